@@ -1,0 +1,1 @@
+//! Collects results, concludes reviews and renders their reports.

@@ -1,0 +1,1 @@
+//! The deterministic checks and the masking of secrets, with no I/O.

@@ -1,0 +1,114 @@
+//! What a pass or a check says about the code, and the one scale it is weighed on.
+
+use serde::{Deserialize, Serialize};
+
+/// The pass that the deterministic checks report under.
+pub const CHECKS_PASS: &str = "checks";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    /// Empty until the review is concluded, as is `fingerprint`.
+    pub id: String,
+    pub pass: String,
+    /// The profile's word for the severity. The checks leave it to the profile.
+    pub label: String,
+    pub severity: Severity,
+    pub category: Option<String>,
+    /// `None` for a finding about the whole change.
+    pub file: Option<String>,
+    pub side: Side,
+    /// Both are set, or neither: a finding can be about a whole file.
+    pub line_start: Option<u32>,
+    pub line_end: Option<u32>,
+    /// The real code at those lines, one line for each, with secrets masked.
+    pub quote: Option<String>,
+    pub title: String,
+    pub body: String,
+    /// A replacement for the quoted lines.
+    pub suggestion: Option<String>,
+    pub confidence: f64,
+    /// The built-in check or custom rule that found it.
+    pub rule: Option<String>,
+    /// The ids of the findings that were merged into this one.
+    pub related_to: Vec<String>,
+    pub suppressed: bool,
+    /// The setting that suppressed it.
+    pub suppressed_by: Option<String>,
+    pub fingerprint: String,
+}
+
+/// A finding that is not part of the review, kept so that nothing vanishes in silence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dropped {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub reason: String,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    #[default]
+    New,
+    /// Code that the change deletes.
+    Old,
+}
+
+/// From 0 to 5 in every profile, whatever the profile calls the steps.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(transparent)]
+pub struct Severity(u8);
+
+impl Severity {
+    /// Praise, a thought or a note: nothing to mend.
+    pub const REMARK: Self = Self(0);
+    pub const NITPICK: Self = Self(1);
+    pub const MINOR: Self = Self(2);
+    pub const MAJOR: Self = Self(3);
+    pub const CRITICAL: Self = Self(4);
+    pub const BLOCKER: Self = Self(5);
+
+    pub fn level(self) -> u8 {
+        self.0
+    }
+}
+
+/// A profile's labels, most severe first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Vocabulary(pub Vec<Label>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Label {
+    pub name: String,
+    pub severity: Severity,
+    /// Words that models use for it although they were not offered.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+}
+
+impl Vocabulary {
+    /// The label with this name or alias, in any letter case.
+    pub fn find(&self, word: &str) -> Option<&Label> {
+        let is = |name: &String| name.eq_ignore_ascii_case(word.trim());
+        self.0.iter().find(|label| is(&label.name) || label.aliases.iter().any(is))
+    }
+
+    /// The name of the most severe label that does not exceed `severity`.
+    pub fn name_for(&self, severity: Severity) -> &str {
+        let label = self.0.iter().find(|label| label.severity <= severity).or(self.0.last());
+        label.map_or("", |label| &label.name)
+    }
+}
+
+impl Finding {
+    pub fn dropped(self, reason: impl Into<String>) -> Dropped {
+        Dropped { finding: self, reason: reason.into() }
+    }
+}

@@ -1,0 +1,176 @@
+//! The report of a review. Its JSON form is `--format json`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::diff::FileStatus;
+use crate::finding::{Dropped, Finding};
+use crate::job::{ReviewId, Usage};
+use crate::state::State;
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub schema: u32,
+    pub id: ReviewId,
+    pub profile: String,
+    pub state: State,
+    pub versions: Versions,
+    /// `None` when only the deterministic checks ran.
+    pub model: Option<String>,
+    pub change: ChangeSummary,
+    pub coverage: Coverage,
+    pub excluded: Vec<Excluded>,
+    pub unreviewed: Vec<Unreviewed>,
+    pub action: Action,
+    /// Why that action, as one sentence.
+    pub reason: String,
+    /// The ids of the findings that block.
+    pub blocking: Vec<String>,
+    pub passes: Vec<PassReport>,
+    /// Most severe first.
+    pub findings: Vec<Finding>,
+    pub dropped: Vec<Dropped>,
+    /// A count for each of the profile's labels, most severe first, without the suppressed.
+    pub totals: Map<String, Value>,
+    pub usage: UsageReport,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Versions {
+    pub program: String,
+    pub prompts: String,
+    pub settings: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangeSummary {
+    pub title: String,
+    pub base: Option<String>,
+    pub head: Option<String>,
+    pub files: Vec<FileSummary>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileSummary {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub status: FileStatus,
+    /// `None` for a binary file, as is `deleted`.
+    pub added: Option<usize>,
+    pub deleted: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    Complete,
+    #[default]
+    Partial,
+    Skipped,
+    Failed,
+}
+
+/// A file left out of model passes on purpose.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Excluded {
+    pub path: String,
+    pub reason: String,
+}
+
+/// A file that a pass should have read and did not, because of an error or a budget.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Unreviewed {
+    pub path: String,
+    pub pass: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Action {
+    Approve,
+    RequestChanges,
+    #[default]
+    CommentOnly,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PassReport {
+    pub name: String,
+    pub status: PassStatus,
+    /// For a skipped pass, why it was skipped.
+    pub summary: Option<String>,
+    pub key_concern: Option<String>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PassStatus {
+    Completed,
+    #[default]
+    Skipped,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UsageReport {
+    pub calls: u64,
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    /// `None` where the price is unknown.
+    pub cost_usd: Option<f64>,
+}
+
+impl Report {
+    /// The findings that count: all but the suppressed.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.suppressed)
+    }
+
+    /// The exit code that scripts rely on.
+    pub fn exit_code(&self) -> u8 {
+        if !self.blocking.is_empty() {
+            2
+        } else if self.coverage == Coverage::Failed {
+            1
+        } else if !self.unreviewed.is_empty() {
+            3
+        } else {
+            0
+        }
+    }
+}
+
+impl From<Usage> for UsageReport {
+    fn from(usage: Usage) -> Self {
+        let Usage { calls, input_tokens, cached_tokens, output_tokens, .. } = usage;
+        Self { calls, input_tokens, cached_tokens, output_tokens, cost_usd: usage.cost_usd() }
+    }
+}
+
+impl Action {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Approve => "APPROVE",
+            Self::RequestChanges => "REQUEST_CHANGES",
+            Self::CommentOnly => "COMMENT_ONLY",
+        }
+    }
+}
+
+impl Coverage {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Complete => "complete",
+            Self::Partial => "partial",
+            Self::Skipped => "skipped",
+            Self::Failed => "failed",
+        }
+    }
+}

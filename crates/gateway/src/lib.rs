@@ -1,0 +1,1 @@
+//! Takes changes in and plans their reviews.

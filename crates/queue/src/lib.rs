@@ -1,0 +1,1 @@
+//! Carries jobs, claims and results between the roles.

@@ -1,0 +1,1 @@
+//! Reads changes out of git.

@@ -1,0 +1,1 @@
+//! Runs one pass over one bundle against a model.
