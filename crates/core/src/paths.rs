@@ -68,3 +68,48 @@ pub fn is_manifest(path: &str) -> bool {
     let requirements = name.contains("requirements") || file_name(folder(path)) == "requirements";
     MANIFESTS.contains(&name) || (requirements && name.ends_with(".txt"))
 }
+
+/// The language that a file is written in, as people name it.
+pub fn language(path: &str) -> Option<&'static str> {
+    let name = file_name(path).to_ascii_lowercase();
+    Some(match name.rsplit('.').next()? {
+        "rs" => "Rust",
+        "py" | "pyi" => "Python",
+        "js" | "jsx" | "mjs" | "cjs" => "JavaScript",
+        "ts" | "tsx" | "mts" | "cts" => "TypeScript",
+        "go" => "Go",
+        "java" => "Java",
+        "kt" | "kts" => "Kotlin",
+        "scala" => "Scala",
+        "groovy" | "gradle" => "Groovy",
+        "c" | "h" => "C",
+        "cc" | "cpp" | "cxx" | "hh" | "hpp" => "C++",
+        "cs" => "C#",
+        "m" | "mm" => "Objective-C",
+        "swift" => "Swift",
+        "dart" => "Dart",
+        "rb" | "gemfile" | "podfile" | "rakefile" => "Ruby",
+        "php" => "PHP",
+        "ex" | "exs" => "Elixir",
+        "hs" => "Haskell",
+        "lua" => "Lua",
+        "zig" => "Zig",
+        "sh" | "bash" | "zsh" => "Shell",
+        "ps1" => "PowerShell",
+        "sql" => "SQL",
+        "html" | "htm" => "HTML",
+        "css" | "scss" | "less" => "CSS",
+        "vue" => "Vue",
+        "svelte" => "Svelte",
+        "json" => "JSON",
+        "yml" | "yaml" => "YAML",
+        "toml" => "TOML",
+        "xml" => "XML",
+        "md" | "mdx" => "Markdown",
+        "proto" => "Protobuf",
+        "tf" => "Terraform",
+        "dockerfile" => "Dockerfile",
+        "makefile" | "mk" => "Make",
+        _ => return None,
+    })
+}
