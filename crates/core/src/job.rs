@@ -124,7 +124,7 @@ impl AddAssign for Usage {
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.nano_usd = self.nano_usd.saturating_add(other.nano_usd);
-        self.unpriced |= other.unpriced;
+        self.unpriced = self.unpriced || other.unpriced;
     }
 }
 
