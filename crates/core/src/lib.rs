@@ -4,6 +4,7 @@ pub mod bundle;
 pub mod change;
 pub mod diff;
 pub mod encoding;
+pub mod exclusion;
 pub mod finding;
 pub mod glob;
 pub mod job;

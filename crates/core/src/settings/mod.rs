@@ -1,11 +1,29 @@
 //! A repository's settings: `.conclave.yml`.
 
+mod keys;
+mod patterns;
+mod problem;
+mod read;
+mod schema;
+mod section;
+#[cfg(test)]
+mod tests;
+mod values;
+mod yaml;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Severity;
 use crate::report::Action;
+
+pub use problem::Problem;
+pub use read::{Known, Reading, read};
+pub use schema::schema;
+
+/// What `conclave init` writes: every key with its default.
+pub const TEMPLATE: &str = include_str!("template.yml");
 
 /// Settings that have been checked: every glob and pattern in them compiles.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,146 @@
+//! Which changed files are kept from model passes, and why.
+//!
+//! A file's content never decides, since the author of a change could then hide it from review.
+
+mod attributes;
+#[cfg(test)]
+mod tests;
+
+use crate::change::Document;
+use crate::diff::FileDiff;
+use crate::glob::Globs;
+use crate::paths;
+use crate::settings::Settings;
+use attributes::{Attribute, Attributes};
+
+#[derive(Clone, Debug)]
+pub struct Exclusions {
+    /// `None` if the patterns do not compile, and then every file is private.
+    private: Option<Globs>,
+    /// Path rules for a vendor folder, which would do nothing if it were excluded.
+    ruled_vendors: Globs,
+    attributes: Attributes,
+}
+
+impl Exclusions {
+    /// `attributes` are the base commit's `.gitattributes` files.
+    pub fn new(settings: &Settings, attributes: &[Document]) -> Self {
+        let patterns = settings.path_rules.iter().map(|rule| &rule.pattern);
+        let names_vendor =
+            |pattern: &&String| pattern.split('/').any(|part| ROOT_VENDORS.contains(&part));
+        Self {
+            private: Globs::new(&settings.ignore).ok(),
+            ruled_vendors: Globs::checked(&patterns.filter(names_vendor).collect::<Vec<_>>()),
+            attributes: Attributes::new(attributes),
+        }
+    }
+
+    /// Whether `ignore` keeps the path from every model.
+    pub fn is_private(&self, path: &str) -> bool {
+        self.private.as_ref().is_none_or(|globs| globs.matches(path))
+    }
+
+    /// Starts with `ignore`, `binary`, `submodule`, `lockfile`, `generated`, `vendored` or `minified`.
+    pub fn reason(&self, file: &FileDiff) -> Option<String> {
+        let reason = if self.is_private(&file.path) || self.is_private(file.base_path()) {
+            "ignore"
+        } else if file.is_submodule() && file.old_mode.is_none_or(|mode| mode == GITLINK) {
+            "submodule"
+        } else if file.binary {
+            "binary"
+        } else {
+            // Moving hand-written code to an excluded name does not hide the move's edits.
+            self.by_path(file.base_path())?;
+            self.by_path(&file.path)?
+        };
+        Some(reason.to_owned())
+    }
+
+    fn by_path(&self, path: &str) -> Option<&'static str> {
+        let generated = self.attributes.get(Attribute::Generated, path);
+        let vendored = self.attributes.get(Attribute::Vendored, path);
+        let may_be_generated = generated != Some(false);
+        if may_be_generated && paths::is_lockfile(path) {
+            Some("lockfile")
+        } else if generated == Some(true) {
+            Some("generated (.gitattributes)")
+        } else if vendored == Some(true) {
+            Some("vendored (.gitattributes)")
+        } else if self.attributes.get(Attribute::Diff, path) == Some(false) {
+            Some("binary (.gitattributes)")
+        } else if vendored.is_none() && is_vendored(path) && !self.ruled_vendors.matches(path) {
+            Some("vendored")
+        } else if may_be_generated && MINIFIED.iter().any(|end| path.ends_with(end)) {
+            Some("minified")
+        } else if may_be_generated && is_generated(path) {
+            Some("generated")
+        } else {
+            None
+        }
+    }
+}
+
+const GITLINK: u32 = 0o160_000;
+const MINIFIED: [&str; 4] = [".min.js", ".min.mjs", ".min.cjs", ".min.css"];
+
+/// Deeper in a tree these names are often hand-written code about sellers or integrations.
+const ROOT_VENDORS: [&str; 5] = ["vendor", "third_party", "third-party", "thirdparty", "Pods"];
+
+/// Folders that only a package manager fills, wherever they are.
+const INSTALLED: [&str; 11] = [
+    "node_modules/",
+    "bower_components/",
+    "site-packages/",
+    "ios/Pods/",
+    "Carthage/Checkouts/",
+    ".yarn/releases/",
+    ".yarn/plugins/",
+    "vendor/bundle/",
+    "vendor/github.com/",
+    "vendor/golang.org/",
+    "vendor/google.golang.org/",
+];
+
+const GENERATED_ENDINGS: [&str; 21] = [
+    ".pb.go",
+    ".pb.gw.go",
+    ".pb.cc",
+    ".pb.h",
+    ".pb.swift",
+    ".pb.dart",
+    "_pb2.py",
+    "_pb2.pyi",
+    "_pb2_grpc.py",
+    "_pb.js",
+    "_pb.d.ts",
+    "_generated.go",
+    ".gen.go",
+    ".g.dart",
+    ".freezed.dart",
+    ".g.cs",
+    ".Designer.cs",
+    ".js.map",
+    ".mjs.map",
+    ".css.map",
+    ".d.ts.map",
+];
+
+fn is_vendored(path: &str) -> bool {
+    path.split_once('/').is_some_and(|(root, _)| ROOT_VENDORS.contains(&root))
+        || INSTALLED.iter().any(|folder| is_under(path, folder))
+}
+
+fn is_generated(path: &str) -> bool {
+    let name = paths::file_name(path);
+    // A root `dist` also holds hand-written packaging, so only a bundler's output counts.
+    let is_bundled = [".js", ".mjs", ".cjs", ".css", ".d.ts"].iter().any(|end| name.ends_with(end));
+    GENERATED_ENDINGS.iter().any(|end| name.ends_with(end))
+        || name.contains(".generated.")
+        || name.starts_with("zz_generated.")
+        || is_under(path, "__generated__/")
+        || (path.starts_with("dist/") && is_bundled)
+}
+
+fn is_under(path: &str, folder: &str) -> bool {
+    path.match_indices(folder).any(|(start, _)| start == 0 || path[..start].ends_with('/'))
+}

@@ -1,0 +1,173 @@
+//! A map of known keys, which reports what is wrong with it as it is read.
+
+use std::collections::BTreeMap;
+
+use super::keys;
+use super::patterns;
+use super::problem::{Position, Problems, quoted};
+use super::values::{Parsed, mismatch};
+use super::yaml::{Node, Value};
+use crate::glob::Globs;
+
+pub(super) struct Section<'a> {
+    /// The key that this map is under, such as `path_rules`; empty at the top level.
+    name: &'static str,
+    at: Position,
+    /// `None` for a key that was set twice.
+    values: BTreeMap<&'a str, Option<&'a Node>>,
+    problems: &'a Problems<'a>,
+    problems_before: usize,
+}
+
+impl<'a> Section<'a> {
+    /// `None` if the node is not a map.
+    pub(super) fn open(
+        name: &'static str,
+        node: &'a Node,
+        known: &[&'a str],
+        problems: &'a Problems<'a>,
+    ) -> Option<Self> {
+        let Value::Map(pairs) = &node.value else { return None };
+        let problems_before = problems.count();
+        let mut section =
+            Self { name, at: node.at, values: BTreeMap::new(), problems, problems_before };
+        for (key, value) in pairs.iter() {
+            let text = key.text().unwrap_or("?");
+            let Some(known) = keys::find(text, known) else {
+                let (advice, may_leak) = keys::advise(text, value, known);
+                let within = if name.is_empty() { String::new() } else { format!(" in `{name}`") };
+                let message = format!("unknown key {}{within}: {advice}", quoted(text));
+                problems.add(Some(key.at), message, may_leak);
+                continue;
+            };
+            if section.values.insert(known, Some(value)).is_some() {
+                section.values.insert(known, None);
+                section.complain(known, key, "is set twice; merge the two");
+            }
+        }
+        Some(section)
+    }
+
+    /// `None` for a key that is absent, empty or wrong.
+    pub(super) fn get<T>(&self, key: &str, parse: impl Fn(&Node) -> Parsed<T>) -> Option<T> {
+        self.parse(key, self.node(key)?, parse)
+    }
+
+    pub(super) fn require<T>(&self, key: &str, parse: impl Fn(&Node) -> Parsed<T>) -> Option<T> {
+        if self.values.get(key).is_none_or(|node| node.is_some_and(Node::is_null)) {
+            self.reject(&format!("has no `{key}`; add one"));
+        }
+        self.get(key, parse)
+    }
+
+    /// The good entries of a list. One value alone is a list of one.
+    pub(super) fn list<T>(&self, key: &str, mut parse: impl FnMut(&Node) -> Parsed<T>) -> Vec<T> {
+        self.items(key).iter().filter_map(|item| self.parse(key, item, &mut parse)).collect()
+    }
+
+    pub(super) fn globs(&self, key: &str) -> Vec<String> {
+        let mut any_taken = false;
+        let globs = self.list(key, |node| {
+            let pattern = patterns::glob(node);
+            any_taken |= !pattern.as_ref().is_ok_and(|pattern| pattern.starts_with('!'));
+            match pattern {
+                Ok(_) if !any_taken => {
+                    Err("starts with a `!` pattern, which only takes back what \
+                                            an earlier one matched; put \"**\" or another first"
+                        .into())
+                }
+                pattern => pattern,
+            }
+        });
+        match (self.node(key), Globs::new(&globs)) {
+            (Some(node), Err(cause)) => {
+                self.complain(
+                    key,
+                    node,
+                    &format!("does not compile ({cause}); use fewer patterns"),
+                );
+                Vec::new()
+            }
+            _ => globs,
+        }
+    }
+
+    /// A map under `key`. `example` shows one, in case it is something else.
+    pub(super) fn child(
+        &self,
+        key: &'static str,
+        known: &[&'a str],
+        example: &str,
+    ) -> Option<Self> {
+        self.descend(key, self.node(key)?, known, example)
+    }
+
+    /// Each map in the list under `key`.
+    pub(super) fn children(
+        &self,
+        key: &'static str,
+        known: &[&'a str],
+        example: &str,
+    ) -> impl Iterator<Item = Self> {
+        self.items(key).iter().filter_map(move |item| self.descend(key, item, known, example))
+    }
+
+    pub(super) fn has(&self, key: &str) -> bool {
+        !self.items(key).is_empty()
+    }
+
+    /// Whether nothing has been reported since the section was opened.
+    pub(super) fn is_sound(&self) -> bool {
+        self.problems.count() == self.problems_before
+    }
+
+    /// Reports what is wrong with an entry as a whole.
+    pub(super) fn reject(&self, fault: &str) {
+        self.problems.add(Some(self.at), format!("an entry of `{}` {fault}", self.name), false);
+    }
+
+    fn descend(
+        &self,
+        key: &'static str,
+        node: &'a Node,
+        known: &[&'a str],
+        example: &str,
+    ) -> Option<Self> {
+        let section = Self::open(key, node, known, self.problems);
+        if section.is_none() {
+            self.complain(key, node, &mismatch(node, &format!("like {example}")));
+        }
+        section
+    }
+
+    fn node(&self, key: &str) -> Option<&'a Node> {
+        self.values.get(key).copied().flatten().filter(|node| !node.is_null())
+    }
+
+    fn items(&self, key: &str) -> &'a [Node] {
+        match self.node(key) {
+            Some(Node { value: Value::List(items), .. }) => items,
+            Some(node) => std::slice::from_ref(node),
+            None => &[],
+        }
+    }
+
+    fn parse<T>(
+        &self,
+        key: &str,
+        node: &Node,
+        parse: impl FnOnce(&Node) -> Parsed<T>,
+    ) -> Option<T> {
+        parse(node).inspect_err(|fault| self.complain(key, node, fault)).ok()
+    }
+
+    fn complain(&self, key: &str, node: &Node, fault: &str) {
+        let dot = if self.name.is_empty() { "" } else { "." };
+        let mut message = format!("`{}{dot}{key}` {fault}", self.name);
+        let hides_ignore = key != "ignore" && keys::holds_ignore(node);
+        if hides_ignore {
+            message.push_str("; `ignore` belongs at the top level");
+        }
+        self.problems.add(Some(node.at), message, key == "ignore" || hides_ignore);
+    }
+}
