@@ -1,1 +1,48 @@
 //! Reads changes out of git.
+//!
+//! The user's repository is asked only where things are and what names mean (`checkout`). Diffs and
+//! contents come from a throwaway repository that borrows its objects (`sandbox`), where none of the
+//! user's configuration applies.
+
+mod checkout;
+mod contents;
+mod error;
+mod git;
+mod history;
+mod lfs;
+mod objects;
+mod patch;
+mod rules;
+mod sandbox;
+mod snapshot;
+mod target;
+mod uncommitted;
+
+use std::path::{Path, PathBuf};
+
+use conclave_core::change::Change;
+
+use crate::checkout::Checkout;
+pub use crate::error::RepoError;
+pub use crate::patch::load_patch;
+pub use crate::rules::{read_settings, read_settings_file};
+pub use crate::target::{Target, load};
+
+/// A change, ready to review.
+#[derive(Clone, Debug, Default)]
+pub struct Loaded {
+    /// Parses to exactly `change.files`.
+    pub patch: Vec<u8>,
+    pub change: Change,
+    /// What was chosen, in a few words: "uncommitted work", "main..feature".
+    pub what: String,
+}
+
+/// The top of the work tree that holds `dir`, or else `dir`.
+pub async fn working_root(dir: &Path) -> PathBuf {
+    Checkout::find(dir)
+        .await
+        .ok()
+        .and_then(|checkout| checkout.root)
+        .unwrap_or_else(|| dir.to_owned())
+}

@@ -1,6 +1,23 @@
 //! A change as files, hunks and lines.
 
+mod apply;
+mod compose;
+mod error;
+mod hunks;
+mod lines;
+mod names;
+mod parse;
+mod section;
+mod series;
+
 use serde::{Deserialize, Serialize};
+
+pub use self::error::{DiffError, Fault};
+pub use self::parse::parse;
+pub use self::section::EMPTY_BLOBS;
+
+const SUBMODULE_MODE: u32 = 0o160_000;
+const SYMLINK_MODE: u32 = 0o120_000;
 
 /// What happened to one file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +115,11 @@ impl FileDiff {
     }
 
     pub fn is_submodule(&self) -> bool {
-        self.new_mode.or(self.old_mode) == Some(0o160_000)
+        self.new_mode.or(self.old_mode) == Some(SUBMODULE_MODE)
+    }
+
+    pub fn is_symlink(&self) -> bool {
+        self.new_mode.or(self.old_mode) == Some(SYMLINK_MODE)
     }
 }
 

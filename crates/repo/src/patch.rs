@@ -1,0 +1,61 @@
+//! Loads a patch, borrowing from the working directory what provably belongs to it.
+
+use std::path::Path;
+
+use conclave_core::change::{Change, Limits};
+use conclave_core::diff::{FileDiff, FileStatus, LineKind};
+
+use crate::contents::{self, Room};
+use crate::snapshot::Snapshot;
+use crate::{Loaded, RepoError, read_settings, rules, sandbox, working_root};
+
+/// Needs no repository, and no git.
+pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<Loaded, RepoError> {
+    let (patch, files) = sandbox::parse(patch, limits).await?;
+    let root = working_root(dir).await;
+    let folder = Snapshot::Folder(&root);
+    let mut change = Change {
+        rules: rules::gather(folder, read_settings(&root, limits), &files, limits).await?,
+        lockfiles: contents::lockfiles(&files, folder).await?,
+        files,
+        ..Change::default()
+    };
+    let mut room = Room::new(limits);
+    for file in contents::text_files(&change.files) {
+        let (old, new) = both_sides(file, folder, room.for_one_file()).await?.unzip();
+        room.keep(&mut change.head, &file.path, new.filter(|_| contents::needs_head(file)));
+        room.keep(&mut change.base, file.base_path(), old.filter(|_| contents::needs_base(file)));
+    }
+    Ok(Loaded { patch, change, what: "the patch".to_owned() })
+}
+
+/// The file before and after, whether or not the patch has been applied to `folder`.
+async fn both_sides(
+    file: &FileDiff,
+    folder: Snapshot<'_>,
+    limit: usize,
+) -> Result<Option<(String, String)>, RepoError> {
+    let from_old = |old: String| file.apply(&old).map(|new| (old, new));
+    let from_new = |new: String| file.revert(&new).map(|old| (old, new));
+    match file.status {
+        FileStatus::Added => return Ok(from_old(String::new())),
+        FileStatus::Deleted => return Ok(from_new(String::new())),
+        _ => {}
+    }
+    // A side that shows no line agrees with any file, and would let a patch read one by naming it.
+    let shown = |absent| {
+        file.lines().filter(|line| line.kind != absent && !line.text.trim().is_empty()).count()
+    };
+    let (old_shown, new_shown) = (shown(LineKind::Added), shown(LineKind::Deleted));
+    let unapplied = match old_shown {
+        0 => None,
+        _ => folder.text(file.base_path(), limit).await?.and_then(from_old),
+    };
+    let applied = match new_shown {
+        0 => None,
+        _ => folder.text(&file.path, limit).await?.and_then(from_new),
+    };
+    // Both agree when one side is the start of the other. The longer proves more.
+    let shrinks = file.count(LineKind::Deleted) > file.count(LineKind::Added);
+    Ok(if shrinks { unapplied.or(applied) } else { applied.or(unapplied) })
+}

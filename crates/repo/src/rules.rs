@@ -1,0 +1,109 @@
+//! The files that steer a review: settings, guidelines and attributes.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use conclave_core::change::{Document, Limits, Rules, SettingsFile, SettingsOrigin};
+use conclave_core::diff::FileDiff;
+use conclave_core::paths::{self, GUIDELINE_FILES, SETTINGS_FILES};
+
+use crate::RepoError;
+use crate::snapshot::{Content, Destination, Snapshot, folders_above, join};
+
+const BAD_LINK: &str =
+    "it is a link that leads to no file in the repository; put the file itself there";
+
+/// The working directory's settings file, if it has one.
+pub fn read_settings(root: &Path, limits: &Limits) -> Option<SettingsFile> {
+    let name =
+        SETTINGS_FILES.into_iter().find(|name| root.join(name).symlink_metadata().is_ok())?;
+    let text = match (root.join(name).canonicalize(), root.canonicalize()) {
+        (Ok(file), Ok(root)) if file.starts_with(&root) && file.is_file() => {
+            read_text(&file, limits)
+        }
+        (Ok(file), _) if file.is_dir() => Content::Absent.into_text(0),
+        _ => Err(BAD_LINK.to_owned()),
+    };
+    Some(SettingsFile { path: name.to_owned(), text, origin: SettingsOrigin::WorkingDirectory })
+}
+
+/// A file that is missing, too large or not text comes back with the reason in place of its text.
+pub fn read_settings_file(path: &Path, origin: SettingsOrigin, limits: &Limits) -> SettingsFile {
+    SettingsFile { path: path.display().to_string(), text: read_text(path, limits), origin }
+}
+
+fn read_text(path: &Path, limits: &Limits) -> Result<String, String> {
+    Content::of_file(path, limits.settings_bytes).into_text(limits.settings_bytes)
+}
+
+pub(crate) async fn base_settings(
+    base: Snapshot<'_>,
+    limits: &Limits,
+) -> Result<Option<SettingsFile>, RepoError> {
+    for name in SETTINGS_FILES {
+        let limit = limits.settings_bytes;
+        let text = match base.follow(name).await? {
+            Destination::Inside(path) => base.read(&path, limit).await?.into_text(limit),
+            _ if base.kind(name).await?.is_none() => continue,
+            _ => Err(BAD_LINK.to_owned()),
+        };
+        return Ok(Some(SettingsFile {
+            path: name.to_owned(),
+            text,
+            origin: SettingsOrigin::BaseCommit,
+        }));
+    }
+    Ok(None)
+}
+
+pub(crate) async fn gather(
+    base: Snapshot<'_>,
+    settings: Option<SettingsFile>,
+    files: &[FileDiff],
+    limits: &Limits,
+) -> Result<Rules, RepoError> {
+    let guidelines = guidelines(base, limits).await?;
+    Ok(Rules { settings, guidelines, attributes: attributes(base, files, limits).await? })
+}
+
+async fn guidelines(base: Snapshot<'_>, limits: &Limits) -> Result<Vec<Document>, RepoError> {
+    let mut documents: Vec<Document> = Vec::new();
+    for wanted in GUIDELINE_FILES {
+        let (folder, wanted) = (paths::folder(wanted), paths::file_name(wanted));
+        let names = base.names(folder).await?;
+        let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(wanted)) else {
+            continue;
+        };
+        // A linked file goes by its real path, so that `ignore` still covers it.
+        let Destination::Inside(path) = base.follow(&join(folder, name)).await? else { continue };
+        // Guidelines go to a model, so a link may lead to other prose but not to `.env`.
+        if !path.to_ascii_lowercase().ends_with(".md") {
+            continue;
+        }
+        if let Some(text) = base.text(&path, limits.content_bytes).await?
+            && documents.iter().all(|known| known.text != text)
+        {
+            documents.push(Document { path, text });
+        }
+    }
+    Ok(documents)
+}
+
+async fn attributes(
+    base: Snapshot<'_>,
+    files: &[FileDiff],
+    limits: &Limits,
+) -> Result<Vec<Document>, RepoError> {
+    // A folder sorts before those inside it.
+    let folders: BTreeSet<_> = files.iter().flat_map(|file| folders_above(&file.path)).collect();
+    let mut documents = Vec::new();
+    let mut room = limits.diff_bytes;
+    for folder in folders {
+        let path = join(folder, ".gitattributes");
+        if let Some(text) = base.text(&path, limits.settings_bytes.min(room)).await? {
+            room = room.saturating_sub(text.len());
+            documents.push(Document { path, text });
+        }
+    }
+    Ok(documents)
+}
