@@ -1,5 +1,21 @@
 //! Model providers: requests, retries and cost.
 
+mod catalog;
+mod client;
+mod diagnosis;
+mod dialect;
+mod endpoint;
 mod exchange;
+mod frames;
+mod pacing;
+mod price;
+mod rejection;
+mod reply;
+mod settings;
+mod transport;
+mod wire;
 
+pub use client::Model;
 pub use exchange::{Answer, ModelError, Request, Trouble, Turn};
+pub use price::Price;
+pub use settings::{ModelInfo, ModelSettings, SetupError};
