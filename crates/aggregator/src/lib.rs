@@ -1,1 +1,3 @@
 //! Collects results, concludes reviews and renders their reports.
+
+pub mod render;
