@@ -69,11 +69,11 @@ impl Git {
     }
 
     pub(crate) async fn run(&self, args: &[&str]) -> Result<Vec<u8>, RepoError> {
-        self.exchange(args, &[], LISTING_BYTES).await
+        self.exchange(args, &[], |output| bound(output, LISTING_BYTES)).await
     }
 
     pub(crate) async fn feed(&self, args: &[&str], input: &[u8]) -> Result<(), RepoError> {
-        self.exchange(args, input, LISTING_BYTES).await.map(drop)
+        self.exchange(args, input, |output| bound(output, LISTING_BYTES)).await.map(drop)
     }
 
     /// For questions that git answers with a failure when the answer is "none".
@@ -88,16 +88,16 @@ impl Git {
         }
     }
 
-    /// Git is killed as soon as its output passes `limit`.
+    /// `check` sees the output as it grows. Git is killed as soon as it is refused.
     pub(crate) async fn exchange(
         &self,
         args: &[&str],
         input: &[u8],
-        limit: usize,
+        mut check: impl FnMut(&[u8]) -> Result<(), DiffError>,
     ) -> Result<Vec<u8>, RepoError> {
         let mut child = self.spawn(args, Stdio::piped())?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else {
+        let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) = pipes else {
             unreachable!("all three streams are piped");
         };
         let failed = RepoError::io("read from git");
@@ -107,14 +107,11 @@ impl Git {
             Ok(())
         };
         let read = async {
-            let mut output = Vec::new();
-            let mut bounded = stdout.take((limit as u64).saturating_add(1));
-            bounded.read_to_end(&mut output).await.map_err(&failed)?;
-            if output.len() > limit {
-                Err(DiffError::TooManyBytes { limit }.into())
-            } else {
-                Ok(output)
+            let mut output = Vec::with_capacity(1 << 16);
+            while stdout.read_buf(&mut output).await.map_err(&failed)? > 0 {
+                check(&output)?;
             }
+            Ok(output)
         };
         let read_message = async {
             let mut message = Vec::new();
@@ -133,6 +130,10 @@ impl Git {
             message,
         })
     }
+}
+
+pub(crate) fn bound(output: &[u8], limit: usize) -> Result<(), DiffError> {
+    if output.len() > limit { Err(DiffError::TooManyBytes { limit }) } else { Ok(()) }
 }
 
 /// A path as git prints it.

@@ -10,6 +10,7 @@ mod error;
 mod git;
 mod history;
 mod lfs;
+mod message;
 mod objects;
 mod patch;
 mod rules;

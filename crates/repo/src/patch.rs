@@ -7,7 +7,7 @@ use conclave_core::diff::{FileDiff, FileStatus, LineKind};
 
 use crate::contents::{self, Room};
 use crate::snapshot::Snapshot;
-use crate::{Loaded, RepoError, read_settings, rules, sandbox, working_root};
+use crate::{Loaded, RepoError, message, read_settings, rules, sandbox, working_root};
 
 /// Needs no repository, and no git.
 pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<Loaded, RepoError> {
@@ -15,6 +15,7 @@ pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<L
     let root = working_root(dir).await;
     let folder = Snapshot::Folder(&root);
     let mut change = Change {
+        about: message::about(&patch),
         rules: rules::gather(folder, read_settings(&root, limits), &files, limits).await?,
         lockfiles: contents::lockfiles(&files, folder).await?,
         files,

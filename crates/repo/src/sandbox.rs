@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use conclave_core::change::Limits;
-use conclave_core::diff::{self, FileDiff};
+use conclave_core::diff::{self, DiffError, FileDiff};
 use tempfile::TempDir;
 
 use crate::RepoError;
-use crate::git::Git;
+use crate::git::{Git, bound};
 
 /// It outranks every `.gitattributes`, so content alone decides what is binary.
 const ATTRIBUTES: &str = "* !diff\n";
@@ -93,7 +93,18 @@ pub(crate) async fn diff(
     let options =
         [command, "--patch", "--find-renames", "--full-index", "--ignore-submodules=dirty"];
     let args = [&options, sides, &["--"]].concat();
-    match git.exchange(&args, &[], limits.diff_bytes).await {
+    let (mut counted, mut sections) = (0, 0);
+    let check = |output: &[u8]| {
+        // This count only stops git early, so it may miss a header that two reads split.
+        sections += memchr::memmem::find_iter(&output[counted..], b"\ndiff --git ").count();
+        counted = output.len();
+        // A file that changes its type has two sections.
+        if sections / 2 > limits.files {
+            return Err(DiffError::TooManyFiles { limit: limits.files });
+        }
+        bound(output, limits.diff_bytes)
+    };
+    match git.exchange(&args, &[], check).await {
         Ok(patch) => parse(patch, limits).await,
         Err(RepoError::Git { message, .. }) if message.contains("unable to read") => {
             Err(RepoError::MissingObject(message))

@@ -10,6 +10,8 @@ use conclave_core::paths;
 use crate::RepoError;
 use crate::objects::Objects;
 
+/// Keeps the work for a made-up path in proportion to its length.
+const MAX_DEPTH: usize = 64;
 const MAX_LINKS: usize = 8;
 const PATH_BYTES: usize = 4096;
 
@@ -170,10 +172,9 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-/// The root and each folder on the way down to `path`. None for a path that no file system allows.
+/// The root and each folder on the way down to `path`.
 pub(crate) fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    let path = if path.len() > PATH_BYTES { "" } else { path };
-    [""].into_iter().chain(path.match_indices('/').map(|(end, _)| &path[..end]))
+    [""].into_iter().chain(path.match_indices('/').map(|(end, _)| &path[..end])).take(MAX_DEPTH)
 }
 
 async fn entry(

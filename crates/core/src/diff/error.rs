@@ -45,6 +45,8 @@ pub enum Fault {
     Bodiless,
     #[error("this is a context diff; make a unified one with `diff -u`")]
     ContextFormat,
+    #[error("this diff is in diff's oldest format; make a unified one with `diff -u`")]
+    NormalFormat,
     #[error("a file is named but its changes are left out; make the diff with `diff -ruN`")]
     LeftOut,
     #[error("a file has a merge conflict; resolve it and `git add` the file")]

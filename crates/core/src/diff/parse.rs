@@ -118,6 +118,17 @@ fn begins_with_id(text: &str) -> bool {
 
 /// A mail's message may quote a diff. Its own diff is the one after `---` and the diffstat.
 fn after_message(start: Lines<'_>) -> Lines<'_> {
+    let is_cover_subject = |line: &str| {
+        let tag = line.strip_prefix("Subject: [").and_then(|rest| rest.split_once('/'));
+        tag.is_some_and(|(tag, _)| tag.ends_with('0') && tag.trim_end_matches('0').ends_with(' '))
+    };
+    let subject = start.skip_while(|line| {
+        !line.is_empty() && !line.starts_with("Subject: ") && !begins_mail(line)
+    });
+    // A cover letter may show how the series differs from its last version.
+    if subject.peek().is_some_and(is_cover_subject) {
+        return start.skip_while(|line| !begins_mail(line));
+    }
     let mut lines = start;
     let (mut saw_rule, mut saw_diffstat, mut previous) = (false, false, "");
     while let Some(line) = lines.peek().filter(|line| !begins_mail(line)) {
@@ -143,6 +154,8 @@ fn lost_change(line: &str, after: Lines<'_>) -> Option<Fault> {
         Some(Fault::Nameless)
     } else if line.starts_with("***************") && after.starts_with("*** ") {
         Some(Fault::ContextFormat)
+    } else if is_normal_command(line) && (after.starts_with("< ") || after.starts_with("> ")) {
+        Some(Fault::NormalFormat)
     } else if is("Only in ", ": ") || is("File ", " while file ") || is("Files ", " differ") {
         Some(Fault::LeftOut)
     } else if line.starts_with("* Unmerged path ") {
@@ -152,4 +165,10 @@ fn lost_change(line: &str, after: Lines<'_>) -> Option<Fault> {
     } else {
         None
     }
+}
+
+/// Such as `3,4c3`.
+fn is_normal_command(line: &str) -> bool {
+    let is_span = |text: &str| text.split(',').all(|number| number.parse::<u32>().is_ok());
+    line.split_once(['a', 'c', 'd']).is_some_and(|(old, new)| is_span(old) && is_span(new))
 }

@@ -60,7 +60,17 @@ impl<'a> Section<'a> {
 
     fn read_git(&mut self, lines: &mut Lines<'a>, names: &mut Names) -> Result<(), DiffError> {
         let promises_edits = self.read_extended_header(lines, names)?;
-        if let Some((old, new)) = read_labels(lines, |text| names.label(text)) {
+        let mut ahead = *lines;
+        let labels = read_labels(&mut ahead, |text| names.label(text));
+        // Names that follow a pure rename or change of mode begin a plain diff of another file.
+        let is_ours = |(old, new): &(Label, Label)| {
+            let name = new.name.as_ref().or(old.name.as_ref());
+            promises_edits
+                || name.is_some_and(|name| name.ends_with(&self.file.path))
+                || (self.file.old_path.is_none() && self.file.new_mode.is_none())
+        };
+        if let Some((old, new)) = labels.filter(is_ours) {
+            *lines = ahead;
             match (old.name, new.name) {
                 (None, _) => self.file.status = FileStatus::Added,
                 (_, None) => self.file.status = FileStatus::Deleted,
@@ -155,7 +165,10 @@ impl<'a> Section<'a> {
         self.read_extended_header(lines, names)?;
         self.file.binary = lines.take("Binary files ").is_some();
         *lines = lines.skip_while(|line| line.starts_with("--- ") || line.starts_with("+++ "));
-        if lines.peek().is_none() && self.file.status == FileStatus::Added {
+        let file = &self.file;
+        let needs_hunks =
+            !file.binary && file.status != FileStatus::Deleted && file.old_mode.is_none();
+        if needs_hunks && lines.peek().is_none() {
             return Err(Fault::Bodiless.at(self.line));
         }
         self.file.hunks = hunks::read(lines)?;
