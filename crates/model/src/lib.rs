@@ -19,3 +19,6 @@ pub use client::Model;
 pub use exchange::{Answer, ModelError, Request, Trouble, Turn};
 pub use price::Price;
 pub use settings::{ModelInfo, ModelSettings, SetupError};
+
+#[cfg(test)]
+mod tests;

@@ -75,10 +75,10 @@ const SIZE_LEADS: &[&str] = &[
     "model length of",
     "prompt length is",
     "tokens allowed",
-    "limit of",
-    "limit",
     "must be <=",
     ">",
+    "limit of",
+    "limit",
 ];
 
 impl Rejection {

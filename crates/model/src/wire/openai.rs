@@ -47,17 +47,15 @@ pub(super) fn absorb(chunk: &Value, reply: &mut Reply) {
     reply.began |= chunk["choices"].is_array();
 
     let choice = &chunk["choices"][0];
-    if choice["delta"].is_object() {
-        absorb_message(&choice["delta"], reply);
-    } else if choice["message"].is_object() {
-        absorb_message(&choice["message"], reply);
-        reply.complete = true;
-    }
     let reason = text(&choice["finish_reason"]);
-    if !reason.is_empty() {
-        reply.stop_for(reason);
-        reply.complete = true;
+    reply.complete |=
+        !reason.is_empty() || (choice["message"].is_object() && choice["delta"].is_null());
+    absorb_message(&choice["delta"], reply);
+    // Some servers send both forms, with the text in either or in both.
+    if reply.complete && reply.text.is_empty() {
+        absorb_message(&choice["message"], reply);
     }
+    reply.stop_for(reason);
 }
 
 fn absorb_message(message: &Value, reply: &mut Reply) {

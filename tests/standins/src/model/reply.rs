@@ -47,6 +47,7 @@ pub(super) enum Delivery {
     Broken,
     Stalled,
     LeftOpen,
+    KeptAlive,
 }
 
 impl Reply {
@@ -125,6 +126,11 @@ impl Reply {
     /// Sends half of the body, then nothing.
     pub fn stalled(self) -> Self {
         Self { delivery: Delivery::Stalled, ..self }
+    }
+
+    /// Sends blank lines for ever, and no answer.
+    pub fn keep_alives() -> Self {
+        Self { delivery: Delivery::KeptAlive, ..Self::default() }
     }
 
     /// Sends the whole body but never ends it.

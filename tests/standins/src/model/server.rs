@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::{Body, Bytes};
@@ -26,6 +26,7 @@ use super::rules::{self, items};
 
 /// Shorter prefixes silently miss the cache.
 const LEAST_CACHED_TOKENS: usize = 1024;
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(10);
 
 type Script = Box<dyn Fn(&Call) -> Reply + Send + Sync>;
 
@@ -206,6 +207,12 @@ fn deliver(content: Bytes, delivery: Delivery, open: OpenCall) -> Body {
         Delivery::AsAsked | Delivery::Unstreamed => {
             open.finish();
             return Body::from_stream(stream::iter([io::Result::Ok(content)]));
+        }
+        Delivery::KeptAlive => {
+            return Body::from_stream(stream::unfold(open, async |open| {
+                tokio::time::sleep(KEEP_ALIVE_INTERVAL).await;
+                Some((io::Result::Ok("\n"), open))
+            }));
         }
         Delivery::LeftOpen => content,
         Delivery::Broken | Delivery::Stalled => content.slice(..content.len() / 2),
