@@ -65,7 +65,7 @@ const NAMED_CLASSES: [(&str, &str); 8] = [
     ("[:xdigit:]", "0-9a-fA-F"),
 ];
 
-/// Rewrites what the matcher would read differently from git: named classes, and braces.
+/// Rewrites what the matcher would read differently from git: named classes, `***` and braces.
 pub(crate) fn translate(pattern: &str, alternatives: bool) -> String {
     let mut line = String::with_capacity(pattern.len());
     let (mut rest, mut in_class, mut escaped) = (pattern, false, false);
@@ -74,6 +74,10 @@ pub(crate) fn translate(pattern: &str, alternatives: bool) -> String {
         if let Some((name, members)) = named {
             line.push_str(members);
             rest = &rest[name.len()..];
+            continue;
+        }
+        if !escaped && !in_class && rest.starts_with("***") {
+            rest = &rest[1..];
             continue;
         }
         match next {
@@ -106,6 +110,7 @@ mod tests {
         (&["**/a/b"], &["a/b", "x/y/a/b"], &["a/x/b"]),
         (&["a/**/b"], &["a/b", "a/x/y/b"], &["ab", "x/a/b"]),
         (&["a**b"], &["ab", "axb"], &["a/b"]),
+        (&["a/***/b"], &["a/b", "a/x/y/b"], &["ab"]),
         (&["**"], &["a", "a/b"], &[]),
         (&["a?c"], &["abc"], &["a/c", "ac"]),
         (&["*.[ch]", "[!x]y"], &["a.c", "a.h", "ay"], &["a.o", "xy"]),

@@ -73,7 +73,9 @@ pub(super) fn advise(key: &str, value: &Node, known: &[&str]) -> (String, bool) 
         "did you mean `ignore`?".into()
     } else if for_ignore || hides_ignore {
         "`ignore`, the list of files to keep from models, belongs at the top level".into()
-    } else if let Some(top) = find(key, TOP) {
+    } else if let Some(top) =
+        find(key, TOP).or_else(|| top_key_within(value).filter(|_| at_top && !is_slip))
+    {
         format!("`{top}` belongs at the top level")
     } else if is_slip {
         format!("did you mean `{nearest}`?")
@@ -81,10 +83,22 @@ pub(super) fn advise(key: &str, value: &Node, known: &[&str]) -> (String, bool) 
         "models, endpoints and credentials belong to the operator; remove it, and use the \
          environment or conclave.toml"
             .into()
+    } else if at_top && lists_patterns(value) {
+        "to keep files from models, list them under `ignore`".into()
     } else {
         format!("the nearest known key is `{nearest}`")
     };
     (advice, for_ignore || hides_ignore)
+}
+
+fn top_key_within(node: &Node) -> Option<&'static str> {
+    let Value::Map(pairs) = &node.value else { return None };
+    pairs.iter().find_map(|(key, _)| find(key.text()?, TOP))
+}
+
+fn lists_patterns(node: &Node) -> bool {
+    let Value::List(items) = &node.value else { return false };
+    items.iter().filter_map(Node::text).any(|text| text.contains(['/', '*']))
 }
 
 /// Whether something like `ignore` is among the keys at any depth.

@@ -13,7 +13,9 @@ pub(super) fn glob(node: &Node) -> Parsed<String> {
     let Value::Text(text, written) = &node.value else { return Err(mismatch(node, wanted)) };
     let is_number =
         text.starts_with(|next: char| next.is_ascii_digit()) && text.parse::<f64>().is_ok();
-    if *written == Written::Bare && (is_number || values::switch(node).is_ok()) {
+    if matches!(written, Written::Bare | Written::Cut)
+        && (is_number || values::switch(node).is_ok())
+    {
         return Err(mismatch(node, wanted));
     }
     let text = text.trim_end_matches('\n');
@@ -65,6 +67,8 @@ fn misfire(path: &str) -> Option<&'static str> {
         "has an empty alternative; write two patterns"
     } else if is_several(&bare) {
         "looks like several; list them as [\"a/**\", \"b/**\"], or escape the separator with `\\`"
+    } else if is_quoted_list(path) {
+        "has a path in brackets; to write a list, put the brackets outside the quotes"
     } else if path.split('/').any(is_bracketed_name) {
         "has brackets, and they match one character; for a name, write '\\[id\\]'"
     } else {
@@ -96,6 +100,11 @@ fn is_several(path: &str) -> bool {
         || path.split(' ').filter(|word| word.contains('*')).count() > 1
 }
 
+fn is_quoted_list(path: &str) -> bool {
+    let inside = path.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    inside.is_some_and(|inside| inside.contains(['/', '.', ',']) && !inside.contains(']'))
+}
+
 /// Web frameworks name routes `[id]` or `[...slug]`, whereas people write a class in order: `[abc]`.
 fn is_bracketed_name(part: &str) -> bool {
     let Some((name, rest)) = part.strip_prefix('[').and_then(|part| part.split_once(']')) else {
@@ -109,6 +118,9 @@ fn is_bracketed_name(part: &str) -> bool {
 pub(super) fn regex(node: &Node) -> Parsed<String> {
     let text = node.text().map(|text| text.trim_end_matches('\n')).filter(|text| !text.is_empty());
     let text = text.ok_or_else(|| mismatch(node, "a regular expression in single quotes"))?;
+    if matches!(node.value, Value::Text(_, Written::Cut)) {
+        return Err("ends at ` #`, which starts a comment; put it in single quotes".into());
+    }
     if text.contains(['\u{7}', '\u{8}']) {
         return Err("has `\\b` or `\\a` in double quotes, where YAML makes it a control \
                     character; use single quotes"

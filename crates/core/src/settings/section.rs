@@ -9,6 +9,9 @@ use super::values::{Parsed, mismatch};
 use super::yaml::{Node, Value};
 use crate::glob::Globs;
 
+/// Advice on a key is costly, and a file with this many problems is not a settings file.
+const MOST_EXAMINED: usize = 1000;
+
 pub(super) struct Section<'a> {
     /// The key that this map is under, such as `path_rules`; empty at the top level.
     name: &'static str,
@@ -32,6 +35,11 @@ impl<'a> Section<'a> {
         let mut section =
             Self { name, at: node.at, values: BTreeMap::new(), problems, problems_before };
         for (key, value) in pairs.iter() {
+            if problems.count() >= MOST_EXAMINED {
+                let message = format!("the file is past the limit of {MOST_EXAMINED} problems");
+                problems.add(Some(key.at), message, true);
+                break;
+            }
             let text = key.text().unwrap_or("?");
             let Some(known) = keys::find(text, known) else {
                 let (advice, may_leak) = keys::advise(text, value, known);

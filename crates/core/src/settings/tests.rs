@@ -111,6 +111,7 @@ const LEAKS: &[Mistake] = &[
     ("ignore: [\"private\\tools\"]", 1, "backslash"),
     ("ignore: [\"private\\keys\"]", 1, "backslash"),
     ("ignore: ['.*\\.pem$']", 1, "regular expression"),
+    ("ignore: '[a/**]'", 1, "brackets outside the quotes"),
     ("ignore: [../a]", 1, "leaves the repository"),
     ("ignore: ['C:/a']", 1, "leaves the repository"),
     ("ignore: [a//b]", 1, "empty or `.` folder"),
@@ -137,6 +138,9 @@ const LEAKS: &[Mistake] = &[
 const SLIPS: &[Mistake] = &[
     ("max_nit: 1", 1, "unknown key `max_nit`: did you mean `max_nits`?"),
     ("confidence: 1", 1, "the nearest known key is `confidence_floor`"),
+    ("review:\n  max_nits: 1", 1, "`max_nits` belongs at the top level"),
+    ("paths: [a/**]", 1, "list them under `ignore`"),
+    ("custom_rules:\n- id: a\n  pattern: é #\\d+", 3, "starts a comment"),
     ("ignore_drafts: true", 1, "unknown key"),
     ("passes:\n  securty: false", 2, "in `passes`: did you mean `security`?"),
     ("passes: {verify: false}", 1, "`verify` belongs at the top level"),
@@ -220,6 +224,7 @@ fn a_file_past_a_limit_is_refused_by_name() {
         ("[".repeat(100_000), "32"),
         (format!("k0: &a0 x\n{}", laughs.collect::<String>()), "aliases"),
         ((0..500).map(|n| format!("k{n}: 1\n")).collect::<String>() + "ignroe: a", "401 more"),
+        ((0..50_000).map(|n| format!("k{n}: 1\n")).collect(), "901 more"),
     ];
     for (text, limit) in cases {
         let last = reading(&text).problems.pop().unwrap();

@@ -36,6 +36,8 @@ pub(super) enum Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Written {
     Bare,
+    /// Bare, and ended by a `#` that does not look like the start of a comment: `TODO #\d+`.
+    Cut,
     Quoted,
     /// Several lines that YAML joined with spaces.
     Folded,
@@ -57,7 +59,7 @@ pub(super) fn parse(text: &str) -> Result<Option<Node>, Unreadable> {
     let mut tree = Tree::default();
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| explain(&error, text))?;
-        tree.take(event, span)?;
+        tree.take(event, span, text)?;
     }
     Ok(tree.root)
 }
@@ -92,13 +94,13 @@ struct Open {
 }
 
 impl Tree {
-    fn take(&mut self, event: Event, span: Span) -> Result<(), Unreadable> {
+    fn take(&mut self, event: Event, span: Span, file: &str) -> Result<(), Unreadable> {
         let at = position(&span.start);
         let tagged = event.tag().is_some_and(|tag| !tag.is_yaml_core_schema());
         match event {
             Event::Scalar { value, style, anchor_id, .. } => {
                 let size = value.len() + 1;
-                let value = if tagged { Value::Tagged } else { scalar(&value, style, span) };
+                let value = if tagged { Value::Tagged } else { scalar(&value, style, span, file) };
                 self.add(Node { at, value, size, height: 0 }, anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
@@ -153,7 +155,9 @@ impl Tree {
     }
 }
 
-fn scalar(text: &str, style: ScalarStyle, span: Span) -> Value {
+fn scalar(text: &str, style: ScalarStyle, span: Span, file: &str) -> Value {
+    let after = span.end.byte_offset().and_then(|end| file.get(end..)?.strip_prefix(" #"));
+    let is_cut = after.is_some_and(|rest| rest.starts_with(|next: char| !next.is_whitespace()));
     let written = match style {
         ScalarStyle::Plain { .. } if matches!(text, "" | "~" | "null" | "Null" | "NULL") => {
             return Value::Null;
@@ -161,6 +165,7 @@ fn scalar(text: &str, style: ScalarStyle, span: Span) -> Value {
         ScalarStyle::Literal { .. } => Written::Quoted,
         ScalarStyle::Folded { .. } => Written::Folded,
         _ if span.end.line() > span.start.line() => Written::Folded,
+        ScalarStyle::Plain { .. } if is_cut => Written::Cut,
         ScalarStyle::Plain { .. } => Written::Bare,
         _ => Written::Quoted,
     };
