@@ -56,6 +56,10 @@ fn fill(mut files: Vec<(BundleFile, Surroundings<'_>)>, budget: usize) -> Packed
         }
         let parts = if let Some(spare) = budget.checked_sub(bare_bytes(&file)) {
             file.excerpts = around.excerpts(allowance.min(spare));
+            // Hunks that are out of order can skip more often than was allowed for.
+            if file.layout().len() > budget {
+                file.excerpts.clear();
+            }
             vec![file]
         } else {
             split(file, budget, report)
