@@ -1,0 +1,109 @@
+//! Reads a model's reply, which is untrusted: keeps what is good and records the rest.
+
+mod claim;
+mod extract;
+mod json;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use conclave_core::finding::{Dropped, Finding, Label, Severity};
+use conclave_core::job::{Brief, Dossier};
+
+pub(crate) use self::claim::Claim;
+use crate::anchor::Code;
+use crate::text::prose;
+
+/// How many entries of one reply are checked against the code, the most severe first.
+const MAX_FINDINGS: usize = 300;
+/// How many of the rest are recorded one by one. The others are counted.
+const MAX_RECORDED: usize = 300;
+const SUMMARY_BYTES: usize = 2_000;
+
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    pub(crate) summary: Option<String>,
+    pub(crate) key_concern: Option<String>,
+    pub(crate) findings: Vec<Finding>,
+    /// Findings on real code whose label is unknown, so that they cannot be weighed.
+    pub(crate) unlabelled: Vec<Finding>,
+    pub(crate) dropped: Vec<Dropped>,
+    /// Entries past the limit, and whether one of them could have changed the verdict.
+    pub(crate) unchecked: usize,
+    pub(crate) serious_unchecked: bool,
+    pub(crate) flaw: Option<Flaw>,
+}
+
+/// Why a reply is not a whole answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flaw {
+    CutOff,
+    Broken,
+    NoList,
+    NoEntry,
+}
+
+pub(crate) fn read(reply: &str, cut_off: bool, dossier: &Dossier, brief: &Brief) -> Reading {
+    let cut_off = cut_off.then_some(Flaw::CutOff);
+    let Some(extract) = extract::extract(reply) else {
+        return Reading { flaw: cut_off.or(Some(Flaw::NoList)), ..Reading::default() };
+    };
+    let said = |text: Option<String>| {
+        text.map(|text| prose(&text, SUMMARY_BYTES)).filter(|text| !claim::is_blank(text))
+    };
+    let mut reading = Reading {
+        summary: said(extract.summary),
+        key_concern: said(extract.key_concern),
+        ..Reading::default()
+    };
+
+    // A model that loops repeats itself word for word.
+    let mut seen = HashSet::new();
+    let distinct = extract.entries.iter().filter(|entry| seen.insert(entry.to_string()));
+    let mut entries: Vec<_> = distinct.map(|e| (e, claim::label(e, &dossier.vocabulary))).collect();
+    let weight = |label: Option<&Label>| label.map_or(Severity::MAJOR, |l| l.severity);
+    if entries.len() > MAX_FINDINGS {
+        entries.sort_by_key(|(entry, label)| Reverse((entry.is_object(), weight(*label))));
+        reading.unchecked = entries.len() - MAX_FINDINGS;
+        reading.serious_unchecked = weight(entries[MAX_FINDINGS].1) >= Severity::MAJOR;
+        entries.truncate(MAX_FINDINGS + MAX_RECORDED);
+    }
+
+    let code = Code::new(&dossier.bundle);
+    let mut any_read = entries.is_empty();
+    for (index, (entry, label)) in entries.into_iter().enumerate() {
+        let claim = Claim::of(entry);
+        let mut finding = claim::finding(entry, &claim, label, brief);
+        let readable = entry.is_object() && !finding.title.is_empty();
+        any_read |= readable;
+        let placed = if !readable {
+            Err("the entry is not an object with a title or a body".into())
+        } else if index >= MAX_FINDINGS {
+            Err(format!("the reply had more than {MAX_FINDINGS} findings"))
+        } else {
+            code.place(&claim, &mut finding)
+        };
+        match (placed, label) {
+            (Err(reason), _) => reading.dropped.push(finding.dropped(reason)),
+            (Ok(()), None) => reading.unlabelled.push(finding),
+            (Ok(()), Some(_)) => reading.findings.push(finding),
+        }
+    }
+    let broken = extract.broken.then_some(Flaw::Broken);
+    reading.flaw = cut_off.or(broken).or((!any_read).then_some(Flaw::NoEntry));
+    reading
+}
+
+impl Flaw {
+    /// Completes "the reply …".
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::CutOff => "was cut off at the output limit",
+            Self::Broken => "was unfinished or invalid JSON",
+            Self::NoList => "held no JSON object with a list of findings",
+            Self::NoEntry => "listed nothing that could be read as a finding",
+        }
+    }
+}
