@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// The pass that the deterministic checks report under.
 pub const CHECKS_PASS: &str = "checks";
 
+/// The category of what a repository's `custom_rules` find.
+pub const CUSTOM_RULE_CATEGORY: &str = "custom-rule";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Finding {

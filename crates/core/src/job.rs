@@ -60,6 +60,8 @@ pub struct Outcome {
     pub dropped: Vec<Dropped>,
     pub warnings: Vec<String>,
     pub failure: Option<Failure>,
+    /// The model that was asked.
+    pub model: Option<String>,
     /// The worker had no model named, so it read nothing.
     pub no_model: bool,
     pub usage: Usage,

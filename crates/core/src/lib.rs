@@ -1,7 +1,9 @@
 //! The vocabulary of a review and every decision about it, with no I/O.
 
+pub mod attempt;
 pub mod bundle;
 pub mod change;
+pub mod conclusion;
 pub mod diff;
 pub mod encoding;
 pub mod exclusion;
@@ -9,7 +11,13 @@ pub mod finding;
 pub mod glob;
 pub mod job;
 pub mod paths;
+pub mod plan;
+pub mod profile;
 pub mod report;
+pub mod sealed;
 pub mod settings;
+pub mod stage;
 pub mod state;
+pub mod submission;
+pub mod time;
 pub mod tokens;

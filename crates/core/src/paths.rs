@@ -113,3 +113,16 @@ pub fn language(path: &str) -> Option<&'static str> {
         _ => return None,
     })
 }
+
+/// By the usual names of tests and their folders.
+pub fn is_test(path: &str) -> bool {
+    let in_test_folder =
+        folder(path).split('/').any(|name| matches!(name, "test" | "tests" | "__tests__" | "spec"));
+    let name = file_name(path);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let endings = ["_test", "_tests", ".test", ".spec", "_spec", "Test", "Tests"];
+    in_test_folder
+        || stem == "tests"
+        || stem.starts_with("test_")
+        || endings.iter().any(|end| stem.ends_with(end))
+}

@@ -128,6 +128,20 @@ pub struct UsageReport {
 }
 
 impl Report {
+    /// The report of a review that has no results: one under way, or one that ended before it was planned.
+    pub fn bare(id: ReviewId, title: String, state: State, reason: String) -> Self {
+        Self {
+            schema: SCHEMA,
+            id,
+            state,
+            change: ChangeSummary { title, ..ChangeSummary::default() },
+            coverage: if state == State::Failed { Coverage::Failed } else { Coverage::Partial },
+            reason,
+            usage: Usage::default().into(),
+            ..Self::default()
+        }
+    }
+
     /// The findings that count: all but the suppressed.
     pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| !finding.suppressed)
@@ -139,7 +153,9 @@ impl Report {
             2
         } else if self.coverage == Coverage::Failed {
             1
-        } else if !self.unreviewed.is_empty() {
+        } else if !self.unreviewed.is_empty()
+            || matches!(self.state, State::Cancelled | State::Superseded)
+        {
             3
         } else {
             0

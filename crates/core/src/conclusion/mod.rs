@@ -1,0 +1,120 @@
+//! From a plan and its results to a report. Code, not a model, decides everything here.
+
+mod coverage;
+mod identity;
+mod merge;
+mod sift;
+mod suppress;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::cmp::Reverse;
+
+use crate::finding::{Dropped, Finding};
+use crate::job::{ReviewId, Usage};
+use crate::plan::Plan;
+use crate::report::{Coverage, Report, SCHEMA};
+use crate::stage::Jobs;
+use crate::state::State;
+
+/// Why a review is being concluded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every job has ended.
+    Finished,
+    Overdue,
+    Cancelled,
+}
+
+impl Ending {
+    /// Why a job that had not ended never will.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Finished => "the pass never reported",
+            Self::Overdue => "the review ran past its deadline (CONCLAVE_REVIEW_DEADLINE)",
+            Self::Cancelled => "the review was cancelled",
+        }
+    }
+}
+
+pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Report {
+    let read = coverage::account(plan, jobs, ending);
+    let mut warnings = plan.warnings.clone();
+    for warning in read.outcomes.iter().flat_map(|outcome| &outcome.warnings) {
+        if !warnings.contains(warning) {
+            warnings.push(warning.clone());
+        }
+    }
+
+    let (mut findings, mut dropped) = identity::gather(plan, &read.outcomes);
+    sift::cap_and_elevate(plan, &mut findings);
+    sift::by_confidence(plan, &mut findings, &mut dropped);
+    suppress::mark(&plan.settings, &mut findings, &mut warnings);
+    merge::duplicates(&plan.profile, &mut findings, &mut dropped);
+    sift::ration_nits(plan, &mut findings, &mut dropped);
+    findings.sort_by(|a, b| {
+        (Reverse(a.severity), &a.file, a.line_start).cmp(&(
+            Reverse(b.severity),
+            &b.file,
+            b.line_start,
+        ))
+    });
+
+    let verdict = verdict::decide(plan, &findings, read.coverage, &read.shortfall);
+    let open = || findings.iter().filter(|finding| !finding.suppressed);
+    let count = |label: &str| open().filter(|finding| finding.label == label).count();
+    let mut usage = Usage::default();
+    jobs.values().flatten().for_each(|outcome| usage += outcome.usage);
+
+    Report {
+        schema: SCHEMA,
+        id: id.clone(),
+        profile: plan.profile.name.clone(),
+        state: match read.coverage {
+            _ if ending == Ending::Cancelled => State::Cancelled,
+            Coverage::Failed => State::Failed,
+            Coverage::Skipped if open().next().is_none() => State::Skipped,
+            _ => State::Done,
+        },
+        versions: plan.versions.clone(),
+        model: read
+            .outcomes
+            .iter()
+            .find_map(|outcome| outcome.model.clone())
+            .or_else(|| plan.model.clone()),
+        change: plan.change.clone(),
+        coverage: read.coverage,
+        excluded: plan.excluded.clone(),
+        unreviewed: read.unreviewed,
+        action: verdict.action,
+        reason: verdict.reason,
+        blocking: verdict.blocking,
+        passes: read.passes,
+        totals: plan
+            .profile
+            .labels
+            .0
+            .iter()
+            .map(|label| (label.name.clone(), count(&label.name).into()))
+            .collect(),
+        findings,
+        dropped,
+        usage: usage.into(),
+        warnings,
+    }
+}
+
+/// Moves to `dropped` each finding for which `reason`, given its index, has one.
+fn drop_where(
+    findings: &mut Vec<Finding>,
+    dropped: &mut Vec<Dropped>,
+    mut reason: impl FnMut(usize, &Finding) -> Option<String>,
+) {
+    for (index, finding) in std::mem::take(findings).into_iter().enumerate() {
+        match reason(index, &finding) {
+            Some(reason) => dropped.push(finding.dropped(reason)),
+            None => findings.push(finding),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Marks the findings that the repository's settings ask not to hear about.
+
+use fancy_regex::Regex;
+
+use crate::finding::{Finding, Severity};
+use crate::glob::Globs;
+use crate::settings::{Settings, Suppression, user_pattern};
+
+pub(super) fn mark(settings: &Settings, findings: &mut [Finding], warnings: &mut Vec<String>) {
+    let floors: Vec<_> = (settings.path_rules.iter())
+        .filter_map(|rule| {
+            Some((rule.suppress_below?, Globs::checked(&[&rule.pattern]), &rule.pattern))
+        })
+        .collect();
+    let mut matchers: Vec<Matcher> = settings.suppressions.iter().map(Matcher::new).collect();
+
+    for finding in findings {
+        let on = |globs: &Globs| finding.file.as_deref().is_some_and(|path| globs.matches(path));
+        let floor = floors.iter().find(|(floor, globs, _)| finding.severity < *floor && on(globs));
+        let below_threshold =
+            Severity::REMARK < finding.severity && finding.severity < settings.severity_threshold;
+        finding.suppressed_by = floor
+            .map(|(_, _, pattern)| format!("suppress_below on {pattern}"))
+            .or_else(|| matchers.iter_mut().find_map(|matcher| matcher.reason(finding, warnings)))
+            .or_else(|| below_threshold.then(|| "severity_threshold".into()));
+        finding.suppressed = finding.suppressed_by.is_some();
+    }
+}
+
+struct Matcher<'a> {
+    suppression: &'a Suppression,
+    paths: Globs,
+    /// Taken away once it has run out of budget.
+    message: Option<Regex>,
+}
+
+impl<'a> Matcher<'a> {
+    fn new(suppression: &'a Suppression) -> Self {
+        let message = suppression
+            .message_pattern
+            .as_ref()
+            .and_then(|text| user_pattern(&format!("(?i){text}")).ok());
+        Self { suppression, paths: Globs::checked(&suppression.paths), message }
+    }
+
+    fn reason(&mut self, finding: &Finding, warnings: &mut Vec<String>) -> Option<String> {
+        let Suppression { id, paths, message_pattern, reason } = self.suppression;
+        let in_paths = finding.file.as_deref().is_some_and(|path| self.paths.matches(path));
+        // Ids start again in every review, so alone they would name an arbitrary finding.
+        let names_id = |id: &str| {
+            finding.id == id || finding.id.starts_with(&format!("{}-", id.trim_end_matches('-')))
+        };
+        let names = |id: &String| {
+            finding.rule.as_ref() == Some(id)
+                || finding.fingerprint == *id
+                || (in_paths && names_id(id))
+        };
+        if !(paths.is_empty() || in_paths) || !id.as_ref().is_none_or(names) {
+            return None;
+        }
+        if let Some(pattern) = message_pattern {
+            let regex = self.message.as_ref()?;
+            match regex
+                .is_match(&finding.title)
+                .and_then(|found| Ok(found || regex.is_match(&finding.body)?))
+            {
+                Ok(true) => {}
+                Ok(false) => return None,
+                Err(_) => {
+                    warnings.push(format!("the suppression `{pattern}` backtracks too much and was not applied: simplify it"));
+                    self.message = None;
+                    return None;
+                }
+            }
+        }
+        Some(
+            reason
+                .as_ref()
+                .map_or("suppressions".into(), |reason| format!("suppressions: {reason}")),
+        )
+    }
+}

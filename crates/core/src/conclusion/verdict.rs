@@ -1,0 +1,59 @@
+//! Picks the action, and says why.
+
+use crate::finding::{Finding, Severity};
+use crate::plan::Plan;
+use crate::report::{Action, Coverage};
+
+pub(super) struct Verdict {
+    pub action: Action,
+    pub reason: String,
+    pub blocking: Vec<String>,
+}
+
+/// `shortfall` says why the coverage is not complete.
+pub(super) fn decide(
+    plan: &Plan,
+    findings: &[Finding],
+    coverage: Coverage,
+    shortfall: &str,
+) -> Verdict {
+    let open = || findings.iter().filter(|finding| !finding.suppressed);
+    let blocks = |finding: &&Finding| {
+        finding.severity >= Severity::CRITICAL
+            && finding.confidence >= plan.settings.confidence_floor
+    };
+    let blocking: Vec<String> = open().filter(blocks).map(|finding| finding.id.clone()).collect();
+    let serious = open().filter(|finding| finding.severity >= Severity::MAJOR).count();
+    let major = plan.profile.labels.name_for(Severity::MAJOR);
+    let findings = |count: usize| if count == 1 { "finding" } else { "findings" };
+
+    let mut reasons = Vec::new();
+    let mut action = if !blocking.is_empty() {
+        reasons.push(format!("{} blocking {}", blocking.len(), findings(blocking.len())));
+        Action::RequestChanges
+    } else if serious > 0 {
+        reasons.push(format!("{serious} {} of {major} or above, none blocking", findings(serious)));
+        Action::CommentOnly
+    } else {
+        if coverage == Coverage::Complete {
+            reasons
+                .push(format!("every pass read every file and found nothing of {major} or above"));
+        }
+        Action::Approve
+    };
+    if let Some(forced) = plan.settings.action_override {
+        action = forced;
+        reasons.push(format!("action_override asks for {}", forced.as_str()));
+    }
+    if coverage != Coverage::Complete {
+        reasons.push(shortfall.trim_end_matches('.').to_owned());
+        if action == Action::Approve {
+            action = Action::CommentOnly;
+        }
+    }
+    if plan.draft {
+        action = Action::CommentOnly;
+        reasons.push("a draft gets comments only".into());
+    }
+    Verdict { action, reason: reasons.join("; "), blocking }
+}

@@ -1,0 +1,88 @@
+//! The stage function: which jobs a review needs next.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::finding::Finding;
+use crate::job::{Brief, JobKey, Outcome};
+use crate::plan::Plan;
+use crate::profile::Pass;
+
+/// Keeps a brief far below the queue's message limit. A prompt has room for fewer still.
+const MAX_EARLIER: usize = 200;
+const MAX_EARLIER_BODY: usize = 400;
+
+/// Every job written so far, with its outcome once it has ended.
+pub type Jobs = BTreeMap<JobKey, Option<Outcome>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    /// These jobs have become ready.
+    Run(Vec<(JobKey, Brief)>),
+    /// Nothing is ready until an open job ends.
+    Wait,
+    Conclude,
+}
+
+/// A pure function of the plan and the stored jobs, so the order in which results arrive changes nothing.
+///
+/// The answer changes only when the last open job of a pass ends, so a caller need not ask in between.
+pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
+    let mut ready = Vec::new();
+    let mut ended: Vec<&str> = Vec::new();
+    for pass in &plan.profile.passes {
+        if !pass.after.iter().all(|name| ended.contains(&name.as_str())) {
+            continue;
+        }
+        let mut open = false;
+        for (bundle, _) in plan.bundles_of(&pass.name) {
+            match latest(jobs, &pass.name, bundle) {
+                Some(outcome) => open |= outcome.is_none(),
+                None => {
+                    open = true;
+                    ready.push((
+                        JobKey { pass: pass.name.clone(), bundle, round: 0 },
+                        brief(plan, pass, bundle, jobs),
+                    ));
+                }
+            }
+        }
+        if !open {
+            ended.push(&pass.name);
+        }
+    }
+    if !ready.is_empty() {
+        Stage::Run(ready)
+    } else if ended.len() == plan.profile.passes.len() {
+        Stage::Conclude
+    } else {
+        Stage::Wait
+    }
+}
+
+/// The last round of `pass` over `bundle`, which replaces the rounds before it.
+pub(crate) fn latest<'a>(jobs: &'a Jobs, pass: &str, bundle: u32) -> Option<&'a Option<Outcome>> {
+    let key = |round| JobKey { pass: pass.to_owned(), bundle, round };
+    jobs.range(key(0)..=key(u32::MAX)).next_back().map(|(_, outcome)| outcome)
+}
+
+/// What `pass` is told about `bundle`, given the jobs so far.
+pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
+    let seen = pass.sees.iter().filter_map(|name| latest(jobs, name, bundle)?.as_ref());
+    let mut earlier: Vec<&Finding> = seen.flat_map(|outcome| &outcome.findings).collect();
+    earlier.sort_by_key(|finding| Reverse(finding.severity));
+    let outline = |finding: &Finding| Finding {
+        body: finding.body.chars().take(MAX_EARLIER_BODY).collect(),
+        quote: None,
+        suggestion: None,
+        ..finding.clone()
+    };
+    Brief {
+        pass: pass.name.clone(),
+        instructions: pass.prompt.clone(),
+        categories: pass.categories.clone(),
+        language: plan.settings.language.clone(),
+        advisories: if pass.advisories { plan.advisories.clone() } else { Vec::new() },
+        earlier: earlier.into_iter().take(MAX_EARLIER).map(outline).collect(),
+    }
+}
