@@ -1,1 +1,110 @@
 //! Carries jobs, claims and results between the roles.
+//!
+//! The queue only carries. It may lose or repeat anything, and the store puts that right.
+
+mod in_process;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use conclave_core::attempt::{Lease, Task, Ticket};
+use conclave_core::job::{Outcome, ReviewId};
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use tokio::sync::broadcast;
+
+pub use in_process::InProcess;
+
+#[async_trait]
+pub trait Queue: Send + Sync {
+    async fn publish_tickets(&self, tickets: Vec<Ticket>) -> Result<(), QueueError>;
+
+    /// Each ticket goes to one stream. One is taken only when the stream is polled, so a busy worker holds none.
+    fn tickets(&self) -> BoxStream<'static, Delivery<Ticket>>;
+
+    /// Asks any one aggregator.
+    async fn ask(&self, question: Question) -> Result<Answer, QueueError>;
+
+    fn questions(&self) -> BoxStream<'static, Asked>;
+
+    async fn publish_result(&self, result: &JobResult) -> Result<(), QueueError>;
+
+    fn results(&self) -> BoxStream<'static, Delivery<JobResult>>;
+
+    /// Tells every process, at most once. A notice only saves a wait: each listener also looks for itself.
+    async fn notify(&self, notice: Notice);
+
+    fn notices(&self) -> broadcast::Receiver<Notice>;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct QueueError(String);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Question {
+    /// May I run this job?
+    Claim(Lease),
+    /// May I go on?
+    Renew(Lease),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// The job is the asker's for this long.
+    Granted(Task, Duration),
+    Renewed,
+    /// The job has ended, or is another worker's.
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobResult {
+    pub lease: Lease,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// The review has its first jobs.
+    Planned(ReviewId),
+    /// One of its jobs has started or ended.
+    Progressed(ReviewId),
+    /// It is in a final state, so any work on it can stop.
+    Ended(ReviewId),
+}
+
+/// A message that may come again until it is acknowledged.
+pub struct Delivery<T> {
+    pub message: T,
+    pub receipt: Receipt,
+}
+
+pub struct Receipt(Option<BoxFuture<'static, ()>>);
+
+pub struct Asked {
+    pub question: Question,
+    reply: Box<dyn FnOnce(Answer) -> BoxFuture<'static, ()> + Send>,
+}
+
+impl Receipt {
+    pub async fn acknowledge(self) {
+        if let Some(acknowledge) = self.0 {
+            acknowledge.await;
+        }
+    }
+}
+
+impl Asked {
+    /// Dropping a question instead makes the asker ask again.
+    pub async fn answer(self, answer: Answer) {
+        (self.reply)(answer).await;
+    }
+}
+
+impl Notice {
+    pub fn review(&self) -> &ReviewId {
+        let (Self::Planned(review) | Self::Progressed(review) | Self::Ended(review)) = self;
+        review
+    }
+}

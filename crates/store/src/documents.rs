@@ -1,0 +1,48 @@
+//! A review's large values. Their names are part of the stored format.
+
+use conclave_core::job::ReviewId;
+use conclave_core::sealed::Sealed;
+use sqlx::{Any, Executor};
+
+use crate::{Result, Tx};
+
+pub(crate) const SUBMISSION: &str = "submission";
+pub(crate) const PLAN: &str = "plan";
+pub(crate) const REPORT: &str = "report";
+
+pub(crate) fn dossier(bundle: u32) -> String {
+    format!("dossier/{bundle}")
+}
+
+pub(crate) async fn put<T>(
+    tx: &mut Tx,
+    review: &ReviewId,
+    name: &str,
+    body: Sealed<T>,
+) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO documents (review_id, name, body) VALUES ($1, $2, $3)
+         ON CONFLICT (review_id, name) DO UPDATE SET body = excluded.body",
+    )
+    .bind(&review.0)
+    .bind(name)
+    .bind(body.into_bytes())
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+pub(crate) async fn get<T>(
+    executor: impl Executor<'_, Database = Any>,
+    review: &ReviewId,
+    name: &str,
+) -> Result<Option<Sealed<T>>> {
+    let query = sqlx::query_scalar("SELECT body FROM documents WHERE review_id = $1 AND name = $2");
+    Ok(query.bind(&review.0).bind(name).fetch_optional(executor).await?.map(Sealed::from_bytes))
+}
+
+pub(crate) async fn delete(tx: &mut Tx, review: &ReviewId, name: &str) -> Result<()> {
+    let query = sqlx::query("DELETE FROM documents WHERE review_id = $1 AND name = $2");
+    query.bind(&review.0).bind(name).execute(&mut **tx).await?;
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! A job from its claim to its result.
+
+use conclave_core::attempt::{AttemptPolicy, Fate, Lease, Task};
+use conclave_core::job::{Outcome, Retry};
+use conclave_core::sealed::Sealed;
+use conclave_core::state::State;
+use conclave_core::time::Time;
+use sqlx::Row;
+use sqlx::any::AnyArguments;
+use sqlx::query::Query;
+
+use crate::advance::{self, Advanced};
+use crate::{Result, Store, documents, small};
+
+const LOST: &str = "the worker went silent, so it may have crashed: see the workers' logs";
+
+/// How an attempt ended.
+enum Ended {
+    Reported(Box<Outcome>),
+    LeaseRanOut,
+}
+
+impl Store {
+    /// Starts an attempt and its lease. `None` for a job that has ended or that another worker holds.
+    pub async fn claim(&self, lease: &Lease, until: Time) -> Result<Option<Task>> {
+        let sql = "UPDATE jobs SET state = 'leased', holder = $5, due_at = $6,
+                       attempts = attempts + CASE WHEN holder = $5 THEN 0 ELSE 1 END
+                   WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
+                       AND (state = 'offered' OR (state = 'leased' AND holder = $5))
+                   RETURNING brief, (SELECT body FROM documents WHERE review_id = $1 AND name = $7)";
+        let query = on_job(sql, lease)
+            .bind(&lease.holder)
+            .bind(until.0)
+            .bind(documents::dossier(lease.key.bundle));
+        let Some(row) = query.fetch_optional(&self.pool).await? else { return Ok(None) };
+        Ok(Some(Task {
+            brief: Sealed::from_bytes(row.try_get(0)?),
+            dossier: Sealed::from_bytes(row.try_get(1)?),
+        }))
+    }
+
+    /// Returns whether the worker should go on. A lease that ran out comes back if nobody has claimed the job since.
+    pub async fn renew(&self, lease: &Lease, until: Time) -> Result<bool> {
+        let sql = "UPDATE jobs SET state = 'leased', due_at = $6
+                   WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
+                       AND holder = $5 AND state IN ('waiting', 'offered', 'leased')";
+        Ok(on_job(sql, lease)
+            .bind(&lease.holder)
+            .bind(until.0)
+            .execute(&self.pool)
+            .await?
+            .rows_affected()
+            > 0)
+    }
+
+    /// In one transaction: stores the result, advances the review and writes the jobs that have become ready.
+    pub async fn record(
+        &self,
+        lease: &Lease,
+        outcome: Outcome,
+        policy: &AttemptPolicy,
+        now: Time,
+    ) -> Result<Advanced> {
+        self.end_attempt(lease, Ended::Reported(Box::new(outcome)), policy, now).await
+    }
+
+    /// Ends the attempt of a worker that has gone silent, unless it has been heard from since.
+    pub async fn expire(
+        &self,
+        lease: &Lease,
+        policy: &AttemptPolicy,
+        now: Time,
+    ) -> Result<Advanced> {
+        self.end_attempt(lease, Ended::LeaseRanOut, policy, now).await
+    }
+
+    async fn end_attempt(
+        &self,
+        lease: &Lease,
+        ended: Ended,
+        policy: &AttemptPolicy,
+        now: Time,
+    ) -> Result<Advanced> {
+        let mut tx = self.begin().await?;
+        let review = advance::lock(&mut tx, &lease.review).await?;
+        let Some(review) = review.filter(|review| review.state == State::Running) else {
+            return Ok(Advanced::Not);
+        };
+        let sql = "SELECT holder, attempts, state, due_at, outcome,
+                       (SELECT COUNT(*) FROM (SELECT 1 FROM jobs WHERE review_id = $1 AND pass = $2
+                                                  AND state IN ('waiting', 'offered', 'leased') LIMIT 2) AS open_jobs)
+                   FROM jobs WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
+                       AND state IN ('waiting', 'offered', 'leased')";
+        let Some(job) = on_job(sql, lease).fetch_optional(&mut *tx).await? else {
+            return Ok(Advanced::Not);
+        };
+        let (holder, attempts, state): (String, i64, String) =
+            (job.try_get(0)?, job.try_get(1)?, job.try_get(2)?);
+        let (due_at, earlier, open_in_pass): (i64, Option<Vec<u8>>, i64) =
+            (job.try_get(3)?, job.try_get(4)?, job.try_get(5)?);
+
+        let holds = holder == lease.holder;
+        let (mut outcome, holder) = match ended {
+            // A good result is worth having even from a worker that lost its lease: it has been paid for.
+            Ended::Reported(outcome) if holds || outcome.failure.is_none() => (*outcome, ""),
+            // The holder is remembered, in case it was only cut off for a while.
+            Ended::LeaseRanOut if holds && state == "leased" && due_at <= now.0 => {
+                (Outcome::failed(LOST, Retry::Later), holder.as_str())
+            }
+            _ => return Ok(Advanced::Not),
+        };
+        if let Some(earlier) = earlier {
+            outcome.usage += Sealed::<Outcome>::from_bytes(earlier).open()?.usage;
+        }
+
+        let fate = policy.fate(&outcome, small(attempts));
+        let (state, due, attempts) = match fate {
+            Fate::Done => ("done", now, attempts),
+            Fate::Dead => ("dead", now, attempts),
+            Fate::Again { after, uses_attempt } => {
+                ("waiting", now + after, attempts - i64::from(!uses_attempt))
+            }
+        };
+        let sql =
+            "UPDATE jobs SET state = $5, due_at = $6, attempts = $7, holder = $8, outcome = $9
+                   WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4";
+        let query = on_job(sql, lease).bind(state).bind(due.0).bind(attempts).bind(holder);
+        query.bind(Sealed::new(&outcome).into_bytes()).execute(&mut *tx).await?;
+
+        let advanced = match fate {
+            Fate::Again { .. } => Advanced::Ready,
+            _ if open_in_pass > 1 => Advanced::Stored,
+            _ => advance::after_pass(&mut tx, &review, now).await?,
+        };
+        tx.commit().await?;
+        Ok(advanced)
+    }
+}
+
+/// Binds the job's key as `$1` to `$4`.
+fn on_job<'q>(sql: &'static str, lease: &'q Lease) -> Query<'q, sqlx::Any, AnyArguments> {
+    let key = &lease.key;
+    sqlx::query(sql)
+        .bind(&lease.review.0)
+        .bind(&key.pass)
+        .bind(i64::from(key.bundle))
+        .bind(i64::from(key.round))
+}

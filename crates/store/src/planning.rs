@@ -1,0 +1,110 @@
+//! Planning under a lease, so that a planner that dies is replaced.
+
+use std::time::Duration;
+
+use conclave_core::job::{Dossier, ReviewId};
+use conclave_core::plan::Plan;
+use conclave_core::report::Report;
+use conclave_core::sealed::Sealed;
+use conclave_core::stage::Jobs;
+use conclave_core::state::State;
+use conclave_core::submission::Submission;
+use conclave_core::time::Time;
+
+use crate::advance::{self, Advanced, Locked};
+use crate::{Result, Store, Tx, documents, small};
+
+/// Only `Store::claim_planning` makes one. Each write still checks it, since a lease can run out.
+#[derive(Debug)]
+pub struct PlanLease {
+    review: ReviewId,
+    attempt: i64,
+}
+
+impl PlanLease {
+    pub fn review(&self) -> &ReviewId {
+        &self.review
+    }
+
+    /// Counts from 1.
+    pub fn attempt(&self) -> u32 {
+        small(self.attempt)
+    }
+}
+
+impl Store {
+    /// Takes the oldest review that needs a plan.
+    pub async fn claim_planning(&self, lease: Duration, now: Time) -> Result<Option<PlanLease>> {
+        let row: Option<(String, i64)> = sqlx::query_as(
+            "UPDATE reviews SET state = 'planning', plan_attempts = plan_attempts + 1, plan_due_at = $3
+             WHERE id = (SELECT id FROM reviews
+                         WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2 ORDER BY id LIMIT 1)
+             RETURNING id, plan_attempts",
+        )
+        .bind(&self.runner)
+        .bind(now.0)
+        .bind((now + lease).0)
+        .fetch_optional(&self.pool)
+        .await?;
+        Ok(row.map(|(id, attempt)| PlanLease { review: ReviewId(id), attempt }))
+    }
+
+    /// `None` if another planner has finished the work.
+    pub async fn submission(&self, lease: &PlanLease) -> Result<Option<Sealed<Submission>>> {
+        documents::get(&self.pool, &lease.review, documents::SUBMISSION).await
+    }
+
+    /// Keeps other planners away until `until`. Returns whether the lease was still held.
+    pub async fn hold_planning(&self, lease: &PlanLease, until: Time) -> Result<bool> {
+        let query = "UPDATE reviews SET plan_due_at = $3 WHERE id = $1 AND plan_attempts = $2 AND state = 'planning'";
+        let query = sqlx::query(query).bind(&lease.review.0).bind(lease.attempt).bind(until.0);
+        Ok(query.execute(&self.pool).await?.rows_affected() > 0)
+    }
+
+    /// Stores the plan together with the first jobs, or with the report if there is nothing for a model to do.
+    pub async fn save_plan(
+        &self,
+        lease: &PlanLease,
+        plan: &Plan,
+        dossiers: Vec<Sealed<Dossier>>,
+        now: Time,
+    ) -> Result<Advanced> {
+        let Some((mut tx, review)) = self.lock_planning(lease).await? else {
+            return Ok(Advanced::Not);
+        };
+        documents::delete(&mut tx, &review.id, documents::SUBMISSION).await?;
+        documents::put(&mut tx, &review.id, documents::PLAN, Sealed::new(plan)).await?;
+        for (bundle, dossier) in (0..).zip(dossiers) {
+            documents::put(&mut tx, &review.id, &documents::dossier(bundle), dossier).await?;
+        }
+        let advanced = advance::next_stage(&mut tx, &review, plan, &Jobs::new(), now).await?;
+        tx.commit().await?;
+        Ok(advanced)
+    }
+
+    /// Fails a review that cannot be planned. Its submission is kept for a retry.
+    pub async fn fail_planning(
+        &self,
+        lease: &PlanLease,
+        reason: &str,
+        now: Time,
+    ) -> Result<Advanced> {
+        let Some((mut tx, review)) = self.lock_planning(lease).await? else {
+            return Ok(Advanced::Not);
+        };
+        let report =
+            Report::bare(review.id.clone(), review.title.clone(), State::Failed, reason.into());
+        advance::end(&mut tx, &review, &report, now).await?;
+        tx.commit().await?;
+        Ok(Advanced::Ended)
+    }
+
+    async fn lock_planning(&self, lease: &PlanLease) -> Result<Option<(Tx, Locked)>> {
+        let mut tx = self.begin().await?;
+        let review = advance::lock(&mut tx, &lease.review).await?;
+        let held = |review: &Locked| {
+            review.state == State::Planning && review.plan_attempts == lease.attempt
+        };
+        Ok(review.filter(held).map(|review| (tx, review)))
+    }
+}

@@ -1,0 +1,42 @@
+//! Finds what time has overtaken: silent workers, overdue reviews and old ones.
+
+use conclave_core::attempt::Lease;
+use conclave_core::job::{JobKey, ReviewId};
+use conclave_core::time::Time;
+
+use crate::{Result, Store, small};
+
+impl Store {
+    pub async fn expired_leases(&self, now: Time) -> Result<Vec<Lease>> {
+        let rows: Vec<(String, String, i64, i64, String)> = sqlx::query_as(
+            "SELECT review_id, pass, bundle, round, holder FROM jobs
+             WHERE runner = $1 AND state IN ('offered', 'leased') AND state = 'leased' AND due_at <= $2 LIMIT 1000",
+        )
+        .bind(&self.runner)
+        .bind(now.0)
+        .fetch_all(&self.pool)
+        .await?;
+        let lease = |(review, pass, bundle, round, holder)| Lease {
+            review: ReviewId(review),
+            key: JobKey { pass, bundle: small(bundle), round: small(round) },
+            holder,
+        };
+        Ok(rows.into_iter().map(lease).collect())
+    }
+
+    /// Of any runner, since a terminal that was killed leaves nobody to end its review.
+    pub async fn overdue(&self, now: Time) -> Result<Vec<ReviewId>> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM reviews WHERE ended_at IS NULL AND deadline_at <= $1 LIMIT 1000",
+        );
+        Ok(query.bind(now.0).fetch_all(&self.pool).await?.into_iter().map(ReviewId).collect())
+    }
+
+    /// Deletes a batch of the reviews that ended before `cutoff`, with their code. Returns how many.
+    pub async fn delete_ended_before(&self, cutoff: Time) -> Result<u64> {
+        let query = sqlx::query(
+            "DELETE FROM reviews WHERE ended_at < $1 AND id IN (SELECT id FROM reviews WHERE ended_at < $1 LIMIT 200)",
+        );
+        Ok(query.bind(cutoff.0).execute(&self.pool).await?.rows_affected())
+    }
+}
