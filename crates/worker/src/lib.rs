@@ -7,6 +7,8 @@ mod reply;
 #[cfg(test)]
 mod samples;
 mod text;
+mod worker;
 
 pub use pass::run_pass;
 pub use prompt::{Prompt, prompt};
+pub use worker::Worker;

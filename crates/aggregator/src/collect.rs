@@ -1,0 +1,65 @@
+//! Answers the workers and stores what they report.
+
+use std::time::Duration;
+
+use conclave_core::time::Time;
+use conclave_queue::{Answer, Asked, Delivery, JobResult, Notice, Question};
+use conclave_store::StoreError;
+
+use crate::Aggregator;
+
+const STORE_RETRY: Duration = Duration::from_millis(250);
+
+impl Aggregator {
+    pub(crate) async fn answer(&self, asked: Asked) {
+        match self.decide(&asked.question).await {
+            Ok(answer) => asked.answer(answer).await,
+            Err(error) => tracing::warn!("a worker will have to ask again: {error}"),
+        }
+    }
+
+    async fn decide(&self, question: &Question) -> Result<Answer, StoreError> {
+        let span = self.config.attempts.lease;
+        match question {
+            Question::Renew(lease) => {
+                let held = self.store.renew(lease, Time::now() + span).await?;
+                Ok(if held { Answer::Renewed } else { Answer::Refused })
+            }
+            Question::Claim(lease) => {
+                let Some(task) = self.store.claim(lease, Time::now() + span).await? else {
+                    return Ok(Answer::Refused);
+                };
+                // The claim has made room in the window.
+                self.outbox.notify_one();
+                self.queue.notify(Notice::Progressed(lease.review.clone())).await;
+                Ok(Answer::Granted(task, span))
+            }
+        }
+    }
+
+    /// A result has been paid for, so this waits for the store for as long as it takes.
+    pub(crate) async fn collect(&self, Delivery { message, receipt }: Delivery<JobResult>) {
+        let JobResult { lease, outcome } = message;
+        for tries in 0u64.. {
+            match self
+                .store
+                .record(&lease, outcome.clone(), &self.config.attempts, Time::now())
+                .await
+            {
+                Ok(advanced) => self.announce(&lease.review, advanced).await,
+                Err(error @ StoreError::Database(_)) => {
+                    if tries == 0 {
+                        tracing::warn!(review.id = %lease.review, job = %lease.key, "a result is waiting: {error}");
+                    }
+                    tokio::time::sleep(STORE_RETRY).await;
+                    continue;
+                }
+                Err(error) => {
+                    tracing::error!(review.id = %lease.review, job = %lease.key, "a result is lost: {error}")
+                }
+            }
+            break;
+        }
+        receipt.acknowledge().await;
+    }
+}

@@ -1,0 +1,46 @@
+//! Keeps a window of the store's waiting jobs in the queue.
+
+use conclave_core::attempt::Ticket;
+use conclave_core::time::Time;
+use conclave_queue::Notice;
+use tokio::sync::broadcast;
+use tokio::sync::broadcast::error::RecvError;
+
+use crate::Aggregator;
+
+impl Aggregator {
+    pub(crate) async fn offer_jobs(&self) {
+        loop {
+            match self
+                .store
+                .offer(self.config.window, self.config.attempts.lease, Time::now())
+                .await
+            {
+                Ok(tickets) => self.publish(tickets).await,
+                Err(error) => {
+                    tracing::debug!("no job can be offered until the next sweep: {error}")
+                }
+            }
+            self.outbox.notified().await;
+        }
+    }
+
+    /// Wakes the outbox when a gateway has planned a review.
+    pub(crate) async fn follow_plans(&self, mut notices: broadcast::Receiver<Notice>) {
+        loop {
+            match notices.recv().await {
+                Ok(Notice::Planned(_)) | Err(RecvError::Lagged(_)) => self.outbox.notify_one(),
+                Ok(_) => {}
+                Err(RecvError::Closed) => std::future::pending().await,
+            }
+        }
+    }
+
+    pub(crate) async fn publish(&self, tickets: Vec<Ticket>) {
+        if !tickets.is_empty()
+            && let Err(error) = self.queue.publish_tickets(tickets).await
+        {
+            tracing::warn!("jobs will be offered again when a lease's time has passed: {error}");
+        }
+    }
+}

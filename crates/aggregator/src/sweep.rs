@@ -1,0 +1,58 @@
+//! Puts right what a crash or a lost message has left undone.
+
+use std::time::Duration;
+
+use conclave_core::conclusion::Ending;
+use conclave_core::time::Time;
+use conclave_queue::Notice;
+use conclave_store::StoreError;
+
+use crate::Aggregator;
+
+impl Aggregator {
+    pub(crate) async fn sweep_for_ever(&self) {
+        let lease = self.config.attempts.lease;
+        let pause = (lease / 8).min(Duration::from_secs(1));
+        // A worker is silent only if it could have been heard. After a start, an outage or a pause
+        // of this process, each gets a lease's time to renew or to have its result read.
+        let mut listening_since = Time::now();
+        let mut failing = false;
+        loop {
+            let started = Time::now();
+            let swept = self.sweep(listening_since + lease <= started).await;
+            if let (Err(error), false) = (&swept, failing) {
+                tracing::warn!("sweeping is on hold: {error}");
+            }
+            failing = swept.is_err();
+            self.outbox.notify_one();
+            tokio::time::sleep(pause).await;
+            if failing || started + lease < Time::now() {
+                listening_since = Time::now();
+            }
+        }
+    }
+
+    async fn sweep(&self, judge_silence: bool) -> Result<(), StoreError> {
+        let policy = &self.config.attempts;
+        self.publish(self.store.unclaimed(policy.lease, Time::now()).await?).await;
+        if judge_silence {
+            for lease in self.store.expired_leases(Time::now()).await? {
+                tracing::warn!(review.id = %lease.review, job = %lease.key, "a worker has gone silent");
+                match self.store.expire(&lease, policy, Time::now()).await {
+                    // Its deadline will end that review. The others must not wait for it.
+                    Err(error @ StoreError::Damaged(_)) => {
+                        tracing::error!(review.id = %lease.review, "{error}")
+                    }
+                    advanced => self.announce(&lease.review, advanced?).await,
+                }
+            }
+        }
+        for review in self.store.overdue(Time::now()).await? {
+            tracing::info!(review.id = %review, "a review has run past its deadline");
+            self.store.stop(&review, Ending::Overdue, Time::now()).await?;
+            self.queue.notify(Notice::Ended(review)).await;
+        }
+        self.store.delete_ended_before(Time::now() - self.config.retention).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Takes accepted reviews from the store, one lease each, and plans them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use conclave_core::submission::Submission;
+use conclave_core::time::Time;
+use conclave_queue::Notice;
+use conclave_store::{Advanced, PlanLease, StoreError};
+use tokio::sync::Semaphore;
+use tokio::task::{JoinError, spawn_blocking};
+use tokio_util::sync::CancellationToken;
+
+use crate::Gateway;
+use crate::planning::{Planned, Survey};
+
+/// Each may hold a whole change in memory.
+const PLANS_AT_ONCE: u32 = 4;
+
+#[derive(Debug, thiserror::Error)]
+enum PlanError {
+    /// No later attempt can go better.
+    #[error("{0}")]
+    Final(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Gateway {
+    /// Returns once `stop` is cancelled and the plans under way are saved.
+    pub async fn plan_reviews(self: Arc<Self>, stop: CancellationToken) {
+        let slots = Arc::new(Semaphore::new(PLANS_AT_ONCE as usize));
+        while let Some(Ok(slot)) = stop.run_until_cancelled(slots.clone().acquire_owned()).await {
+            match self.store.claim_planning(self.config.lease, Time::now()).await {
+                Ok(Some(lease)) => {
+                    let gateway = self.clone();
+                    tokio::spawn(async move {
+                        gateway.plan_under(lease).await;
+                        drop(slot);
+                    });
+                    continue;
+                }
+                Ok(None) => {}
+                Err(error) => tracing::warn!("no review can be planned for now: {error}"),
+            }
+            // Intake wakes this at once. The timer finds what another gateway left behind.
+            let patience = (self.config.lease / 4).min(Duration::from_secs(1));
+            stop.run_until_cancelled(tokio::time::timeout(patience, self.accepted.notified()))
+                .await;
+        }
+        drop(slots.acquire_many(PLANS_AT_ONCE).await);
+    }
+
+    async fn plan_under(&self, lease: PlanLease) {
+        let review = lease.review().clone();
+        let planned = tokio::select! {
+            planned = self.plan(&lease) => planned,
+            () = self.hold(&lease) => return,
+        };
+        let saved = match planned {
+            Ok(Planned { plan, dossiers }) => {
+                self.store.save_plan(&lease, &plan, dossiers, Time::now()).await
+            }
+            Err(PlanError::Final(reason)) => {
+                self.store.fail_planning(&lease, &reason, Time::now()).await
+            }
+            Err(PlanError::Store(error)) => Err(error),
+        };
+        match saved {
+            Ok(Advanced::Not) => {}
+            Ok(Advanced::Ended) => self.queue.notify(Notice::Ended(review)).await,
+            Ok(_) => self.queue.notify(Notice::Planned(review)).await,
+            Err(error) => {
+                tracing::warn!(review.id = %review, "planning will start again when its lease ends: {error}")
+            }
+        }
+    }
+
+    /// Returns when the lease is lost.
+    async fn hold(&self, lease: &PlanLease) {
+        loop {
+            tokio::time::sleep(self.config.lease / 3).await;
+            if let Ok(false) =
+                self.store.hold_planning(lease, Time::now() + self.config.lease).await
+            {
+                return;
+            }
+        }
+    }
+
+    async fn plan(&self, lease: &PlanLease) -> Result<Planned, PlanError> {
+        if lease.attempt() > self.config.max_attempts {
+            return Err(PlanError::Final(
+                "planning was cut short at every attempt: see the gateway's log".into(),
+            ));
+        }
+        let sealed = self
+            .store
+            .submission(lease)
+            .await?
+            .ok_or(PlanError::Final("the submission is gone".into()))?;
+        let submission = spawn_blocking(move || sealed.open())
+            .await?
+            .map_err(|error| PlanError::Final(error.to_string()))?;
+        self.plan_submission(submission).await
+    }
+
+    async fn plan_submission(&self, submission: Submission) -> Result<Planned, PlanError> {
+        let survey = spawn_blocking(|| Survey::new(submission)).await?;
+        let mut survey = survey.map_err(|refusal| PlanError::Final(refusal.to_string()))?;
+        if let Some(osv) = &self.config.osv {
+            let (change, dependencies) = survey.dependencies();
+            let advisories = osv.look_up(change, &dependencies).await;
+            survey.add_advisories(advisories);
+        }
+        let audience = self.config.audience.clone();
+        Ok(spawn_blocking(move || survey.plan(audience.as_ref())).await?)
+    }
+}
+
+impl From<JoinError> for PlanError {
+    fn from(error: JoinError) -> Self {
+        tracing::error!("planning failed: {error}");
+        Self::Final("planning hit a bug in Conclave: please report it, with the log".into())
+    }
+}

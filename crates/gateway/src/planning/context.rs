@@ -1,0 +1,132 @@
+//! The context that every pass shares: what the change says of itself, its files and the repository's guidelines.
+
+use std::fmt::Write;
+
+use conclave_core::change::{About, Document};
+use conclave_core::diff::{FileDiff, LineKind};
+use conclave_core::paths;
+
+const CUT: &str = "[the rest is left out]\n";
+
+pub(super) struct Context<'a> {
+    pub about: &'a About,
+    /// Without the private ones. The flag says that a file is excluded from the passes.
+    pub files: Vec<(&'a FileDiff, bool)>,
+    pub guidelines: Vec<&'a Document>,
+    pub large: bool,
+}
+
+struct Section {
+    name: String,
+    text: String,
+}
+
+impl Context<'_> {
+    /// At most `budget` bytes, with a warning for each section that had to be cut.
+    pub(super) fn layout(&self, budget: usize, warnings: &mut Vec<String>) -> String {
+        let mut sections = vec![Section::new("the change", self.facts())];
+        if !self.about.description.trim().is_empty() {
+            sections.push(Section::new("the description", quoted(&self.about.description)));
+        }
+        sections.push(Section::new("the list of changed files", self.file_list()));
+        for guideline in
+            self.guidelines.iter().filter(|guideline| !guideline.text.trim().is_empty())
+        {
+            sections.push(Section::new(
+                &format!("the guidelines in {:?}", guideline.path),
+                quoted(&guideline.text),
+            ));
+        }
+
+        // The shortest first, so that what one does not need goes to the longer ones.
+        let mut by_length: Vec<&mut Section> = sections.iter_mut().collect();
+        by_length.sort_by_key(|section| section.text.len());
+        let (mut left, count) = (budget, by_length.len());
+        for (index, section) in by_length.into_iter().enumerate() {
+            if section.cut_to(left / (count - index)) {
+                warnings.push(format!(
+                    "The model was shown only part of {}, to fit its context.",
+                    section.name
+                ));
+            }
+            left -= section.text.len();
+        }
+        sections.into_iter().map(|section| section.text).collect()
+    }
+
+    fn facts(&self) -> String {
+        let About { title, description, author, base_branch, head_branch, draft, .. } = self.about;
+        let mut text = format!("Title: {title:?}\n");
+        for (name, value) in [("Author", author), ("Branch", head_branch), ("Into", base_branch)] {
+            if let Some(value) = value {
+                let _ = writeln!(text, "{name}: {value:?}");
+            }
+        }
+        let count = |kind| self.files.iter().map(|(file, _)| file.count(kind)).sum::<usize>();
+        let _ = writeln!(
+            text,
+            "Files: {}, +{} -{}",
+            self.files.len(),
+            count(LineKind::Added),
+            count(LineKind::Deleted)
+        );
+        let breaking = title.split_once(':').is_some_and(|(kind, _)| kind.ends_with('!'))
+            || [title, description].iter().any(|text| text.contains("BREAKING"));
+        let flags = [
+            (*draft, "draft"),
+            (self.large, "large"),
+            (description.trim().is_empty(), "no description"),
+            (breaking, "marked as breaking"),
+        ];
+        let flags: Vec<&str> =
+            flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
+        if !flags.is_empty() {
+            let _ = writeln!(text, "Flags: {}", flags.join(", "));
+        }
+        text
+    }
+
+    fn file_list(&self) -> String {
+        let mut text = String::new();
+        for (file, excluded) in &self.files {
+            let (added, deleted) = (file.count(LineKind::Added), file.count(LineKind::Deleted));
+            let _ = write!(text, "- {:?} {} +{added} -{deleted}", file.path, file.status.as_str());
+            let notes = [paths::language(&file.path), paths::is_test(&file.path).then_some("test")];
+            for note in notes.into_iter().chain([excluded.then_some("not shown")]).flatten() {
+                let _ = write!(text, ", {note}");
+            }
+            text.push('\n');
+        }
+        text
+    }
+}
+
+impl Section {
+    fn new(name: &str, body: String) -> Self {
+        Self { name: name.into(), text: format!("## T{}\n{body}\n", &name[1..]) }
+    }
+
+    /// Returns whether anything was lost.
+    fn cut_to(&mut self, bytes: usize) -> bool {
+        if self.text.len() <= bytes {
+            return false;
+        }
+        match bytes.checked_sub(CUT.len() + 1) {
+            Some(room) => {
+                self.text.truncate(self.text.floor_char_boundary(room));
+                self.text.extend(["\n", CUT]);
+            }
+            None => self.text.clear(),
+        }
+        true
+    }
+}
+
+/// People's text cannot pass for a heading or a file of the prompt.
+fn quoted(text: &str) -> String {
+    text.trim()
+        .lines()
+        .flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}']))
+        .flat_map(|line| ["> ", line, "\n"])
+        .collect()
+}

@@ -1,0 +1,229 @@
+//! From a submission to a plan and its dossiers. Nothing here does I/O.
+
+mod context;
+pub(crate) mod rules;
+mod size;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use conclave_checks::Dependency;
+use conclave_core::bundle::{self, Candidate};
+use conclave_core::change::Change;
+use conclave_core::diff::{FileDiff, LineKind};
+use conclave_core::exclusion::Exclusions;
+use conclave_core::glob::Globs;
+use conclave_core::job::Dossier;
+use conclave_core::plan::{Plan, PlannedBundle};
+use conclave_core::report::{ChangeSummary, Excluded, FileSummary, Unreviewed, Versions};
+use conclave_core::sealed::Sealed;
+use conclave_core::submission::Submission;
+
+use self::context::Context;
+use self::rules::Privacy;
+use crate::Refusal;
+use crate::advisories::Advisories;
+
+/// Models read less closely as a prompt grows, and a task must fit a queue message however large the context is.
+const MAX_DOSSIER_BYTES: usize = 300_000;
+/// The shared context is paid for with every bundle.
+const MAX_CONTEXT_BYTES: usize = 48_000;
+const MAX_ADVISORIES: usize = 100;
+
+/// The model that bundles are sized for.
+#[derive(Clone, Debug)]
+pub struct Audience {
+    pub model: Option<String>,
+    pub context_tokens: usize,
+}
+
+impl Audience {
+    /// For when the model is not known. A worker with a smaller one splits its jobs further.
+    pub const USUAL_CONTEXT_TOKENS: usize = 128_000;
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    /// One for each of the plan's bundles.
+    pub dossiers: Vec<Sealed<Dossier>>,
+}
+
+/// A change that has been through the deterministic checks, and is yet to be packed.
+pub struct Survey {
+    change: Change,
+    plan: Plan,
+    privacy: Privacy,
+    exclusions: Exclusions,
+    dependencies: Vec<Dependency>,
+}
+
+/// The files for a model, by the passes that they go through.
+type Routes<'a> = BTreeMap<Vec<String>, Vec<Candidate<'a>>>;
+
+impl Survey {
+    pub fn new(Submission { change, secrets, choices }: Submission) -> Result<Self, Refusal> {
+        let rules = rules::resolve(&change, &choices)?;
+        let checked = conclave_checks::run(&change, &rules.settings.custom_rules);
+        let plan = Plan {
+            versions: Versions {
+                program: env!("CARGO_PKG_VERSION").into(),
+                prompts: short_hash(rules.profile),
+                settings: short_hash(&rules.settings),
+            },
+            change: summary(&change),
+            draft: change.about.draft,
+            chosen: rules.chosen,
+            checks: [secrets, checked.findings, rules.findings].into_iter().flatten().collect(),
+            warnings: [rules.warnings, checked.warnings].concat(),
+            profile: rules.profile.clone(),
+            settings: rules.settings,
+            ..Plan::default()
+        };
+        let exclusions = Exclusions::new(&plan.settings, &change.rules.attributes);
+        Ok(Self { change, plan, privacy: rules.privacy, exclusions, dependencies: checked.added })
+    }
+
+    /// Those that may be named to an outside service. An advisory on a private file's would reach a model.
+    pub(crate) fn dependencies(&self) -> (&Change, Vec<Dependency>) {
+        let public = |dependency: &&Dependency| !self.exclusions.is_private(&dependency.file);
+        (&self.change, self.dependencies.iter().filter(public).cloned().collect())
+    }
+
+    pub(crate) fn add_advisories(&mut self, advisories: Advisories) {
+        self.plan.checks.extend(advisories.findings);
+        self.plan.warnings.extend(advisories.warnings);
+        self.plan.advisories.extend(advisories.lines.into_iter().take(MAX_ADVISORIES));
+    }
+
+    pub fn plan(self, audience: Option<&Audience>) -> Planned {
+        let Self { change, mut plan, privacy, exclusions, .. } = self;
+        let routes = route(&change, &exclusions, &mut plan);
+        plan.readable = !routes.is_empty();
+        plan.model = audience.and_then(|audience| audience.model.clone());
+        let large = change.files.len() > plan.settings.large_pr_threshold as usize;
+        if large {
+            plan.warnings.extend(size::advice(&change.files, &plan.settings));
+        }
+
+        let mut dossiers = Vec::new();
+        if let Privacy::Unknown(reason) = &privacy {
+            for (passes, files) in &routes {
+                files
+                    .iter()
+                    .for_each(|file| leave_unreviewed(&mut plan, &file.diff.path, passes, reason));
+            }
+        } else if let Some(audience) = audience.filter(|_| plan.readable) {
+            let is_public = |path: &str| !exclusions.is_private(path);
+            let listed = change
+                .files
+                .iter()
+                .filter(|file| is_public(&file.path) && is_public(file.base_path()));
+            let guidelines = change.rules.guidelines.iter().filter(|_| privacy == Privacy::Known);
+            let context = Context {
+                about: &change.about,
+                files: listed.map(|file| (file, exclusions.reason(file).is_some())).collect(),
+                guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
+                large,
+            };
+            dossiers = pack(routes, &context, audience, &mut plan);
+        }
+        Planned { plan, dossiers }
+    }
+}
+
+/// Sends each file to its passes, or to the plan's exclusions.
+fn route<'a>(change: &'a Change, exclusions: &Exclusions, plan: &mut Plan) -> Routes<'a> {
+    let on: Vec<&String> =
+        plan.profile.passes.iter().map(|pass| &pass.name).filter(|name| plan.is_on(name)).collect();
+    let rules: Vec<_> = plan
+        .settings
+        .path_rules
+        .iter()
+        .map(|rule| (rule, Globs::checked(&[&rule.pattern])))
+        .collect();
+    let mut routes = Routes::new();
+    for file in &change.files {
+        let rules: Vec<_> = rules
+            .iter()
+            .filter(|(_, globs)| globs.matches(&file.path))
+            .map(|(rule, _)| *rule)
+            .collect();
+        let skipping = |pass: &String| rules.iter().find(|rule| rule.skip_passes.contains(pass));
+        let passes: Vec<String> =
+            on.iter().copied().filter(|pass| skipping(pass).is_none()).cloned().collect();
+        let skipped_whole =
+            on.first().and_then(|pass| skipping(pass)).filter(|_| passes.is_empty());
+        let by_rule =
+            || skipped_whole.map(|rule| format!("path rule: {} skips every pass", rule.pattern));
+        if let Some(reason) = exclusions.reason(file).or_else(by_rule) {
+            plan.excluded.push(Excluded { path: file.path.clone(), reason });
+        } else if !passes.is_empty() {
+            routes.entry(passes).or_default().push(Candidate {
+                diff: file,
+                content: change.head.get(&file.path).map(String::as_str),
+                instructions: rules.iter().filter_map(|rule| rule.instructions.clone()).collect(),
+            });
+        }
+    }
+    routes
+}
+
+fn pack(
+    routes: Routes,
+    context: &Context,
+    audience: &Audience,
+    plan: &mut Plan,
+) -> Vec<Sealed<Dossier>> {
+    let longest_prompt =
+        plan.profile.passes.iter().map(|pass| pass.prompt.len()).max().unwrap_or(0);
+    let instructions = plan.profile.instructions.len() + longest_prompt;
+    let budget =
+        bundle::bundle_budget(audience.context_tokens, instructions).min(MAX_DOSSIER_BYTES);
+    let mut dossier = Dossier {
+        instructions: plan.profile.instructions.clone(),
+        vocabulary: plan.profile.labels.clone(),
+        context: context.layout((budget / 3).min(MAX_CONTEXT_BYTES), &mut plan.warnings),
+        ..Dossier::default()
+    };
+    let mut dossiers = Vec::new();
+    for (passes, files) in routes {
+        let packed = bundle::pack(files, budget - dossier.context.len());
+        for (path, reason) in &packed.left_out {
+            leave_unreviewed(plan, path, &passes, reason);
+        }
+        for bundle in packed.bundles {
+            let paths = bundle.files.iter().map(|file| file.diff.path.clone()).collect();
+            plan.bundles.push(PlannedBundle { paths, passes: passes.clone() });
+            dossier.bundle = bundle;
+            dossiers.push(Sealed::new(&dossier));
+        }
+    }
+    dossiers
+}
+
+fn leave_unreviewed(plan: &mut Plan, path: &str, passes: &[String], reason: &str) {
+    let gap =
+        |pass: &String| Unreviewed { path: path.into(), pass: pass.clone(), reason: reason.into() };
+    plan.unreviewed.extend(passes.iter().map(gap));
+}
+
+fn summary(change: &Change) -> ChangeSummary {
+    let file = |file: &FileDiff| FileSummary {
+        path: file.path.clone(),
+        old_path: file.old_path.clone(),
+        status: file.status,
+        added: (!file.binary).then(|| file.count(LineKind::Added)),
+        deleted: (!file.binary).then(|| file.count(LineKind::Deleted)),
+    };
+    ChangeSummary {
+        title: change.about.title.clone(),
+        base: change.about.base.clone(),
+        head: change.about.head.clone(),
+        files: change.files.iter().map(file).collect(),
+    }
+}
+
+fn short_hash(value: &impl serde::Serialize) -> String {
+    blake3::hash(&serde_json::to_vec(value).unwrap_or_default()).to_hex()[..12].to_owned()
+}

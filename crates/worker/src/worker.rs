@@ -1,0 +1,150 @@
+//! Takes jobs from the queue, each under a lease, for as long as it has a free slot.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use conclave_core::attempt::{Lease, Task, Ticket};
+use conclave_core::job::{Outcome, Retry, ReviewId};
+use conclave_model::Model;
+use conclave_queue::{Answer, Delivery, JobResult, Notice, Question, Queue};
+use futures::StreamExt;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Semaphore, broadcast};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+const QUEUE_RETRY: Duration = Duration::from_millis(200);
+
+pub struct Worker {
+    pub queue: Arc<dyn Queue>,
+    /// With none, jobs are reported as not read.
+    pub model: Option<Model>,
+    /// Jobs at once.
+    pub slots: usize,
+    /// How long the jobs in hand may run on after a stop, before they are handed back.
+    pub drain: Duration,
+}
+
+impl Worker {
+    /// Returns once `stop` is cancelled and every job in hand has been reported.
+    pub async fn run(self, stop: CancellationToken) {
+        let slots = Arc::new(Semaphore::new(self.slots));
+        let mut tickets = self.queue.tickets();
+        let (worker, jobs) = (Arc::new(self), TaskTracker::new());
+        let take = async {
+            while let (Ok(slot), Some(ticket)) =
+                (slots.clone().acquire_owned().await, tickets.next().await)
+            {
+                let (worker, stop) = (worker.clone(), stop.clone());
+                jobs.spawn(async move {
+                    worker.work_on(ticket, stop).await;
+                    drop(slot);
+                });
+            }
+        };
+        stop.run_until_cancelled(take).await;
+        drop(tickets);
+        jobs.close();
+        jobs.wait().await;
+    }
+
+    async fn work_on(
+        &self,
+        Delivery { message: ticket, receipt }: Delivery<Ticket>,
+        stop: CancellationToken,
+    ) {
+        let lease = Lease {
+            review: ticket.review,
+            key: ticket.key,
+            holder: uuid::Uuid::now_v7().to_string(),
+        };
+        let notices = self.queue.notices();
+        let answer = loop {
+            match self.queue.ask(Question::Claim(lease.clone())).await {
+                Ok(answer) => break answer,
+                Err(_) if stop.is_cancelled() => return,
+                Err(_) => tokio::time::sleep(QUEUE_RETRY).await,
+            }
+        };
+        // From here the store knows whether the job is still to be run.
+        receipt.acknowledge().await;
+        let Answer::Granted(task, span) = answer else { return };
+
+        let drained = async {
+            stop.cancelled().await;
+            tokio::time::sleep(self.drain).await;
+        };
+        let outcome = tokio::select! {
+            outcome = self.attempt(&lease, task) => outcome,
+            () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
+            () = self.hold(&lease, span) => return,
+            () = ended(notices, &lease.review) => return,
+        };
+        if let Some(failure) = &outcome.failure {
+            tracing::info!(review.id = %lease.review, job = %lease.key, "an attempt failed: {}", failure.reason);
+        }
+        let result = JobResult { lease, outcome };
+        let report = async {
+            while self.queue.publish_result(&result).await.is_err() {
+                tokio::time::sleep(QUEUE_RETRY).await;
+            }
+        };
+        tokio::select! {
+            () = report => {}
+            () = self.hold(&result.lease, span) => {}
+        }
+    }
+
+    /// In a task of its own, so that a panic fails one job. Dropping the future ends the model call.
+    async fn attempt(&self, lease: &Lease, task: Task) -> Outcome {
+        let Some(model) = self.model.clone() else {
+            return Outcome { no_model: true, ..Outcome::default() };
+        };
+        let (name, review) = (model.info().name.clone(), lease.review.clone());
+        let pass = AbortOnDropHandle::new(tokio::spawn(async move {
+            match (task.dossier.open(), task.brief.open()) {
+                (Ok(dossier), Ok(brief)) => {
+                    crate::run_pass(&model, &review, &dossier, &brief).await
+                }
+                (Err(damaged), _) | (_, Err(damaged)) => {
+                    Outcome::failed(damaged.to_string(), Retry::Later)
+                }
+            }
+        }));
+        let crashed = |_| {
+            Outcome::failed(
+                "the pass hit a bug in Conclave: please report it, with the log",
+                Retry::Later,
+            )
+        };
+        Outcome { model: Some(name), ..pass.await.unwrap_or_else(crashed) }
+    }
+
+    /// Returns when the lease is refused. An aggregator that cannot be reached refuses nothing.
+    async fn hold(&self, lease: &Lease, span: Duration) {
+        let mut pause = span / 3;
+        loop {
+            tokio::time::sleep(pause).await;
+            pause = match tokio::time::timeout(
+                span / 3,
+                self.queue.ask(Question::Renew(lease.clone())),
+            )
+            .await
+            {
+                Ok(Ok(Answer::Refused)) => return,
+                Ok(Ok(_)) => span / 3,
+                _ => QUEUE_RETRY.min(span / 6),
+            };
+        }
+    }
+}
+
+async fn ended(mut notices: broadcast::Receiver<Notice>, review: &ReviewId) {
+    loop {
+        match notices.recv().await {
+            Ok(Notice::Ended(ended)) if ended == *review => return,
+            Err(RecvError::Closed) => std::future::pending().await,
+            _ => {}
+        }
+    }
+}
