@@ -1,1 +1,40 @@
-fn main() {}
+//! The `conclave` program: its commands, and the wiring of the roles.
+
+mod cli;
+mod commands;
+mod dry_run;
+mod local;
+mod operator;
+mod progress;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::Cli;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            // clap would exit with 2, which here means a blocking finding.
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    ExitCode::from(run(cli).unwrap_or_else(|error| {
+        terminal::error(&error);
+        1
+    }))
+}
+
+fn run(cli: Cli) -> anyhow::Result<u8> {
+    terminal::start_logging();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let code = runtime.block_on(commands::run(cli));
+    // A read of standard input cannot be interrupted, so it is not waited for.
+    runtime.shutdown_background();
+    code
+}

@@ -1,5 +1,7 @@
 //! Strict stand-ins for the outside services, for tests and benchmarks.
 
+mod git;
 mod model;
 
+pub use git::GitRepo;
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};

@@ -1,0 +1,139 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use conclave_aggregator::render;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  nothing blocks
+  1  no review: bad usage, bad input, or every model pass failed
+  2  a blocking finding is open
+  3  something that should have been reviewed was not";
+
+/// Reviews code changes in several passes, and checks what the model claims.
+#[derive(Debug, Parser)]
+#[command(name = "conclave", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The operator's settings [default: conclave.toml in CONCLAVE_HOME]
+    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
+    pub settings: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Review a change in this process
+    #[command(after_help = EXIT_CODES)]
+    Review(Box<ReviewArgs>),
+    /// Write a commented .conclave.yml for this repository
+    Init {
+        /// Replace the file if there is one
+        #[arg(long)]
+        force: bool,
+    },
+    /// Check a repository's settings, or print their schema
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum ConfigCommand {
+    /// Report every mistake in the settings
+    Check {
+        /// [default: this repository's .conclave.yml]
+        file: Option<PathBuf>,
+        /// The same as FILE
+        #[arg(long, value_name = "FILE", conflicts_with = "file")]
+        config: Option<PathBuf>,
+    },
+    /// Print the JSON Schema of .conclave.yml, for editors
+    Schema,
+}
+
+/// Which change, and how it is to be reviewed.
+#[derive(Debug, Args)]
+pub(crate) struct ChangeArgs {
+    /// A range, a commit or a branch [default: uncommitted work, else this branch, else the last commit]
+    #[arg(conflicts_with_all = ["staged", "diff"])]
+    pub target: Option<String>,
+    /// Review what is in the index
+    #[arg(long, conflicts_with = "diff")]
+    pub staged: bool,
+    /// Review a patch; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    pub diff: Option<PathBuf>,
+    /// The way to review [default: four-pass]
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Use these settings in place of the repository's .conclave.yml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Run only this pass; may be repeated
+    #[arg(long = "pass", value_name = "NAME", value_delimiter = ',')]
+    pub passes: Vec<String>,
+    /// What the change is called [default: from its commits]
+    #[arg(long, allow_hyphen_values = true)]
+    pub title: Option<String>,
+    /// What the change is meant to do [default: from its commits]
+    #[arg(long, allow_hyphen_values = true)]
+    pub description: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ReviewArgs {
+    #[command(flatten)]
+    pub change: ChangeArgs,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// anthropic/NAME, openai/NAME, azure/NAME or ollama/NAME [env: CONCLAVE_MODEL]
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Another endpoint for the model [env: CONCLAVE_BASE_URL]
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The size of the model's context [env: CONCLAVE_CONTEXT_TOKENS]
+    #[arg(long, value_name = "N")]
+    pub context_tokens: Option<String>,
+    /// Post the review to its pull request
+    #[arg(long)]
+    pub post: bool,
+    /// Do not check findings with a second call
+    #[arg(long)]
+    pub no_verify: bool,
+    /// Reuse nothing from earlier reviews
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Print the plan, the prompts and the estimated cost, and call nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+    Rdjson,
+    Native,
+}
+
+impl From<Format> for render::Format {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Text => Self::Text,
+            Format::Json => Self::Json,
+            Format::Markdown => Self::Markdown,
+            Format::Sarif => Self::Sarif,
+            Format::Rdjson => Self::Rdjson,
+            Format::Native => Self::Native,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Loads the change that a command line names.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use conclave_core::change::{Limits, SettingsOrigin};
+use conclave_repo::{Loaded, Target};
+
+use crate::cli::ChangeArgs;
+
+pub(super) async fn load(args: &ChangeArgs, limits: &Limits) -> anyhow::Result<Loaded> {
+    let here = std::env::current_dir().context("the working directory cannot be read")?;
+    let mut loaded = match (&args.diff, &args.target) {
+        (Some(path), _) => {
+            let patch = read_patch(path.clone(), limits.diff_bytes).await?;
+            conclave_repo::load_patch(&here, patch, limits).await.with_context(|| name(path))?
+        }
+        (None, Some(revision)) => {
+            conclave_repo::load(&here, &Target::Revision(revision.clone()), limits).await?
+        }
+        (None, None) if args.staged => conclave_repo::load(&here, &Target::Staged, limits).await?,
+        (None, None) => conclave_repo::load(&here, &Target::Default, limits).await?,
+    };
+    let change = &mut loaded.change;
+    if let Some(path) = &args.config {
+        change.rules.settings =
+            Some(conclave_repo::read_settings_file(path, SettingsOrigin::Chosen, limits));
+    }
+    if let Some(title) = &args.title {
+        change.about.title.clone_from(title);
+    }
+    if let Some(description) = &args.description {
+        change.about.description.clone_from(description);
+    }
+    Ok(loaded)
+}
+
+/// Reads one byte past the limit at most, which is enough for the diff reader to refuse it.
+async fn read_patch(path: PathBuf, limit: usize) -> anyhow::Result<Vec<u8>> {
+    let read = move || {
+        let source: std::io::Result<Box<dyn Read>> = match path.as_os_str() == "-" {
+            true => Ok(Box::new(std::io::stdin())),
+            false => std::fs::File::open(&path).map(|file| Box::new(file) as _),
+        };
+        let mut patch = Vec::new();
+        let read = source.and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut patch));
+        read.map(|_| patch).with_context(|| format!("{} cannot be read", name(&path)))
+    };
+    tokio::task::spawn_blocking(read).await?
+}
+
+fn name(path: &Path) -> String {
+    if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() }
+}

@@ -1,0 +1,77 @@
+//! `conclave init`, `config check` and `config schema`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, bail};
+use conclave_core::change::{Limits, SettingsOrigin};
+use conclave_core::paths::SETTINGS_FILES;
+use conclave_core::profile::Profile;
+use conclave_core::settings;
+
+use crate::operator::Operator;
+use crate::terminal;
+
+pub(super) async fn init(force: bool) -> anyhow::Result<u8> {
+    let root = root().await?;
+    if let Some(existing) =
+        conclave_repo::read_settings(&root, &Limits::default()).filter(|_| !force)
+    {
+        bail!(
+            "{} already holds this repository's settings: edit it, or pass --force",
+            existing.path
+        );
+    }
+    let path = root.join(SETTINGS_FILES[0]);
+    // Removed first, so that a symbolic link is replaced and not written through.
+    if force {
+        let _ = std::fs::remove_file(&path);
+    }
+    std::fs::File::create_new(&path)
+        .and_then(|mut file| file.write_all(settings::TEMPLATE.as_bytes()))
+        .with_context(|| format!("{} cannot be written", path.display()))?;
+    terminal::status(
+        "Wrote",
+        &format!("{}. Edit it, then run `conclave config check`.", path.display()),
+    );
+    Ok(0)
+}
+
+pub(super) async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow::Result<u8> {
+    let limits = operator.limits()?;
+    let file = match file {
+        Some(path) => {
+            Some(conclave_repo::read_settings_file(&path, SettingsOrigin::Chosen, &limits))
+        }
+        None => conclave_repo::read_settings(&root().await?, &limits),
+    };
+    let Some(file) = file else {
+        terminal::print(
+            "There is no .conclave.yml, so the defaults apply. `conclave init` writes one.",
+        )?;
+        return Ok(0);
+    };
+    let problems = settings::read(&file, &Profile::known()).problems;
+    for problem in &problems {
+        terminal::error(&anyhow!("{}", conclave_checks::mask_text(&problem.to_string())));
+    }
+    if problems.is_empty() {
+        terminal::print(&format!(
+            "{} is valid.",
+            conclave_aggregator::render::printable(&file.path)
+        ))?;
+    }
+    Ok(u8::from(!problems.is_empty()))
+}
+
+pub(super) fn schema() -> anyhow::Result<u8> {
+    terminal::print(&serde_json::to_string_pretty(&settings::schema(&Profile::known()))?)?;
+    Ok(0)
+}
+
+async fn root() -> anyhow::Result<PathBuf> {
+    Ok(conclave_repo::working_root(
+        &std::env::current_dir().context("the working directory cannot be read")?,
+    )
+    .await)
+}

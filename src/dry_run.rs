@@ -1,0 +1,131 @@
+//! `--dry-run`: the plan, the prompts and the estimated cost, with no call and nothing stored.
+
+use std::fmt::Write;
+
+use conclave_aggregator::render::printable;
+use conclave_core::plan::Plan;
+use conclave_core::stage::{self, Jobs};
+use conclave_core::submission::Submission;
+use conclave_core::tokens;
+use conclave_gateway::{Audience, Planned, Survey};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::Format;
+use crate::operator::Operator;
+use crate::terminal::{self, counted};
+
+/// A guess at a reply with a few findings.
+const REPLY_TOKENS: usize = 1_000;
+
+#[derive(Serialize)]
+struct Call {
+    pass: String,
+    bundle: u32,
+    input_tokens: usize,
+    system: String,
+    shared: String,
+    own: String,
+}
+
+#[derive(Serialize)]
+struct Estimate {
+    calls: usize,
+    input_tokens: usize,
+    output_tokens: usize,
+    cost_usd: Option<f64>,
+}
+
+pub(crate) fn print(
+    submission: Submission,
+    operator: &Operator,
+    format: Format,
+) -> anyhow::Result<()> {
+    let model = operator.model_settings()?.map(|settings| settings.info()).transpose()?;
+    let context_tokens =
+        model.as_ref().map(|model| model.context_tokens).or(operator.context_tokens()?);
+    let context_tokens = context_tokens.unwrap_or(Audience::USUAL_CONTEXT_TOKENS);
+    let audience =
+        Audience { model: model.as_ref().map(|model| model.name.clone()), context_tokens };
+    let Planned { plan, dossiers } = Survey::new(submission)?.plan(Some(&audience));
+
+    let mut calls = Vec::new();
+    for ((bundle, planned), dossier) in (0..).zip(&plan.bundles).zip(dossiers) {
+        let dossier = dossier.open()?;
+        for pass in planned.passes.iter().filter_map(|name| plan.profile.pass(name)) {
+            let brief = stage::brief(&plan, pass, bundle, &Jobs::new());
+            let conclave_worker::Prompt { system, shared, own } =
+                conclave_worker::prompt(&dossier, &brief, context_tokens);
+            let input_tokens = tokens::estimate(system.len() + shared.len() + own.len());
+            calls.push(Call { pass: brief.pass, bundle, input_tokens, system, shared, own });
+        }
+    }
+    let input_tokens = calls.iter().map(|call| call.input_tokens).sum();
+    let output_tokens = calls.len() * REPLY_TOKENS;
+    let cost_usd = model.and_then(|model| model.estimate_usd(input_tokens, output_tokens));
+    let estimate = Estimate { calls: calls.len(), input_tokens, output_tokens, cost_usd };
+
+    if format == Format::Json {
+        let Plan { profile, model, change, bundles, excluded, unreviewed, warnings, .. } = plan;
+        let run = json!({
+            "dry_run": true, "profile": profile.name, "model": model, "change": change, "bundles": bundles,
+            "excluded": excluded, "unreviewed": unreviewed, "warnings": warnings, "calls": calls, "estimate": estimate,
+        });
+        return terminal::print(&serde_json::to_string_pretty(&run)?);
+    }
+    let text = text(&plan, &calls, &estimate)?;
+    // Tabs are part of the code that the prompts quote.
+    let safe = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
+    terminal::print(&text.lines().map(safe).collect::<String>())
+}
+
+/// The prompts come first, so that the plan and the cost are what is left on the screen.
+fn text(plan: &Plan, calls: &[Call], estimate: &Estimate) -> Result<String, std::fmt::Error> {
+    let mut out = String::new();
+    for (index, call) in calls.iter().enumerate() {
+        if index == 0 {
+            writeln!(out, "━━━ every call opens with\n{}\n", call.system)?;
+        }
+        if index == 0 || calls[index - 1].bundle != call.bundle {
+            writeln!(
+                out,
+                "━━━ bundle {}, for each of its passes\n{}\n",
+                call.bundle + 1,
+                call.shared.trim_end()
+            )?;
+        }
+        writeln!(
+            out,
+            "━━━ bundle {}, then for {}\n{}\n",
+            call.bundle + 1,
+            call.pass,
+            call.own.trim()
+        )?;
+    }
+    writeln!(out, "━━━ the plan, in the profile {}", plan.profile.name)?;
+    for (number, bundle) in (1..).zip(&plan.bundles) {
+        writeln!(out, "bundle {number}: {}", bundle.passes.join(", "))?;
+        bundle.paths.iter().try_for_each(|path| writeln!(out, "  {}", printable(path)))?;
+    }
+    for file in &plan.excluded {
+        writeln!(out, "excluded: {} ({})", printable(&file.path), file.reason)?;
+    }
+    for gap in &plan.unreviewed {
+        writeln!(out, "unreviewed: {} by {} ({})", printable(&gap.path), gap.pass, gap.reason)?;
+    }
+    plan.warnings.iter().try_for_each(|warning| writeln!(out, "warning: {warning}"))?;
+    writeln!(out, "The deterministic checks have {}.", counted(plan.checks.len(), "finding"))?;
+    let cost = match (&plan.model, estimate.cost_usd) {
+        (None, _) => "unknown, since no model is named".into(),
+        (Some(model), None) => format!("unknown for {model}; set CONCLAVE_PRICE"),
+        (Some(model), Some(cost)) => format!("${cost:.4} with {model}"),
+    };
+    let Estimate { calls, input_tokens, output_tokens, .. } = estimate;
+    writeln!(
+        out,
+        "{}, about {input_tokens} tokens in and {output_tokens} out.",
+        counted(*calls, "call")
+    )?;
+    writeln!(out, "Estimated cost: {cost}. Nothing was sent.")?;
+    Ok(out)
+}

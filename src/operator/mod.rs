@@ -1,0 +1,145 @@
+//! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
+
+mod sources;
+mod units;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use conclave_core::change::Limits;
+use conclave_gateway::Osv;
+use conclave_model::{Model, ModelSettings};
+
+use self::sources::Sources;
+use crate::terminal;
+
+/// As in `conclave.toml`. In the environment each is in capitals, after `CONCLAVE_`.
+const KEYS: &[&str] = &[
+    "anthropic_version",
+    "base_url",
+    "concurrency",
+    "context_tokens",
+    "home",
+    "max_content_size",
+    "max_diff_size",
+    "max_files",
+    "max_settings_size",
+    "model",
+    "model_timeout",
+    "osv_url",
+    "price",
+    "retention",
+    "retry_backoff",
+];
+/// Each also has a `_file` form.
+const SECRETS: &[&str] = &["anthropic_api_key", "api_key", "openai_api_key"];
+
+/// Below this, the instructions leave no room for code.
+const MIN_CONTEXT_TOKENS: usize = 3_000;
+
+pub(crate) struct Operator(Sources);
+
+impl Operator {
+    /// The working directory is never searched for the file: a change could then name its own endpoint.
+    pub(crate) fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let mut operator = Self(Sources::default());
+        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        operator.0.add_environment(environment).iter().for_each(|warning| terminal::warn(warning));
+
+        let named = std::env::var_os("CONCLAVE_SETTINGS")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
+        let usual = || {
+            operator
+                .home()
+                .ok()
+                .map(|home| home.join("conclave.toml"))
+                .filter(|path| path.is_file())
+        };
+        if let Some(path) = file.map(Path::to_owned).or(named).or_else(usual) {
+            operator.0.add_file(&path)?;
+        }
+        Ok(operator)
+    }
+
+    pub(crate) fn set_flag(&mut self, key: &str, value: Option<&str>) {
+        if let Some(value) = value {
+            self.0.add_flag(key, value);
+        }
+    }
+
+    pub(crate) fn home(&self) -> anyhow::Result<PathBuf> {
+        let usual = || dirs::data_local_dir().map(|folder| folder.join("conclave"));
+        self.0
+            .text("home")
+            .map(PathBuf::from)
+            .or_else(usual)
+            .context("there is no data folder: set CONCLAVE_HOME")
+    }
+
+    /// Without its keys, which planning has no use for.
+    pub(crate) fn model_settings(&self) -> anyhow::Result<Option<ModelSettings>> {
+        let context_tokens = self.context_tokens()?;
+        let Some(model) = self.0.text("model") else { return Ok(None) };
+        let usual = ModelSettings::new(model);
+        Ok(Some(ModelSettings {
+            base_url: self.0.text("base_url"),
+            context_tokens,
+            timeout: self.0.parsed("model_timeout", units::span)?.unwrap_or(usual.timeout),
+            first_backoff: self
+                .0
+                .parsed("retry_backoff", units::span)?
+                .unwrap_or(usual.first_backoff),
+            anthropic_version: self.0.text("anthropic_version"),
+            price: self.0.parsed("price", str::parse)?,
+            ..usual
+        }))
+    }
+
+    pub(crate) fn model(&self) -> anyhow::Result<Option<Model>> {
+        let Some(settings) = self.model_settings()? else { return Ok(None) };
+        Ok(Some(Model::new(ModelSettings {
+            api_key: self.0.secret("api_key")?,
+            anthropic_api_key: self.0.secret("anthropic_api_key")?,
+            openai_api_key: self.0.secret("openai_api_key")?,
+            ..settings
+        })?))
+    }
+
+    pub(crate) fn context_tokens(&self) -> anyhow::Result<Option<usize>> {
+        self.0.parsed("context_tokens", |text| match units::count(text)? {
+            tokens @ MIN_CONTEXT_TOKENS.. => Ok(tokens),
+            _ => Err(format!("a review needs a context of at least {MIN_CONTEXT_TOKENS} tokens")),
+        })
+    }
+
+    pub(crate) fn concurrency(&self) -> anyhow::Result<usize> {
+        Ok(self.0.parsed("concurrency", units::count::<u16>)?.map_or(8, usize::from))
+    }
+
+    pub(crate) fn retention(&self) -> anyhow::Result<Duration> {
+        Ok(self.0.parsed("retention", units::span)?.unwrap_or(Duration::from_hours(30 * 24)))
+    }
+
+    pub(crate) fn osv(&self) -> anyhow::Result<Option<Osv>> {
+        self.0.parsed("osv_url", Osv::new)
+    }
+
+    pub(crate) fn limits(&self) -> anyhow::Result<Limits> {
+        let usual = Limits::default();
+        Ok(Limits {
+            diff_bytes: self.0.parsed("max_diff_size", units::bytes)?.unwrap_or(usual.diff_bytes),
+            files: self.0.parsed("max_files", units::count)?.unwrap_or(usual.files),
+            settings_bytes: self
+                .0
+                .parsed("max_settings_size", units::bytes)?
+                .unwrap_or(usual.settings_bytes),
+            content_bytes: self
+                .0
+                .parsed("max_content_size", units::bytes)?
+                .unwrap_or(usual.content_bytes),
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Where an operator's setting comes from: a flag, the environment or `conclave.toml`, in that order.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail};
+use conclave_core::encoding;
+use secrecy::SecretString;
+
+use super::{KEYS, SECRETS};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Sources(BTreeMap<String, Given>);
+
+struct Given {
+    text: String,
+    /// How the operator wrote it, for messages.
+    origin: String,
+    rank: Rank,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    File,
+    Environment,
+    Flag,
+}
+
+impl Sources {
+    pub(super) fn add_flag(&mut self, key: &str, text: &str) {
+        self.add(key, text, format!("--{}", key.replace('_', "-")), Rank::Flag);
+    }
+
+    /// Returns a warning for each variable that looks like a setting and is none.
+    pub(super) fn add_environment(
+        &mut self,
+        variables: impl Iterator<Item = (String, String)>,
+    ) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (name, text) in variables {
+            let key = name.strip_prefix("CONCLAVE_").unwrap_or(&name).to_ascii_lowercase();
+            if known().any(|known| known == key && variable(&known) == name) {
+                self.add(&key, &text, name, Rank::Environment);
+            } else if name.starts_with("CONCLAVE_") && key != "settings" {
+                let hint = nearest(&key).map(|key| format!("; did you mean {}?", variable(&key)));
+                warnings.push(format!(
+                    "{name} is not a setting of this version{}",
+                    hint.unwrap_or_default()
+                ));
+            }
+        }
+        warnings
+    }
+
+    pub(super) fn add_file(&mut self, path: &Path) -> anyhow::Result<()> {
+        let text = read(path)?;
+        let at = |offset: usize| {
+            format!(
+                "{}:{}",
+                path.display(),
+                text.bytes().take(offset).filter(|b| *b == b'\n').count() + 1
+            )
+        };
+        // The parser's own rendering would quote the line, which may hold a key.
+        let table: BTreeMap<toml::Spanned<String>, toml::Value> =
+            toml::from_str(&text).map_err(|error| {
+                anyhow!(
+                    "{}: not valid TOML: {}",
+                    at(error.span().map_or(0, |span| span.start)),
+                    error.message()
+                )
+            })?;
+        for (name, value) in table {
+            let origin = format!("{}: {}", at(name.span().start), name.get_ref());
+            let key = name.get_ref().to_ascii_lowercase().replace('-', "_");
+            if !known().any(|known| known == key) {
+                let hint = nearest(key.trim_start_matches("conclave_"))
+                    .map(|key| format!("; did you mean {key}?"));
+                bail!("{origin} is not a setting{}", hint.unwrap_or_default());
+            }
+            let text = match &value {
+                toml::Value::Array(items) => {
+                    items.iter().map(plain).collect::<Option<Vec<_>>>().map(|all| all.join(","))
+                }
+                value => plain(value),
+            };
+            self.add(
+                &key,
+                &text.with_context(|| format!("{origin} takes a string or a number"))?,
+                origin,
+                Rank::File,
+            );
+        }
+        Ok(())
+    }
+
+    /// An empty value counts as none, since that is how CI systems pass a variable that is not set.
+    fn add(&mut self, key: &str, text: &str, origin: String, rank: Rank) {
+        if !text.trim().is_empty() && self.0.get(key).is_none_or(|given| given.rank < rank) {
+            self.0.insert(key.into(), Given { text: text.trim().into(), origin, rank });
+        }
+    }
+
+    pub(super) fn text(&self, key: &str) -> Option<String> {
+        debug_assert!(KEYS.contains(&key), "{key} is not listed");
+        self.0.get(key).map(|given| given.text.clone())
+    }
+
+    /// `parse` says what it expected.
+    pub(super) fn parsed<T, E: Display>(
+        &self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> anyhow::Result<Option<T>> {
+        debug_assert!(KEYS.contains(&key), "{key} is not listed");
+        let parse = |given: &Given| {
+            parse(&given.text).map_err(|why| anyhow!("{} is {:?}: {why}", given.origin, given.text))
+        };
+        self.0.get(key).map(parse).transpose()
+    }
+
+    /// From the setting itself, or from the file that its `_FILE` form names.
+    pub(super) fn secret(&self, key: &str) -> anyhow::Result<Option<SecretString>> {
+        debug_assert!(SECRETS.contains(&key), "{key} is not listed");
+        match (self.0.get(key), self.0.get(&format!("{key}_file"))) {
+            (Some(value), Some(file)) if value.rank == file.rank => {
+                bail!("both {} and {} are set: keep one", value.origin, file.origin)
+            }
+            (value, Some(file)) if value.is_none_or(|value| value.rank < file.rank) => {
+                Ok(Some(read(Path::new(&file.text)).context(file.origin.clone())?.trim().into()))
+            }
+            (value, _) => Ok(value.map(|value| value.text.as_str().into())),
+        }
+    }
+}
+
+fn known() -> impl Iterator<Item = String> {
+    let files = SECRETS.iter().map(|key| format!("{key}_file"));
+    KEYS.iter().chain(SECRETS).map(|key| (*key).to_owned()).chain(files)
+}
+
+/// The providers' own keys keep the names that every tool knows them by.
+fn variable(key: &str) -> String {
+    let own = key.starts_with("anthropic_api_key") || key.starts_with("openai_api_key");
+    format!("{}{}", if own { "" } else { "CONCLAVE_" }, key.to_ascii_uppercase())
+}
+
+fn nearest(key: &str) -> Option<String> {
+    let distances = known().map(|known| (strsim::damerau_levenshtein(key, &known), known));
+    distances.min().filter(|(distance, _)| *distance <= key.len() / 3).map(|(_, known)| known)
+}
+
+fn plain(value: &toml::Value) -> Option<String> {
+    match value {
+        toml::Value::String(text) => Some(text.clone()),
+        toml::Value::Array(_) | toml::Value::Table(_) => None,
+        other => Some(other.to_string()),
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("{} cannot be read", path.display()))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        bail!("{} is over the limit of 1 MiB for a settings file", path.display());
+    }
+    Ok(encoding::decode(&bytes).into_owned())
+}

@@ -1,0 +1,61 @@
+//! Counts, sizes and spans of time, as operators write them. Each error says what was expected.
+
+use std::time::Duration;
+
+pub(super) fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let number = scaled(text, &[("", 1), ("k", 1_000), ("m", 1_000_000)]);
+    number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number above 0")
+}
+
+pub(super) fn bytes(text: &str) -> Result<usize, &'static str> {
+    let units =
+        [("", 1), ("b", 1), ("kb", 1_000), ("kib", 1 << 10), ("mb", 1_000_000), ("mib", 1 << 20)];
+    let size = scaled(text, &units).filter(|size| *size <= 512 << 20);
+    size.map(|size| size as usize).ok_or("expected a size such as 64MiB, of at most 512MiB")
+}
+
+/// A bare number is seconds.
+pub(super) fn span(text: &str) -> Result<Duration, &'static str> {
+    let text =
+        if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_ascii_lowercase() };
+    let span = text
+        .parse::<jiff::Span>()
+        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    let span = span.ok().and_then(|span| Duration::try_from(span).ok());
+    span.filter(|span| span.as_millis() > 0)
+        .ok_or("expected a time above 0, such as 500ms, 30s, 5m, 2h or 30d")
+}
+
+fn scaled(text: &str, units: &[(&str, u64)]) -> Option<u64> {
+    let text = text.replace(['_', ' '], "").to_ascii_lowercase();
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (_, scale) = units.iter().find(|(name, _)| *name == unit)?;
+    digits.parse::<u64>().ok()?.checked_mul(*scale).filter(|number| *number > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_are_read_as_people_write_them() {
+        assert_eq!(["128000", "128k", "128_000"].map(count::<usize>), [Ok(128_000); 3]);
+        assert_eq!(["2MiB", "2 mib", "2097152"].map(bytes), [Ok(2 << 20); 3]);
+        assert_eq!(
+            ["90", "90s", "1m30s", "1.5m", "90000ms"].map(span),
+            [Ok(Duration::from_secs(90)); 5]
+        );
+        assert_eq!(span("30d"), Ok(Duration::from_secs(30 * 86_400)));
+    }
+
+    #[test]
+    fn what_is_ambiguous_or_absurd_is_refused() {
+        for text in ["0", "-1", "1,5", "many", "NaN", "99999999999999999999999", "1é"] {
+            assert!(count::<usize>(text).is_err() && bytes(text).is_err(), "{text}");
+        }
+        for text in ["0", "-1s", "soon", "inf", "1 month", "1e300"] {
+            assert!(span(text).is_err(), "{text}");
+        }
+    }
+}

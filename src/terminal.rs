@@ -1,0 +1,79 @@
+//! The process's edges: standard output for the report, standard error for all else, and signals.
+
+use std::io::{ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+use conclave_aggregator::render::{printable, render};
+use conclave_core::report::Report;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::cli::Format;
+
+/// Prose is hard to read in longer lines.
+const MAX_WIDTH: usize = 100;
+
+pub(crate) fn start_logging() {
+    let filter =
+        EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,sqlx=error"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(anstream::stderr)
+        .with_target(false)
+        .init();
+}
+
+/// Returns the report's exit code.
+pub(crate) fn print_report(report: &Report, format: Format) -> anyhow::Result<u8> {
+    let columns = console::Term::stdout().size_checked().map_or(0, |(_, columns)| columns.into());
+    print(&render(report, format.into(), columns.min(MAX_WIDTH)))?;
+    Ok(report.exit_code())
+}
+
+/// Colour is stripped where there is no terminal. A reader that has seen enough, such as `head`, is no error.
+pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    let mut out = anstream::stdout().lock();
+    let ending = if text.ends_with('\n') { "" } else { "\n" };
+    match write!(out, "{text}{ending}").and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("standard output cannot be written"),
+    }
+}
+
+pub(crate) fn error(error: &anyhow::Error) {
+    say(AnsiColor::Red.on_default(), "error:", &format!("{error:#}"));
+}
+
+pub(crate) fn warn(message: &str) {
+    say(AnsiColor::Yellow.on_default(), "warning:", message);
+}
+
+/// A step, as in `Reviewing main..HEAD`.
+pub(crate) fn status(verb: &str, message: &str) {
+    say(AnsiColor::Green.on_default(), verb, message);
+}
+
+fn say(style: Style, word: &str, message: &str) {
+    let style = style.bold();
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let indent = format!("\n{:1$}", "", word.len() + 1);
+    let _ = writeln!(anstream::stderr(), "{style}{word}{style:#} {}", lines.join(&indent));
+}
+
+/// Listens from this call on. The future gives the exit code that shells use for the signal.
+pub(crate) fn interruption() -> anyhow::Result<impl Future<Output = u8>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => 130,
+            _ = terminate.recv() => 143,
+        }
+    })
+}
+
+/// As in `1 file` and `3 files`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

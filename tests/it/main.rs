@@ -1,0 +1,7 @@
+//! The program as its users run it, against real servers and strict stand-ins.
+
+// A test's helpers may panic as freely as the test.
+#![allow(clippy::unwrap_used)]
+
+mod review;
+mod support;

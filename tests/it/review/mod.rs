@@ -1,0 +1,7 @@
+//! `conclave review` and the commands around it.
+
+mod failures;
+mod passes;
+mod settings;
+mod targets;
+mod trust;
