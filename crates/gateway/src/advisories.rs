@@ -319,3 +319,6 @@ fn finding(
         ..Finding::default()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -68,7 +68,7 @@ fn judge(text: &str, name: &str, holds: Holds, value: Value, syntax: Syntax) -> 
     let expression =
         literal.ends_with(['(', ')', ']']) || literal.contains("::") || literal.contains("->");
     let surely_text = quoted || (syntax == Syntax::Text && assigned && !expression);
-    if !surely_text && !token_like {
+    if !(surely_text && assigned || token_like) {
         return None;
     }
     let verdict = match holds {

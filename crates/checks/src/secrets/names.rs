@@ -47,7 +47,7 @@ pub(super) fn holds(name: &str) -> Option<Holds> {
 }
 
 /// The words of an identifier in any style, in lower case and without digits.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     let bytes = name.as_bytes();
     for (at, byte) in bytes.iter().enumerate().filter(|(_, byte)| byte.is_ascii_alphabetic()) {

@@ -96,7 +96,7 @@ pub(super) fn judge_password(value: &str) -> Verdict {
     let random = is_random(value) && value.len() >= if digit { 10 } else { 16 };
     if (mixed || random) && !is_made_up(value) {
         Verdict::Secret
-    } else if random || (digit && classes >= 2) {
+    } else if random || (digit && classes >= 2 && !value.contains('/')) {
         Verdict::Doubtful
     } else {
         Verdict::Harmless
@@ -129,7 +129,18 @@ pub(super) fn is_distinctive(value: &str) -> bool {
 }
 
 pub(super) fn is_random(value: &str) -> bool {
-    oddness(value) >= 42 && distinct(value) >= 7
+    oddness(value) >= 42 && distinct(value) >= 7 && !is_phrase(value)
+}
+
+/// Several words, as in an identifier, a slug or a path, whose spelling may be foreign to English.
+fn is_phrase(value: &str) -> bool {
+    let value = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    if value.len() > 80 || value.bytes().any(|byte| byte.is_ascii_digit()) {
+        return false;
+    }
+    let words = super::names::words(value);
+    let odd_ones = words.iter().filter(|word| !(3..=12).contains(&word.len())).count();
+    words.len() >= 2 && odd_ones * 5 <= words.len()
 }
 
 /// The percentage of neighbouring characters that words and identifiers rarely have side by side.
@@ -159,10 +170,10 @@ fn distinct(value: &str) -> u32 {
 
 /// False for what points to a secret or stands for one: a variable, template, path or digest.
 fn is_literal(value: &str) -> bool {
-    const STARTS: &str = "./ ../ ~/ /etc/ /run/ /var/ /home/ /tmp/ /usr/ /opt/ \\ ^[ ^( arn: vault: \
+    const STARTS: &str = "./ ../ ~/ /etc/ /run/ /var/ /home/ /tmp/ /usr/ /opt/ /api/ -- \\ ^[ ^( arn: vault: \
                           ENC[ ENC( sha1- sha256 sha384- sha512 $2a$ $2b$ $2y$ $argon2 $6$ $5$ $1$ \
                           pbkdf2 pk_ pk. ssh- projects/ env: 0x";
-    const MARKS: &str = "${ $( {{ #{ %( %s %v %d {} {0} :// ... <% \\x \\u";
+    const MARKS: &str = "${ $( {{ #{ %( %s %v %d {} {0} :// ... <% [[: [0-9] [a-z (?: \\x \\u";
     let is_name = |name: &str| {
         let word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:".contains(&byte));
         word && (oddness(name) < 42 || !name.bytes().any(|byte| byte.is_ascii_lowercase()))
