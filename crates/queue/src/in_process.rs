@@ -17,7 +17,7 @@ pub struct InProcess {
     /// The tickets in the channel, so that offering one again does not add to it.
     pending: Arc<Mutex<HashSet<Ticket>>>,
     questions: Channel<Asked>,
-    results: Channel<JobResult>,
+    results: Channel<Delivery<JobResult>>,
     notices: broadcast::Sender<Notice>,
 }
 
@@ -67,12 +67,15 @@ impl Queue for InProcess {
     }
 
     async fn publish_result(&self, result: &JobResult) -> Result<(), QueueError> {
-        self.results.send(result.clone());
-        Ok(())
+        // Nothing here outlives the process, so a result is safe only once it has been stored.
+        let (acknowledge, acknowledged) = oneshot::channel();
+        let receipt = Receipt(Some(async { acknowledge.send(()).unwrap_or_default() }.boxed()));
+        self.results.send(Delivery { message: result.clone(), receipt });
+        acknowledged.await.map_err(|_| QueueError("the aggregator did not store the result".into()))
     }
 
     fn results(&self) -> BoxStream<'static, Delivery<JobResult>> {
-        self.results.stream().map(|message| Delivery { message, receipt: Receipt(None) }).boxed()
+        self.results.stream()
     }
 
     async fn notify(&self, notice: Notice) {
@@ -82,6 +85,14 @@ impl Queue for InProcess {
 
     fn notices(&self) -> broadcast::Receiver<Notice> {
         self.notices.subscribe()
+    }
+
+    fn check(&self) -> Result<(), QueueError> {
+        Ok(())
+    }
+
+    fn set_aside(&self) -> u64 {
+        0
     }
 }
 

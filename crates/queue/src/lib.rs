@@ -27,6 +27,7 @@ pub trait Queue: Send + Sync {
 
     fn questions(&self) -> BoxStream<'static, Asked>;
 
+    /// Returns once the result would outlive this process.
     async fn publish_result(&self, result: &JobResult) -> Result<(), QueueError>;
 
     fn results(&self) -> BoxStream<'static, Delivery<JobResult>>;
@@ -35,6 +36,12 @@ pub trait Queue: Send + Sync {
     async fn notify(&self, notice: Notice);
 
     fn notices(&self) -> broadcast::Receiver<Notice>;
+
+    /// Whether messages can flow now. It answers at once, from what is already known.
+    fn check(&self) -> Result<(), QueueError>;
+
+    /// How many messages this process could not decode.
+    fn set_aside(&self) -> u64;
 }
 
 #[derive(Debug, thiserror::Error)]
