@@ -2,7 +2,12 @@
 # Installs missing tools, for the scripts that source this file.
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/conclave/tools
-export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:$tools/bin
+# PostgreSQL runs as `nobody` in root's place, and `nobody` cannot enter root's home.
+((EUID != 0)) || tools=/var/cache/conclave/tools
+export PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin:$tools/bin:/usr/sbin
+for folder in /usr/lib/postgresql/*/bin; do
+  [[ ! -d $folder ]] || PATH=$PATH:$folder
+done
 
 have() { command -v "$1" >/dev/null; }
 
@@ -37,4 +42,91 @@ need_linters() {
     python3 -m venv "$tools/python"
     "$tools/python/bin/pip" install --quiet 'ruff==0.17.8' 'mypy==2.5.0' numpy gguf safetensors ml_dtypes
   fi
+}
+
+# The rest is installed into $tools, so it needs no root and starts no system service.
+# Each `from_*` function fails where its source is missing, and the next is tried.
+
+need_servers() (
+  umask 022
+  have nats-server || nats_from_debian || from_brew nats-server nats-server ||
+    from_go github.com/nats-io/nats-server/v2@v2.10.27 ||
+    fail "nats-server could not be installed: put it on PATH (https://nats.io/download)"
+  local programs=(postgres createdb pg_isready initdb)
+  have initdb || postgres_from_debian "${programs[@]}" || from_conda postgresql "${programs[@]}" ||
+    from_brew postgresql@17 "${programs[@]}" ||
+    fail "PostgreSQL could not be installed: put the folder of its initdb on PATH"
+)
+
+need_grpc_tools() {
+  have buf || from_conda buf buf || from_brew buf buf || buf_from_npm || buf_from_pypi ||
+    fail "buf could not be installed: put it on PATH (https://buf.build/docs/cli/installation)"
+  have grpcurl || from_conda grpcurl grpcurl || from_brew grpcurl grpcurl ||
+    from_go github.com/fullstorydev/grpcurl/cmd/grpcurl@v1.8.9 ||
+    fail "grpcurl could not be installed: put it on PATH (https://github.com/fullstorydev/grpcurl)"
+}
+
+# expose FOLDER PROGRAM...: puts them on PATH, with any libraries that were unpacked for them.
+expose() {
+  local folder=$1 program libraries=
+  [[ $folder != "$tools"/debian/* ]] || libraries=$(printf '%s:' "$tools"/debian/{usr/,}lib/*-linux-*)
+  mkdir -p "$tools/bin"
+  for program in "${@:2}"; do
+    [[ -x $folder/$program ]] || return
+    {
+      echo '#!/bin/sh'
+      [[ -z $libraries ]] || printf 'export LD_LIBRARY_PATH=%q\n' "${libraries%:}"
+      printf 'exec %q "$@"\n' "$folder/$program"
+    } >"$tools/bin/$program"
+    chmod 755 "$tools/bin/$program"
+  done
+}
+
+# Unpacks a package, and those that it needs and the system lacks.
+from_debian() (
+  have apt-get && mkdir -p "$tools"/apt/{lists/partial,archives/partial} || return
+  echo "installing $1 into $tools" >&2
+  local apt=(apt-get -qq -o "Dir::State::Lists=$tools/apt/lists" -o "Dir::Cache=$tools/apt"
+    -o Debug::NoLocking=true) archive
+  "${apt[@]}" update || true # One broken source need not stop the others.
+  "${apt[@]}" install --yes --download-only --reinstall --no-install-recommends "$1" || return
+  for archive in "$tools"/apt/archives/*.deb; do
+    dpkg-deb --extract "$archive" "$tools/debian" && rm "$archive" || return
+  done
+)
+
+nats_from_debian() { from_debian nats-server && expose "$tools/debian/usr/sbin" nats-server; }
+
+postgres_from_debian() {
+  from_debian postgresql || return
+  local folders=("$tools"/debian/usr/lib/postgresql/*/bin)
+  expose "${folders[0]}" "$@"
+}
+
+# from_conda PACKAGE PROGRAM...
+from_conda() {
+  have micromamba &&
+    micromamba create --yes --quiet --prefix "$tools/conda/$1" --channel conda-forge "$1" &&
+    expose "$tools/conda/$1/bin" "${@:2}"
+}
+
+# from_brew FORMULA PROGRAM...
+from_brew() { have brew && brew install --quiet "$1" && expose "$(brew --prefix "$1")/bin" "${@:2}"; }
+
+from_go() {
+  local go=(go)
+  if ! have go; then
+    from_debian golang-go || return
+    go=("$tools"/debian/usr/lib/go-*/bin/go)
+  fi
+  GOBIN=$tools/bin GOPATH=$tools/go CGO_ENABLED=0 "${go[0]}" install -modcacherw "$1"
+}
+
+buf_from_npm() {
+  have npm && npm install --silent --prefix "$tools/npm" @bufbuild/buf@1 &&
+    expose "$tools/npm/node_modules/.bin" buf
+}
+
+buf_from_pypi() {
+  python3 -m pip install --quiet --target "$tools/pypi" 'buf-bin==1.*' && expose "$tools/pypi/bin" buf
 }

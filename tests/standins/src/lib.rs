@@ -2,6 +2,8 @@
 
 mod git;
 mod model;
+mod servers;
 
 pub use git::GitRepo;
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};
+pub use servers::{Certificates, NatsCluster, NatsServer, PostgresServer, free_port, tool};

@@ -1,0 +1,109 @@
+//! PostgreSQL, which refuses to run as root.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use nix::sys::signal::Signal;
+use nix::unistd::{User, geteuid};
+use tempfile::TempDir;
+
+use super::ports::Port;
+use super::process::Process;
+use super::tool;
+
+pub struct PostgresServer {
+    process: Option<Process>,
+    folder: TempDir,
+    port: Port,
+    /// Runs the programs in root's place.
+    nobody: Option<User>,
+    durable: bool,
+    databases: AtomicU32,
+}
+
+impl PostgresServer {
+    /// Without fsync. What it has committed still outlasts a kill.
+    pub fn start() -> Self {
+        Self::create(false)
+    }
+
+    /// With fsync, as in production.
+    pub fn start_durable() -> Self {
+        Self::create(true)
+    }
+
+    pub fn url(&self) -> String {
+        self.url_of("postgres")
+    }
+
+    /// Returns its URL.
+    pub fn new_database(&self) -> String {
+        let name = format!("test_{}", self.databases.fetch_add(1, Ordering::Relaxed));
+        let port = self.port.number.to_string();
+        run(self.command("createdb").args(["-h", "127.0.0.1", "-p", &port, "-U", "test", &name]));
+        self.url_of(&name)
+    }
+
+    /// An immediate stop, so the next start recovers as from a crash.
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    /// On the same port, after killing it if it runs.
+    pub fn restart(&mut self) {
+        self.kill();
+        let mut command = self.command("postgres");
+        command
+            .args(["-D", "data", "-h", "127.0.0.1", "-p", &self.port.number.to_string(), "-k", ""])
+            .args(["-c", "max_connections=300", "-c", &format!("fsync={}", self.durable)])
+            // A container's /dev/shm is too small for many servers at once.
+            .args(["-c", "dynamic_shared_memory_type=mmap"]);
+        let process =
+            Process::spawn(&mut command, &self.folder.path().join("log"), Signal::SIGQUIT);
+        self.process.insert(process).wait_for_log("ready to accept connections");
+    }
+
+    fn create(durable: bool) -> Self {
+        let nobody = geteuid()
+            .is_root()
+            .then(|| User::from_name("nobody").ok().flatten().expect("the user nobody"));
+        // Root's own temporary folder may be closed to others.
+        let parent = if nobody.is_some() { "/tmp".into() } else { std::env::temp_dir() };
+        let folder =
+            TempDir::with_prefix_in("conclave-postgres-", parent).expect("a temporary folder");
+        if let Some(user) = &nobody {
+            std::os::unix::fs::chown(folder.path(), Some(user.uid.as_raw()), None)
+                .expect("a folder for nobody");
+        }
+        let (port, databases) = (Port::reserve(), AtomicU32::new(0));
+        let mut server = Self { process: None, folder, port, nobody, durable, databases };
+        run(server
+            .command("initdb")
+            .args(["-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8"])
+            .args(["--no-locale", "--no-sync"]));
+        server.restart();
+        server
+    }
+
+    fn url_of(&self, database: &str) -> String {
+        format!("postgres://test@127.0.0.1:{}/{database}", self.port.number)
+    }
+
+    fn command(&self, program: &str) -> Command {
+        // All from one installation.
+        let initdb = tool("initdb").canonicalize().expect("initdb's path");
+        let mut command = Command::new(initdb.with_file_name(program));
+        command.current_dir(self.folder.path()).env_clear().env("LC_ALL", "C");
+        if let Some(user) = &self.nobody {
+            command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+        }
+        command
+    }
+}
+
+fn run(command: &mut Command) {
+    let output =
+        command.output().unwrap_or_else(|error| panic!("{command:?} cannot be started: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+}

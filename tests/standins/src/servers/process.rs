@@ -1,0 +1,70 @@
+//! A server's process, which never outlives the tests.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub(super) struct Process {
+    server: Child,
+    /// Ends the server if the tests die without dropping it.
+    watchdog: Child,
+    fatal: Signal,
+    log: PathBuf,
+}
+
+impl Process {
+    /// Dropping it sends `fatal`, and waits.
+    pub(super) fn spawn(command: &mut Command, log: &Path, fatal: Signal) -> Self {
+        let output = File::create(log).expect("the server's log");
+        let server = command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone().expect("the server's log"))
+            .stderr(output)
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?} cannot be started: {error}"));
+        let watchdog = Command::new("sh")
+            .args(["-c", &format!("read -r _; kill -{} {}", fatal as i32, server.id())])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("a shell");
+        Self { server, watchdog, fatal, log: log.to_owned() }
+    }
+
+    pub(super) fn wait_for_log(&mut self, words: &str) {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let ended = self.server.try_wait().expect("the server's state").is_some();
+            let log = std::fs::read(&self.log).expect("the server's log");
+            let log = String::from_utf8_lossy(&log);
+            if log.contains(words) {
+                return;
+            }
+            assert!(!ended && Instant::now() < deadline, "the server never said {words:?}:\n{log}");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    pub(super) fn signal(&self, signal: Signal) {
+        // It fails only when the server has ended.
+        let _ = kill(Pid::from_raw(self.server.id().cast_signed()), signal);
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.watchdog.kill();
+        let _ = self.watchdog.wait();
+        if let Ok(None) = self.server.try_wait() {
+            self.signal(self.fatal);
+            let _ = self.server.wait();
+        }
+    }
+}

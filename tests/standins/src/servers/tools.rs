@@ -1,0 +1,28 @@
+//! Finds the programs that `scripts/test` installs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// Looks where `scripts/tools.sh` does, so that a plain `cargo test` finds the same program.
+#[track_caller]
+pub fn tool(name: &str) -> PathBuf {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let debian_postgres = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let found = env::split_paths(&path)
+        .chain([cache().join("conclave/tools/bin"), "/usr/sbin".into()])
+        .chain(debian_postgres.map(|version| version.path().join("bin")))
+        .map(|folder| folder.join(name))
+        .find(|program| program.is_file());
+    let Some(program) = found else { panic!("{name} is not installed: run scripts/test") };
+    program
+}
+
+fn cache() -> PathBuf {
+    if nix::unistd::geteuid().is_root() {
+        return "/var/cache".into();
+    }
+    match env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()) {
+        Some(folder) => folder.into(),
+        None => Path::new(&env::var_os("HOME").unwrap_or_default()).join(".cache"),
+    }
+}
