@@ -58,6 +58,11 @@ pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+/// In any letter case, since some file systems make no difference.
+pub fn is_settings(path: &str) -> bool {
+    SETTINGS_FILES.iter().any(|name| name.eq_ignore_ascii_case(path))
+}
+
 pub fn is_lockfile(path: &str) -> bool {
     LOCKFILES.contains(&file_name(path))
 }

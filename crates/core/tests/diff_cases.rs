@@ -31,6 +31,8 @@ fn names_lose_their_prefixes_and_dates() {
         ("/tmp/old/src/x", "/tmp/new/src/x", "src/x"),
         ("/tmp/x", "src/x", "src/x"),
         ("./x", "./x", "x"),
+        ("a/x  ", "b/x ", "x"),
+        ("a/x \t", "b/x \t", "x "),
         ("src://lib/x", "dst://lib/x", "lib/x"),
         ("x\t(revision 4)", "x\t(working copy)", "x"),
         ("a/x y  2024-01-02 03:04:05 +0000", "b/x y  2024-01-02 03:04:06 +0000", "x y"),

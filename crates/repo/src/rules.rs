@@ -8,15 +8,17 @@ use conclave_core::diff::FileDiff;
 use conclave_core::paths::{self, GUIDELINE_FILES, SETTINGS_FILES};
 
 use crate::RepoError;
-use crate::snapshot::{Content, Destination, Snapshot, folders_above, join};
+use crate::snapshot::{Content, Destination, Snapshot, folders_above, join, names_on_disk};
 
 const BAD_LINK: &str =
     "it is a link that leads to no file in the repository; put the file itself there";
 
 /// The working directory's settings file, if it has one.
 pub fn read_settings(root: &Path, limits: &Limits) -> Option<SettingsFile> {
-    let name =
-        SETTINGS_FILES.into_iter().find(|name| root.join(name).symlink_metadata().is_ok())?;
+    let name = &SETTINGS_FILES.into_iter().find_map(|wanted| {
+        let exact = root.join(wanted).symlink_metadata().map(|_| wanted.to_owned());
+        exact.ok().or_else(|| spelling(wanted, &names_on_disk(root, paths::folder(wanted))))
+    })?;
     let text = match (root.join(name).canonicalize(), root.canonicalize()) {
         (Ok(file), Ok(root)) if file.starts_with(&root) && file.is_file() => {
             read_text(&file, limits)
@@ -40,7 +42,9 @@ pub(crate) async fn base_settings(
     base: Snapshot<'_>,
     limits: &Limits,
 ) -> Result<Option<SettingsFile>, RepoError> {
-    for name in SETTINGS_FILES {
+    for wanted in SETTINGS_FILES {
+        let spelt = spelling(wanted, &base.names(paths::folder(wanted)).await?);
+        let name = spelt.as_deref().unwrap_or(wanted);
         let limit = limits.settings_bytes;
         let text = match base.follow(name).await? {
             Destination::Inside(path) => base.read(&path, limit).await?.into_text(limit),
@@ -56,6 +60,13 @@ pub(crate) async fn base_settings(
     Ok(None)
 }
 
+/// The path `wanted` as its folder's `names` spell it. The exact letter case comes first.
+fn spelling(wanted: &str, names: &[String]) -> Option<String> {
+    let file = paths::file_name(wanted);
+    let alike = names.iter().filter(|name| name.eq_ignore_ascii_case(file));
+    Some(join(paths::folder(wanted), alike.min_by_key(|name| *name != file)?))
+}
+
 pub(crate) async fn gather(
     base: Snapshot<'_>,
     settings: Option<SettingsFile>,
@@ -69,13 +80,11 @@ pub(crate) async fn gather(
 async fn guidelines(base: Snapshot<'_>, limits: &Limits) -> Result<Vec<Document>, RepoError> {
     let mut documents: Vec<Document> = Vec::new();
     for wanted in GUIDELINE_FILES {
-        let (folder, wanted) = (paths::folder(wanted), paths::file_name(wanted));
-        let names = base.names(folder).await?;
-        let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case(wanted)) else {
+        let Some(name) = spelling(wanted, &base.names(paths::folder(wanted)).await?) else {
             continue;
         };
         // A linked file goes by its real path, so that `ignore` still covers it.
-        let Destination::Inside(path) = base.follow(&join(folder, name)).await? else { continue };
+        let Destination::Inside(path) = base.follow(&name).await? else { continue };
         // Guidelines go to a model, so a link may lead to other prose but not to `.env`.
         if !path.to_ascii_lowercase().ends_with(".md") {
             continue;

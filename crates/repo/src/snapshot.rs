@@ -87,14 +87,7 @@ impl Snapshot<'_> {
                 }
             }
             Self::Index(_) => {}
-            Self::Folder(root) => {
-                let entries = locate(root, folder).filter(|(kind, _)| *kind == Kind::Folder);
-                let entries =
-                    entries.and_then(|(_, folder)| fs::read_dir(folder).ok()).into_iter().flatten();
-                names
-                    .extend(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()));
-                names.sort();
-            }
+            Self::Folder(root) => names = names_on_disk(root, folder),
         }
         Ok(names)
     }
@@ -213,4 +206,14 @@ pub(crate) fn locate(root: &Path, path: impl AsRef<Path>) -> Option<(Kind, PathB
         };
     }
     Some((kind, here))
+}
+
+/// The names in a folder of the work tree, sorted.
+pub(crate) fn names_on_disk(root: &Path, folder: &str) -> Vec<String> {
+    let found = locate(root, folder).filter(|(kind, _)| *kind == Kind::Folder);
+    let entries = found.and_then(|(_, folder)| fs::read_dir(folder).ok()).into_iter().flatten();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    names.sort();
+    names
 }

@@ -31,7 +31,9 @@ impl Names {
         let (name, date) = match unquote(text) {
             Some((bytes, date)) => (self.spell(bytes), date),
             None => {
-                let (name, date) = text.split_once('\t').unwrap_or((text, ""));
+                // A tab follows a name that really has spaces, so these were added in pasting.
+                let (name, date) =
+                    text.split_once('\t').unwrap_or((text.trim_end_matches(' '), ""));
                 (name.to_owned(), date)
             }
         };

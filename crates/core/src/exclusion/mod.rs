@@ -7,7 +7,7 @@ mod attributes;
 mod tests;
 
 use crate::change::Document;
-use crate::diff::FileDiff;
+use crate::diff::{FileDiff, FileStatus};
 use crate::glob::Globs;
 use crate::paths;
 use crate::settings::Settings;
@@ -37,7 +37,17 @@ impl Exclusions {
 
     /// Whether `ignore` keeps the path from every model.
     pub fn is_private(&self, path: &str) -> bool {
-        self.private.as_ref().is_none_or(|globs| globs.matches(path))
+        self.private.as_ref().is_none_or(|globs| readings(path).any(|path| globs.matches(path)))
+    }
+
+    /// Whether only its content makes a file of source code binary, as one NUL byte does.
+    pub fn is_unreadable_source(&self, file: &FileDiff) -> bool {
+        file.binary
+            && file.status != FileStatus::Deleted
+            && paths::language(&file.path).is_some()
+            && !self.is_private(&file.path)
+            && !self.is_private(file.base_path())
+            && self.by_path(&file.path).is_none()
     }
 
     /// Starts with `ignore`, `binary`, `submodule`, `lockfile`, `generated`, `vendored` or `minified`.
@@ -80,6 +90,7 @@ impl Exclusions {
     }
 }
 
+const DEEPEST: usize = 32;
 const GITLINK: u32 = 0o160_000;
 const MINIFIED: [&str; 4] = [".min.js", ".min.mjs", ".min.cjs", ".min.css"];
 
@@ -124,6 +135,13 @@ const GENERATED_ENDINGS: [&str; 21] = [
     ".css.map",
     ".d.ts.map",
 ];
+
+/// A patch may name a file from outside the repository, whose root could then be any folder on the way.
+fn readings(path: &str) -> impl Iterator<Item = &str> {
+    let most = if path.starts_with('/') || path.starts_with("../") { DEEPEST } else { 0 };
+    let tails = path.rmatch_indices('/').take(most).map(|(slash, _)| &path[slash + 1..]);
+    std::iter::once(path).chain(tails)
+}
 
 fn is_vendored(path: &str) -> bool {
     path.split_once('/').is_some_and(|(root, _)| ROOT_VENDORS.contains(&root))

@@ -81,6 +81,16 @@ fn a_rename_neither_leaks_a_private_file_nor_hides_an_ordinary_one() {
 }
 
 #[test]
+fn a_private_file_stays_so_when_a_patch_names_it_from_outside() {
+    let settings = Settings { ignore: vec!["private/**".into()], ..Settings::default() };
+    let cases = [
+        ("ignore", "/srv/shop/private/a, ../shop/private/x/a"),
+        ("", "/srv/shop/src/a, src/private/a"),
+    ];
+    check(&settings, &[], &cases);
+}
+
+#[test]
 fn binaries_and_submodules_are_known_from_the_diff() {
     let exclusions = Exclusions::new(&Settings::default(), &[]);
     assert_eq!(exclusions.reason(&FileDiff { binary: true, ..file("a") }).unwrap(), "binary");

@@ -1,5 +1,6 @@
 //! A repository's settings: `.conclave.yml`.
 
+mod budget;
 mod keys;
 mod patterns;
 mod problem;

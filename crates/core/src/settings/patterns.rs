@@ -1,16 +1,23 @@
 //! Globs and regular expressions. One that compiles but cannot mean what was meant is refused too.
 
+use fancy_regex::{CompileError, Error, RegexBuilder};
+
+use super::budget::Budget;
 use super::problem::{pasted, quoted};
-use super::user_pattern;
 use super::values::{self, Parsed, mismatch};
 use super::yaml::{Node, Value, Written};
 use crate::glob;
 
 const LONGEST_GLOB: usize = 1024;
+/// The compiler does not tell a pattern's size, so it is tried under each of these in turn.
+const SIZE_LIMITS: [usize; 6] = [16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20, 10 << 20];
+/// A size limit holds for each piece between look-arounds, so a long pattern counts as several.
+const PIECE_BYTES: usize = 64;
 
-pub(super) fn glob(node: &Node) -> Parsed<String> {
+pub(super) fn glob(node: &Node, budget: &Budget) -> Parsed<String> {
     let wanted = "a path pattern in quotes, such as \"private/**\"";
     let Value::Text(text, written) = &node.value else { return Err(mismatch(node, wanted)) };
+    budget.take_glob(node.at, text.len())?;
     let is_number =
         text.starts_with(|next: char| next.is_ascii_digit()) && text.parse::<f64>().is_ok();
     if matches!(written, Written::Bare | Written::Cut)
@@ -115,7 +122,7 @@ fn is_bracketed_name(part: &str) -> bool {
     name.contains("...") || (is_word && stands_alone && !name.as_bytes().is_sorted())
 }
 
-pub(super) fn regex(node: &Node) -> Parsed<String> {
+pub(super) fn regex(node: &Node, budget: &Budget) -> Parsed<String> {
     let text = node.text().map(|text| text.trim_end_matches('\n')).filter(|text| !text.is_empty());
     let text = text.ok_or_else(|| mismatch(node, "a regular expression in single quotes"))?;
     if matches!(node.value, Value::Text(_, Written::Cut)) {
@@ -129,9 +136,25 @@ pub(super) fn regex(node: &Node) -> Parsed<String> {
     if text.starts_with(['“', '‘']) && text.ends_with(['”', '’']) {
         return Err("is in curly quotes; type straight ones instead".into());
     }
-    user_pattern(text).map_err(|cause| {
-        let cause: String = cause.lines().last().unwrap_or("").chars().take(120).collect();
-        format!("is not a regular expression ({cause}); escape a literal character with `\\`")
-    })?;
-    Ok(text.to_owned())
+    budget.take_regex(node.at)?;
+    for limit in SIZE_LIMITS {
+        budget.take_compiled(node.at, limit.saturating_mul(text.len().div_ceil(PIECE_BYTES)))?;
+        match RegexBuilder::new(text).delegate_size_limit(limit).build() {
+            Ok(_) => return Ok(text.to_owned()),
+            Err(error) if is_too_large(&error) => {}
+            Err(error) => {
+                let cause = error.to_string();
+                let cause: String = cause.lines().last().unwrap_or("").chars().take(120).collect();
+                return Err(format!(
+                    "is not a regular expression ({cause}); escape a literal character with `\\`"
+                ));
+            }
+        }
+    }
+    Err("compiles past the limit of 10 MiB; use smaller counts".into())
+}
+
+fn is_too_large(error: &Error) -> bool {
+    let Error::CompileError(error) = error else { return false };
+    matches!(&**error, CompileError::InnerError(inner) if inner.size_limit().is_some())
 }

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::budget::Budget;
 use super::problem::{Problem, Problems, quoted};
 use super::section::Section;
 use super::values::{self, Parsed};
 use super::yaml::{self, Node};
 use super::{CustomRule, PathRule, Settings, Suppression, keys, patterns};
-use crate::change::{Limits, SettingsFile};
+use crate::change::SettingsFile;
 use crate::finding::{CHECKS_PASS, Severity};
 use crate::glob::Globs;
+
+/// Whoever reads the file holds it to the operator's limit, which cannot go beyond this.
+const CEILING_BYTES: usize = 16 << 20;
 
 /// The names that a settings file may use.
 #[derive(Clone, Copy, Debug)]
@@ -28,9 +32,10 @@ pub struct Reading {
 
 pub fn read(file: &SettingsFile, known: &Known) -> Reading {
     let problems = Problems::new(&file.path);
+    let budget = Budget::default();
     let root = document(file, &problems);
     let settings = root.and_then(|root| {
-        let top = Section::open("", &root, keys::TOP, &problems);
+        let top = Section::open("", &root, keys::TOP, &problems, &budget);
         if top.is_none() {
             let cause = root.text().and_then(super::problem::pasted);
             let cause = cause.unwrap_or("must hold `key: value` lines, with a space after the `:`");
@@ -38,15 +43,20 @@ pub fn read(file: &SettingsFile, known: &Known) -> Reading {
         }
         Some(settings(&top?, known))
     });
+    if let Some((at, limit)) = budget.overrun() {
+        // Every later pattern was refused for the same reason, which is said once.
+        let problems = Problems::new(&file.path);
+        problems.add(Some(at), limit.into(), true);
+        return Reading { settings: Settings::default(), problems: problems.finish() };
+    }
     Reading { settings: settings.unwrap_or_default(), problems: problems.finish() }
 }
 
 fn document(file: &SettingsFile, problems: &Problems) -> Option<Node> {
-    let limit = Limits::default().settings_bytes;
     let (at, message) = match &file.text {
         Err(cause) => (None, format!("the file cannot be read: {cause}")),
-        Ok(text) if text.len() > limit => {
-            (None, format!("the file is past the limit of {} MiB; shorten it", limit >> 20))
+        Ok(text) if text.len() > CEILING_BYTES => {
+            (None, format!("the file is past the limit of {} MiB; shorten it", CEILING_BYTES >> 20))
         }
         Ok(text) => match yaml::parse(text) {
             Ok(root) => return root,
@@ -126,13 +136,16 @@ fn path_rules(top: &Section, known: &Known) -> Vec<PathRule> {
             elevate_security: entry.get("elevate_security", values::switch).unwrap_or(false),
             instructions: entry.get("instructions", values::prose),
         };
-        Some(PathRule { pattern: entry.require("pattern", lone_glob)?, ..rule })
+        Some(PathRule {
+            pattern: entry.require("pattern", |node| lone_glob(node, top.budget))?,
+            ..rule
+        })
     });
     rules.collect()
 }
 
-fn lone_glob(node: &Node) -> Parsed<String> {
-    let pattern = patterns::glob(node)?;
+fn lone_glob(node: &Node, budget: &Budget) -> Parsed<String> {
+    let pattern = patterns::glob(node, budget)?;
     if pattern.starts_with('!') {
         return Err("starts with `!`, which alone matches nothing; name the paths it is for".into());
     }
@@ -145,7 +158,7 @@ fn custom_rules(top: &Section) -> Vec<CustomRule> {
     let example = "[{id: no-todo, pattern: TODO, message: Link a ticket}]";
     let rules = top.children("custom_rules", keys::CUSTOM_RULE, example).filter_map(|entry| {
         let id = entry.require("id", values::id);
-        let pattern = entry.require("pattern", patterns::regex);
+        let pattern = entry.require("pattern", |node| patterns::regex(node, top.budget));
         let severity = entry.get("severity", values::severity).unwrap_or(Severity::MINOR);
         let message = entry.get("message", values::prose).filter(|text| !text.is_empty());
         let (include, exclude) = (entry.globs("include"), entry.globs("exclude"));
@@ -167,31 +180,32 @@ fn custom_rules(top: &Section) -> Vec<CustomRule> {
 fn suppressions(top: &Section, rules: &[CustomRule]) -> Vec<Suppression> {
     let rules: HashSet<_> = rules.iter().map(|rule| &rule.id).collect();
     let example = "[{id: no-todo, paths: [\"legacy/**\"]}]";
-    let entries =
-        top.children("suppressions", keys::SUPPRESSION, example).filter_map(|entry| {
-            let suppression = Suppression {
-                id: entry.get("id", values::id),
-                paths: entry.globs("paths"),
-                message_pattern: entry.get("message_pattern", patterns::regex),
-                reason: entry.get("reason", values::prose),
-            };
-            // Without one of its conditions, the entry would suppress more than was meant.
-            if !entry.is_sound() {
-                return None;
-            }
-            match (&suppression.id, &suppression.paths[..], &suppression.message_pattern) {
+    let entries = top.children("suppressions", keys::SUPPRESSION, example).filter_map(|entry| {
+        let suppression = Suppression {
+            id: entry.get("id", values::id),
+            paths: entry.globs("paths"),
+            message_pattern: entry.get("message_pattern", |node| patterns::regex(node, top.budget)),
+            reason: entry.get("reason", values::prose),
+        };
+        // Without one of its conditions, the entry would suppress more than was meant.
+        if !entry.is_sound() {
+            return None;
+        }
+        match (&suppression.id, &suppression.paths[..], &suppression.message_pattern) {
             (None, [], None) => {
                 entry.reject("has no condition; add `id`, `paths` or `message_pattern`");
             }
-            (Some(id), [], _) if is_finding_id(id) && !rules.contains(id) => entry.reject(&format!(
-                "has the id {}, and findings are numbered anew in each review; add `paths`, or \
+            (Some(id), [], _) if is_finding_id(id) && !rules.contains(id) => {
+                entry.reject(&format!(
+                    "has the id {}, and findings are numbered anew in each review; add `paths`, or \
                  name the finding's rule or fingerprint",
-                quoted(id)
-            )),
+                    quoted(id)
+                ))
+            }
             _ => return Some(suppression),
         }
-            None
-        });
+        None
+    });
     entries.collect()
 }
 

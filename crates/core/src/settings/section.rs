@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::budget::Budget;
 use super::keys;
 use super::patterns;
 use super::problem::{Position, Problems, quoted};
@@ -20,6 +21,7 @@ pub(super) struct Section<'a> {
     values: BTreeMap<&'a str, Option<&'a Node>>,
     problems: &'a Problems<'a>,
     problems_before: usize,
+    pub(super) budget: &'a Budget,
 }
 
 impl<'a> Section<'a> {
@@ -29,11 +31,12 @@ impl<'a> Section<'a> {
         node: &'a Node,
         known: &[&'a str],
         problems: &'a Problems<'a>,
+        budget: &'a Budget,
     ) -> Option<Self> {
         let Value::Map(pairs) = &node.value else { return None };
         let problems_before = problems.count();
         let mut section =
-            Self { name, at: node.at, values: BTreeMap::new(), problems, problems_before };
+            Self { name, at: node.at, values: BTreeMap::new(), problems, problems_before, budget };
         for (key, value) in pairs.iter() {
             if problems.count() >= MOST_EXAMINED {
                 let message = format!("the file is past the limit of {MOST_EXAMINED} problems");
@@ -76,7 +79,7 @@ impl<'a> Section<'a> {
     pub(super) fn globs(&self, key: &str) -> Vec<String> {
         let mut any_taken = false;
         let globs = self.list(key, |node| {
-            let pattern = patterns::glob(node);
+            let pattern = patterns::glob(node, self.budget);
             any_taken |= !pattern.as_ref().is_ok_and(|pattern| pattern.starts_with('!'));
             match pattern {
                 Ok(_) if !any_taken => {
@@ -141,7 +144,7 @@ impl<'a> Section<'a> {
         known: &[&'a str],
         example: &str,
     ) -> Option<Self> {
-        let section = Self::open(key, node, known, self.problems);
+        let section = Self::open(key, node, known, self.problems, self.budget);
         if section.is_none() {
             self.complain(key, node, &mismatch(node, &format!("like {example}")));
         }

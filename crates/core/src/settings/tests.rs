@@ -219,7 +219,12 @@ fn the_operators_keys_are_refused_without_their_values() {
 fn a_file_past_a_limit_is_refused_by_name() {
     let laughs = (1..30).map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
     let cases = [
-        ("#".repeat((1 << 20) + 1), "1 MiB"),
+        ("#".repeat((16 << 20) + 1), "16 MiB"),
+        (format!("ignore: [{}]", "a, ".repeat(2_001)), "2,000"),
+        (format!("ignore: [{}]", format!("{}, ", "a".repeat(1_000)).repeat(66)), "64 KiB"),
+        (format!("suppressions: [{}]", "{message_pattern: a}, ".repeat(501)), "500"),
+        (format!("suppressions: [{}]", r"{message_pattern: '\w{99}'}, ".repeat(99)), "64 MiB"),
+        (format!("suppressions: {{message_pattern: '{}'}}", r"(?=\w)".repeat(50_000)), "64 MiB"),
         (format!("a: {}{}", "[".repeat(32), "]".repeat(32)), "32"),
         ("[".repeat(100_000), "32"),
         (format!("k0: &a0 x\n{}", laughs.collect::<String>()), "aliases"),
@@ -230,6 +235,24 @@ fn a_file_past_a_limit_is_refused_by_name() {
         let last = reading(&text).problems.pop().unwrap();
         assert!(last.may_leak && last.message.contains(limit), "{last}");
     }
+}
+
+#[test]
+fn a_file_that_the_operator_allows_is_read_whatever_the_usual_limit() {
+    assert_eq!(sound(&format!("max_nits: 5\n{}", "#".repeat(2 << 20))).max_nits, 5);
+}
+
+#[test]
+fn many_ordinary_patterns_fit_the_budget() {
+    let entries = r"- message_pattern: '\bTODO(?!.*#\d+)'".to_owned() + "\n";
+    let text = format!("suppressions:\n{}- message_pattern: '\\w{{40}}'", entries.repeat(200));
+    assert_eq!(sound(&text).suppressions.len(), 201);
+}
+
+#[test]
+fn a_markdown_fence_is_named() {
+    let problems = reading("```yaml\nmax_nits: 1\n```\n").problems;
+    assert!(problems[0].message.contains("Markdown fence"), "{problems:?}");
 }
 
 #[test]

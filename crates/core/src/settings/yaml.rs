@@ -216,6 +216,7 @@ fn explain(error: &ScanError, text: &str) -> Unreadable {
             "a backslash is special in double quotes; use single quotes, and `/` in paths".into()
         }
         ErrorKind::RecursionLimitExceeded => format!("the limit of nesting is {DEEPEST}"),
+        _ if line.trim_start().starts_with("```") => "remove the Markdown fence".into(),
         _ if indent.contains('\t') => "indent with spaces, not tabs".into(),
         _ if let Some(cause) = pasted(line) => format!("the line {cause}"),
         _ if starts_a_value('*') || starts_a_value('!') => {

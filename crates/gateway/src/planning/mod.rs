@@ -31,6 +31,9 @@ const MAX_DOSSIER_BYTES: usize = 300_000;
 const MAX_CONTEXT_BYTES: usize = 48_000;
 const MAX_ADVISORIES: usize = 100;
 
+const UNREADABLE_SOURCE: &str = "it is named as source code, but git takes it for binary (UTF-16, or a NUL \
+                                 byte); save it as UTF-8, or mark it `binary` in .gitattributes";
+
 /// The model that bundles are sized for.
 #[derive(Clone, Debug)]
 pub struct Audience {
@@ -98,7 +101,7 @@ impl Survey {
 
     pub fn plan(self, audience: Option<&Audience>) -> Planned {
         let Self { change, mut plan, privacy, exclusions, .. } = self;
-        let routes = route(&change, &exclusions, &mut plan);
+        let routes = route(&change, &exclusions, audience.is_some(), &mut plan);
         plan.readable = !routes.is_empty();
         plan.model = audience.and_then(|audience| audience.model.clone());
         let large = change.files.len() > plan.settings.large_pr_threshold as usize;
@@ -133,30 +136,41 @@ impl Survey {
 }
 
 /// Sends each file to its passes, or to the plan's exclusions.
-fn route<'a>(change: &'a Change, exclusions: &Exclusions, plan: &mut Plan) -> Routes<'a> {
-    let on: Vec<&String> =
-        plan.profile.passes.iter().map(|pass| &pass.name).filter(|name| plan.is_on(name)).collect();
+fn route<'a>(
+    change: &'a Change,
+    exclusions: &Exclusions,
+    has_model: bool,
+    plan: &mut Plan,
+) -> Routes<'a> {
+    let names = plan.profile.passes.iter().map(|pass| pass.name.clone());
+    let on: Vec<String> = names.filter(|name| plan.is_on(name)).collect();
     let rules: Vec<_> = plan
         .settings
         .path_rules
         .iter()
-        .map(|rule| (rule, Globs::checked(&[&rule.pattern])))
+        .map(|rule| (rule.clone(), Globs::checked(&[&rule.pattern])))
         .collect();
     let mut routes = Routes::new();
     for file in &change.files {
         let rules: Vec<_> = rules
             .iter()
             .filter(|(_, globs)| globs.matches(&file.path))
-            .map(|(rule, _)| *rule)
+            .map(|(rule, _)| rule)
             .collect();
         let skipping = |pass: &String| rules.iter().find(|rule| rule.skip_passes.contains(pass));
         let passes: Vec<String> =
-            on.iter().copied().filter(|pass| skipping(pass).is_none()).cloned().collect();
+            on.iter().filter(|pass| skipping(pass).is_none()).cloned().collect();
         let skipped_whole =
             on.first().and_then(|pass| skipping(pass)).filter(|_| passes.is_empty());
         let by_rule =
             || skipped_whole.map(|rule| format!("path rule: {} skips every pass", rule.pattern));
-        if let Some(reason) = exclusions.reason(file).or_else(by_rule) {
+        let unreadable = exclusions.is_unreadable_source(file);
+        if unreadable && has_model && !passes.is_empty() {
+            leave_unreviewed(plan, &file.path, &passes, UNREADABLE_SOURCE);
+        } else if let Some(reason) = exclusions.reason(file).or_else(by_rule) {
+            if unreadable {
+                plan.warnings.push(format!("{} was not checked: {UNREADABLE_SOURCE}", file.path));
+            }
             plan.excluded.push(Excluded { path: file.path.clone(), reason });
         } else if !passes.is_empty() {
             routes.entry(passes).or_default().push(Candidate {

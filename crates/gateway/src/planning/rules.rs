@@ -3,7 +3,7 @@
 use conclave_core::change::{Change, SettingsFile, SettingsOrigin};
 use conclave_core::diff::FileDiff;
 use conclave_core::finding::{CHECKS_PASS, Finding, Severity};
-use conclave_core::paths::SETTINGS_FILES;
+use conclave_core::paths;
 use conclave_core::profile::Profile;
 use conclave_core::settings::{self, Problem, Settings};
 use conclave_core::submission::Choices;
@@ -51,7 +51,7 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
         Refusal(format!("there is no profile {name:?}: choose from {}", known.profiles.join(", ")))
     })?;
 
-    let is_settings = |file: &&FileDiff| SETTINGS_FILES.contains(&file.path.as_str());
+    let is_settings = |file: &&FileDiff| paths::is_settings(&file.path);
     let brought: Vec<Finding> =
         change.files.iter().filter(is_settings).flat_map(|file| check(change, file)).collect();
     let only_mends = !change.files.is_empty()

@@ -58,6 +58,22 @@ fn path_rules_route_files_to_their_passes_and_add_instructions() {
 }
 
 #[test]
+fn a_nul_byte_does_not_excuse_source_code_from_review() {
+    let mut change =
+        change("", &["a.js", "logo.png", "clip.ts", "a.min.js"].map(|path| (path, "")));
+    change.files.iter_mut().for_each(|file| file.binary = true);
+    change.rules.attributes =
+        vec![Document { path: ".gitattributes".into(), text: "clip.ts binary".into() }];
+    let survey = Survey::new(crate::admit(change.clone(), Choices::default()).unwrap()).unwrap();
+    let without_model = survey.plan(None).plan;
+    assert_eq!((without_model.excluded.len(), without_model.warnings.len()), (4, 1));
+
+    let (plan, _) = plan(change, 100_000);
+    let unreviewed: Vec<_> = plan.unreviewed.iter().map(|gap| gap.path.as_str()).collect();
+    assert_eq!((unreviewed, plan.excluded.len()), (vec!["a.js"; 4], 3));
+}
+
+#[test]
 fn a_bad_key_in_the_base_commit_only_warns() {
     let (plan, _) = plan(change("max_nits: lots", &[("a.rs", "a")]), 100_000);
     assert_eq!((plan.settings.max_nits, plan.bundles.len()), (3, 1));

@@ -42,6 +42,17 @@ async fn odd_files_are_all_accounted_for() {
 }
 
 #[tokio::test]
+async fn settings_are_found_in_any_letter_case() {
+    let repo = Scratch::with(&[(".Conclave.YML", "ignore: [a]\n")]);
+    repo.write("a", "a\n");
+    for (target, then) in [("", "add a; git commit -m Add"), ("HEAD", "status")] {
+        let settings = repo.load(target).await.change.rules.settings.unwrap();
+        assert_eq!(settings.text.as_deref(), Ok("ignore: [a]\n"), "{target}");
+        repo.git(then);
+    }
+}
+
+#[tokio::test]
 async fn manifests_come_with_their_past_and_their_lockfiles() {
     let repo = Scratch::with(&[
         ("web/app/package.json", "old\n"),

@@ -27,6 +27,9 @@ pub(super) struct Extract {
 }
 
 pub(super) fn extract(reply: &str) -> Option<Extract> {
+    // Some servers encode the whole reply a second time.
+    let decoded = serde_json::from_str::<String>(reply);
+    let reply = decoded.as_deref().unwrap_or(reply);
     let mut found: Vec<Extract> = Vec::new();
     // While a think block is open: how many answers came before it.
     let mut thinking = None;

@@ -47,6 +47,7 @@ fn a_usable_answer_is_used_however_it_is_dressed() {
         ("[@A, @B]", "AB"),
         ("@A\n@B", "AB"),
         ("[@R]", "A"),
+        (r#""{\"findings\": [{\"label\": \"minor\", \"title\": \"A\"}]}""#, "A"),
         (r#"{"review": @R}"#, "A"),
         (r#"{"findings": [], "issues": [@A]}"#, "A"),
         (r#"{"Findings": @A}"#, "A"),
