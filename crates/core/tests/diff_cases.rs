@@ -69,6 +69,12 @@ fn odd_input_is_read_whole() {
             "modified x -1:a +1:b",
         ),
         ("Submodule lib 1234567..89abcde:\n  > Subject\n".to_owned(), "modified lib"),
+        (
+            "diff --git a/x b/x  \nnew file mode 100644  \n--- /dev/null  \n+++ b/x  \n@@ -0,0 +1 @@\n+a\n"
+                .to_owned(),
+            "added x +1:a",
+        ),
+        ("diff --git a/x  b/x \nold mode 100644\nnew mode 100755\n".to_owned(), "modified x "),
         (latin(351) + &latin(350), "modified \u{fffd} -1:a +1:b\nmodified \\xe8 -1:a +1:b"),
     ];
     for (diff, expected) in cases {

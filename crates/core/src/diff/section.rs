@@ -27,7 +27,7 @@ impl<'a> Section<'a> {
     ) -> Result<Option<Self>, DiffError> {
         let mut section = Self { line: lines.number, ..Self::default() };
         if let Some(pair) = lines.take("diff --git ") {
-            let pair = names.pair(pair, " ");
+            let pair = names.pair(without_padding(pair), " ");
             section.file.path =
                 pair.map(|(old, new)| common_path(&old, &new).into()).unwrap_or_default();
             section.read_git(lines, names)?;
@@ -197,6 +197,12 @@ impl<'a> Section<'a> {
         };
         Ok(())
     }
+}
+
+/// Pasting may leave spaces after two names. Those that belong to the name end its first mention too.
+fn without_padding(pair: &str) -> &str {
+    let trimmed = pair.trim_end_matches(' ');
+    if trimmed.contains("  ") { pair } else { trimmed }
 }
 
 fn read_labels(

@@ -6,9 +6,13 @@ use super::budget::Budget;
 use super::problem::{pasted, quoted};
 use super::values::{self, Parsed, mismatch};
 use super::yaml::{Node, Value, Written};
+use crate::change::MASK;
 use crate::glob;
 
 const LONGEST_GLOB: usize = 1024;
+/// The mask would be read as a class of letters, and match what its author never meant.
+const MASKED: &str =
+    "holds what looks like a secret, which is masked before use; match its shape, not its value";
 /// The compiler does not tell a pattern's size, so it is tried under each of these in turn.
 const SIZE_LIMITS: [usize; 6] = [16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20, 10 << 20];
 /// A size limit holds for each piece between look-arounds, so a long pattern counts as several.
@@ -18,6 +22,9 @@ pub(super) fn glob(node: &Node, budget: &Budget) -> Parsed<String> {
     let wanted = "a path pattern in quotes, such as \"private/**\"";
     let Value::Text(text, written) = &node.value else { return Err(mismatch(node, wanted)) };
     budget.take_glob(node.at, text.len())?;
+    if text.contains(MASK) {
+        return Err(MASKED.into());
+    }
     let is_number =
         text.starts_with(|next: char| next.is_ascii_digit()) && text.parse::<f64>().is_ok();
     if matches!(written, Written::Bare | Written::Cut)
@@ -135,6 +142,9 @@ pub(super) fn regex(node: &Node, budget: &Budget) -> Parsed<String> {
     }
     if text.starts_with(['“', '‘']) && text.ends_with(['”', '’']) {
         return Err("is in curly quotes; type straight ones instead".into());
+    }
+    if text.contains(MASK) {
+        return Err(MASKED.into());
     }
     budget.take_regex(node.at)?;
     for limit in SIZE_LIMITS {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::change::{SettingsFile, SettingsOrigin};
+use crate::change::{MASK, SettingsFile, SettingsOrigin};
 
 const KNOWN: Known = Known {
     profiles: &["four-pass", "defects"],
@@ -247,6 +247,16 @@ fn many_ordinary_patterns_fit_the_budget() {
     let entries = r"- message_pattern: '\bTODO(?!.*#\d+)'".to_owned() + "\n";
     let text = format!("suppressions:\n{}- message_pattern: '\\w{{40}}'", entries.repeat(200));
     assert_eq!(sound(&text).suppressions.len(), 201);
+}
+
+#[test]
+fn a_pattern_whose_secret_was_masked_is_not_applied() {
+    let text = format!("ignore: ['{MASK}']\ncustom_rules: {{id: old-key, pattern: '{MASK}'}}");
+    let Reading { settings, problems } = reading(&text);
+    assert_eq!(settings, Settings::default());
+    let said: Vec<_> =
+        problems.iter().map(|it| (it.message.contains("masked"), it.may_leak)).collect();
+    assert_eq!(said, [(true, true), (true, false)]);
 }
 
 #[test]

@@ -160,8 +160,7 @@ fn route<'a>(
         let skipping = |pass: &String| rules.iter().find(|rule| rule.skip_passes.contains(pass));
         let passes: Vec<String> =
             on.iter().filter(|pass| skipping(pass).is_none()).cloned().collect();
-        let skipped_whole =
-            on.first().and_then(|pass| skipping(pass)).filter(|_| passes.is_empty());
+        let skipped_whole = on.first().and_then(skipping).filter(|_| passes.is_empty());
         let by_rule =
             || skipped_whole.map(|rule| format!("path rule: {} skips every pass", rule.pattern));
         let unreadable = exclusions.is_unreadable_source(file);
