@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use conclave_core::diff::DiffError;
 
+use crate::FetchFailure;
+
 /// Each message names the cause and the cure.
 #[derive(Debug, thiserror::Error)]
 pub enum RepoError {
@@ -40,6 +42,10 @@ pub enum RepoError {
         "the repository lacks an object that the change needs ({0}); in a partial clone, fetch it by running `git diff` on the same target, and otherwise run `git fsck`"
     )]
     MissingObject(String),
+    #[error("{0}")]
+    BadRevision(String),
+    #[error("could not fetch from {url}: {failure} (git: {message})")]
+    Fetch { url: String, failure: FetchFailure, message: String },
     #[error("git {command} failed: {message}")]
     Git { command: String, message: String },
     #[error("could not {action}: {cause}")]
@@ -50,6 +56,11 @@ impl RepoError {
     /// Whether a limit was passed, as opposed to the input being wrong.
     pub fn is_too_large(&self) -> bool {
         matches!(self, Self::Diff(error) if error.is_too_large())
+    }
+
+    /// Whether the network or the server is at fault, so that a later try may succeed.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Fetch { failure: FetchFailure::Unavailable, .. })
     }
 
     pub(crate) fn io(action: &'static str) -> impl Fn(io::Error) -> Self {

@@ -56,6 +56,10 @@ impl Git {
     }
 
     pub(crate) fn spawn(&self, args: &[&str], stderr: Stdio) -> Result<Child, RepoError> {
+        self.command(args, stderr).spawn().map_err(RepoError::NoGit)
+    }
+
+    pub(crate) fn command(&self, args: &[&str], stderr: Stdio) -> Command {
         let mut command = Command::new("git");
         command.current_dir(&self.dir).arg("--no-pager").args(&self.settings).args(args);
         for (name, value) in &self.env {
@@ -65,7 +69,7 @@ impl Git {
             };
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).kill_on_drop(true);
-        command.spawn().map_err(RepoError::NoGit)
+        command
     }
 
     pub(crate) async fn run(&self, args: &[&str]) -> Result<Vec<u8>, RepoError> {

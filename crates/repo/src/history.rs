@@ -26,18 +26,53 @@ pub(crate) struct Range {
 
 impl History<'_> {
     pub(crate) async fn range(&self, range: Range) -> Result<Loaded, RepoError> {
+        let start = self.merge_base(&range).await?;
+        self.since(&Objects::open(self.sandbox)?, &start, &range).await
+    }
+
+    pub(crate) async fn merge_base(&self, range: &Range) -> Result<String, RepoError> {
+        let mut args = vec!["merge-base", &range.head];
+        args.extend(range.bases.iter().map(String::as_str));
+        match self.sandbox.git.run(&args).await {
+            Ok(id) => Ok(String::from_utf8_lossy(&id).trim_end().to_owned()),
+            // Git fails in silence when there is none, and complains when it cannot read history.
+            Err(RepoError::Git { message, .. }) if message.starts_with("exit ") => {
+                let error =
+                    if self.sandbox.is_shallow { RepoError::Shallow } else { RepoError::Unrelated };
+                Err(error(range.what.clone()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The range from `start`, which is its merge base.
+    pub(crate) async fn since(
+        &self,
+        objects: &Objects,
+        start: &str,
+        range: &Range,
+    ) -> Result<Loaded, RepoError> {
         let Range { what, bases, head, base_branch, head_branch } = range;
-        let mut args = vec!["merge-base", &head];
-        args.extend(bases.iter().map(String::as_str));
-        let base = match self.sandbox.git.ask(&args).await? {
-            Some(base) => base,
-            None if self.sandbox.is_shallow => return Err(RepoError::Shallow(what)),
-            None => return Err(RepoError::Unrelated(what)),
+        let title = head_branch.as_deref().unwrap_or(what);
+        let about = About {
+            base: Some(start.to_owned()),
+            base_branch: base_branch.clone(),
+            head_branch: head_branch.clone(),
+            ..self.describe(&format!("{start}..{head}"), LISTED_COMMITS + 1, title).await?
         };
-        let title = head_branch.as_deref().unwrap_or(&what);
-        let about = self.describe(&format!("{base}..{head}"), LISTED_COMMITS + 1, title).await?;
-        let about = About { base: Some(base), base_branch, head_branch, ..about };
-        self.load(&Objects::open(self.sandbox)?, about, head, what).await
+        let tip = self.tip(bases, start).await;
+        self.load(objects, about, tip, head.clone(), what.clone()).await
+    }
+
+    /// The first of `bases` that has reached `start`.
+    async fn tip<'a>(&self, bases: &'a [String], start: &str) -> Option<&'a str> {
+        let (last, others) = bases.split_last()?;
+        for base in others.iter().filter(|base| *base != last) {
+            if self.sandbox.git.run(&["merge-base", "--is-ancestor", start, base]).await.is_ok() {
+                return Some(base);
+            }
+        }
+        Some(last)
     }
 
     /// One commit against its first parent.
@@ -56,13 +91,15 @@ impl History<'_> {
             return Err(RepoError::Shallow(what));
         }
         let about = About { base, head_branch: branch, ..self.describe(&id, 1, &what).await? };
-        self.load(&objects, about, id, what).await
+        self.load(&objects, about, None, id, what).await
     }
 
+    /// The rules come from `tip` if there is one, since a change can choose its own merge base.
     async fn load(
         &self,
         objects: &Objects,
         about: About,
+        tip: Option<&str>,
         head: String,
         what: String,
     ) -> Result<Loaded, RepoError> {
@@ -71,8 +108,9 @@ impl History<'_> {
         let (patch, files) =
             sandbox::diff(&sandbox.git, "diff-tree", &["-r", &base, &head], limits).await?;
         let before = Snapshot::Commit(objects, &base);
-        let settings = rules::base_settings(before, limits).await?;
-        let rules = rules::gather(before, settings, &files, limits).await?;
+        let ruling = Snapshot::Commit(objects, tip.unwrap_or(&base));
+        let settings = rules::base_settings(ruling, limits).await?;
+        let rules = rules::gather(ruling, settings, &files, limits).await?;
         let mut change = Change { about, files, rules, ..Change::default() };
         contents::fill(&mut change, before, Snapshot::Commit(objects, &head), limits).await?;
         change.about.head = Some(head);

@@ -2,7 +2,7 @@
 //!
 //! The user's repository is asked only where things are and what names mean (`checkout`). Diffs and
 //! contents come from a throwaway repository that borrows its objects (`sandbox`), where none of the
-//! user's configuration applies.
+//! user's configuration applies. A remote repository's objects come from a cached copy (`mirror`).
 
 mod checkout;
 mod contents;
@@ -11,8 +11,10 @@ mod git;
 mod history;
 mod lfs;
 mod message;
+mod mirror;
 mod objects;
 mod patch;
+mod remote;
 mod rules;
 mod sandbox;
 mod snapshot;
@@ -25,7 +27,9 @@ use conclave_core::change::Change;
 
 use crate::checkout::Checkout;
 pub use crate::error::RepoError;
+pub use crate::mirror::{FetchFailure, Mirrors, Wanted, check_revision};
 pub use crate::patch::load_patch;
+pub use crate::remote::{Credentials, Hosts, Remote, origin};
 pub use crate::rules::{read_settings, read_settings_file};
 pub use crate::target::{Target, load};
 

@@ -1,6 +1,6 @@
 //! Reads any number of objects through one `git cat-file --batch`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 use std::io;
 use std::process::Stdio;
@@ -28,6 +28,7 @@ pub(crate) type Tree = BTreeMap<String, (Kind, String)>;
 struct Batch {
     requests: ChildStdin,
     answers: BufReader<ChildStdout>,
+    absent: BTreeSet<String>,
     _process: Child,
 }
 
@@ -37,7 +38,12 @@ impl Objects {
         let requests = process.stdin.take().expect("standard input is piped");
         let answers = BufReader::new(process.stdout.take().expect("standard output is piped"));
         Ok(Self {
-            batch: Mutex::new(Batch { requests, answers, _process: process }),
+            batch: Mutex::new(Batch {
+                requests,
+                answers,
+                absent: BTreeSet::new(),
+                _process: process,
+            }),
             trees: Mutex::default(),
             id_bytes: sandbox.hash.empty_tree().len() / 2,
         })
@@ -54,6 +60,11 @@ impl Objects {
             .read(name, limit)
             .await
             .map_err(RepoError::io("read from git cat-file"))
+    }
+
+    /// The ids that were asked for in vain since the last call.
+    pub(crate) async fn take_absent(&self) -> BTreeSet<String> {
+        std::mem::take(&mut self.batch.lock().await.absent)
     }
 
     /// As the commit itself says, even where a shallow clone stops.
@@ -92,6 +103,9 @@ impl Batch {
         }
         // `ID TYPE SIZE`, or `NAME missing`.
         let Some(Ok(size)) = header.trim_end().rsplit(' ').next().map(str::parse::<u64>) else {
+            if name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                self.absent.insert(name.to_owned());
+            }
             return Ok(Content::Absent);
         };
         let content = match usize::try_from(size) {

@@ -1,9 +1,11 @@
 //! Strict stand-ins for the outside services, for tests and benchmarks.
 
 mod git;
+mod git_server;
 mod model;
 mod servers;
 
 pub use git::GitRepo;
+pub use git_server::GitServer;
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};
 pub use servers::{Certificates, NatsCluster, NatsServer, PostgresServer, free_port, tool};
