@@ -3,6 +3,7 @@
 //! The queue only carries. It may lose or repeat anything, and the store puts that right.
 
 mod in_process;
+mod nats;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use futures::stream::BoxStream;
 use tokio::sync::broadcast;
 
 pub use in_process::InProcess;
+pub use nats::{Nats, NatsSettings, names};
 
 #[async_trait]
 pub trait Queue: Send + Sync {

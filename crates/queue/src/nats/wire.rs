@@ -1,0 +1,165 @@
+//! Turns the queue's values into its protobuf messages, and back.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use conclave_core::attempt::{Lease, Task, Ticket};
+use conclave_core::job::{JobKey, ReviewId};
+use conclave_core::sealed::Sealed;
+use conclave_proto::queue::{self as proto, answer, notice, question};
+use prost::Message;
+
+use crate::{Answer, JobResult, Notice, Question};
+
+pub(super) trait Wire: Sized + Send + 'static {
+    type Proto: Message + Default;
+
+    fn to_proto(&self) -> Self::Proto;
+
+    /// `None` if a field is missing or damaged.
+    fn from_proto(message: Self::Proto) -> Option<Self>;
+
+    fn encode(&self) -> Bytes {
+        self.to_proto().encode_to_vec().into()
+    }
+
+    fn decode(payload: &[u8]) -> Option<Self> {
+        Self::from_proto(Message::decode(payload).ok()?)
+    }
+}
+
+impl Wire for Ticket {
+    type Proto = proto::Ticket;
+
+    fn to_proto(&self) -> Self::Proto {
+        proto::Ticket { job: Some(write_job(&self.review, &self.key)), offer: self.offer }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        let (review, key) = read_job(message.job?)?;
+        Some(Self { review, key, offer: message.offer })
+    }
+}
+
+impl Wire for Lease {
+    type Proto = proto::Lease;
+
+    fn to_proto(&self) -> Self::Proto {
+        proto::Lease { job: Some(write_job(&self.review, &self.key)), holder: self.holder.clone() }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        let (review, key) = read_job(message.job?)?;
+        Some(Self { review, key, holder: name(message.holder)? })
+    }
+}
+
+impl Wire for Question {
+    type Proto = proto::Question;
+
+    fn to_proto(&self) -> Self::Proto {
+        let kind = match self {
+            Self::Claim(lease) => question::Kind::Claim(lease.to_proto()),
+            Self::Renew(lease) => question::Kind::Renew(lease.to_proto()),
+        };
+        proto::Question { kind: Some(kind) }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        match message.kind? {
+            question::Kind::Claim(lease) => Lease::from_proto(lease).map(Self::Claim),
+            question::Kind::Renew(lease) => Lease::from_proto(lease).map(Self::Renew),
+        }
+    }
+}
+
+impl Wire for Answer {
+    type Proto = proto::Answer;
+
+    fn to_proto(&self) -> Self::Proto {
+        let kind = match self {
+            Self::Granted(task, span) => answer::Kind::Granted(answer::Granted {
+                sealed_dossier: task.dossier.clone().into_bytes(),
+                sealed_brief: task.brief.clone().into_bytes(),
+                lease_millis: span.as_millis().try_into().unwrap_or(u64::MAX),
+            }),
+            Self::Renewed => answer::Kind::Renewed(answer::Renewed {}),
+            Self::Refused => answer::Kind::Refused(answer::Refused {}),
+        };
+        proto::Answer { kind: Some(kind) }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        Some(match message.kind? {
+            answer::Kind::Granted(granted) => {
+                let task = Task {
+                    dossier: Sealed::from_bytes(granted.sealed_dossier),
+                    brief: Sealed::from_bytes(granted.sealed_brief),
+                };
+                Self::Granted(task, Duration::from_millis(granted.lease_millis))
+            }
+            answer::Kind::Renewed(_) => Self::Renewed,
+            answer::Kind::Refused(_) => Self::Refused,
+        })
+    }
+}
+
+impl Wire for JobResult {
+    type Proto = proto::JobResult;
+
+    fn to_proto(&self) -> Self::Proto {
+        proto::JobResult {
+            lease: Some(self.lease.to_proto()),
+            sealed_outcome: Sealed::new(&self.outcome).into_bytes(),
+        }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        Some(Self {
+            lease: Lease::from_proto(message.lease?)?,
+            outcome: Sealed::from_bytes(message.sealed_outcome).open().ok()?,
+        })
+    }
+}
+
+impl Wire for Notice {
+    type Proto = proto::Notice;
+
+    fn to_proto(&self) -> Self::Proto {
+        let kind = match self {
+            Self::Planned(_) => notice::Kind::Planned,
+            Self::Progressed(_) => notice::Kind::Progressed,
+            Self::Ended(_) => notice::Kind::Ended,
+        };
+        proto::Notice { kind: Some(kind(self.review().0.clone())) }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        let review = |id| name(id).map(ReviewId);
+        match message.kind? {
+            notice::Kind::Planned(id) => review(id).map(Self::Planned),
+            notice::Kind::Progressed(id) => review(id).map(Self::Progressed),
+            notice::Kind::Ended(id) => review(id).map(Self::Ended),
+        }
+    }
+}
+
+fn write_job(review: &ReviewId, key: &JobKey) -> proto::Job {
+    proto::Job {
+        review_id: review.0.clone(),
+        pass: key.pass.clone(),
+        bundle: key.bundle,
+        round: key.round,
+    }
+}
+
+fn read_job(job: proto::Job) -> Option<(ReviewId, JobKey)> {
+    let key = JobKey { pass: name(job.pass)?, bundle: job.bundle, round: job.round };
+    Some((ReviewId(name(job.review_id)?), key))
+}
+
+/// Protobuf reads a missing string as empty. PostgreSQL would refuse a NUL on every try, and a
+/// ticket with a huge name could never be claimed.
+fn name(text: String) -> Option<String> {
+    ((1..=4096).contains(&text.len()) && !text.contains('\0')).then_some(text)
+}

@@ -1,0 +1,7 @@
+//! One contract for both queues, and what only NATS can go through.
+
+mod contract;
+mod messages;
+mod outages;
+mod security;
+mod support;
