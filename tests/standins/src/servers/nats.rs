@@ -63,7 +63,7 @@ impl NatsServer {
             .arg(self.folder.path().join("data"));
         let process =
             Process::spawn(&mut command, &self.folder.path().join("log"), Signal::SIGKILL);
-        self.process.insert(process).wait_for_log("Server is ready");
+        Process::wait_for_log(&mut [self.process.insert(process)], "Server is ready");
     }
 
     /// Kills it first, if it runs.
@@ -102,9 +102,12 @@ impl NatsCluster {
                 route.number
             ))
         });
-        for node in &mut nodes {
-            node.running().wait_for_log("metadata leader");
+        let mut processes = nodes.each_mut().map(NatsServer::running);
+        for process in &mut processes {
+            Process::wait_for_log(&mut [process], "Route connection created");
         }
+        // A node that joins after the election does not log its result.
+        Process::wait_for_log(&mut processes, "metadata leader");
         Self { nodes, _routes: routes }
     }
 

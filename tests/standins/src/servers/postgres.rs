@@ -61,7 +61,7 @@ impl PostgresServer {
             .args(["-c", "dynamic_shared_memory_type=mmap"]);
         let process =
             Process::spawn(&mut command, &self.folder.path().join("log"), Signal::SIGQUIT);
-        self.process.insert(process).wait_for_log("ready to accept connections");
+        Process::wait_for_log(&mut [self.process.insert(process)], "ready to accept connections");
     }
 
     fn create(durable: bool) -> Self {

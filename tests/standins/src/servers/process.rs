@@ -38,16 +38,22 @@ impl Process {
         Self { server, watchdog, fatal, log: log.to_owned() }
     }
 
-    pub(super) fn wait_for_log(&mut self, words: &str) {
+    /// Until one of them has logged the words.
+    pub(super) fn wait_for_log(processes: &mut [&mut Self], words: &str) {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let ended = self.server.try_wait().expect("the server's state").is_some();
-            let log = std::fs::read(&self.log).expect("the server's log");
-            let log = String::from_utf8_lossy(&log);
-            if log.contains(words) {
-                return;
+            for process in &mut *processes {
+                let ended = process.server.try_wait().expect("the server's state").is_some();
+                let log = std::fs::read(&process.log).expect("the server's log");
+                let log = String::from_utf8_lossy(&log);
+                if log.contains(words) {
+                    return;
+                }
+                assert!(
+                    !ended && Instant::now() < deadline,
+                    "the server never said {words:?}:\n{log}"
+                );
             }
-            assert!(!ended && Instant::now() < deadline, "the server never said {words:?}:\n{log}");
             std::thread::sleep(Duration::from_millis(10));
         }
     }
