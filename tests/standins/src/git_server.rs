@@ -1,10 +1,8 @@
 //! A git server that speaks smart HTTP, by way of `git http-backend`.
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::JoinHandle;
 
 use axum::Router;
 use axum::body::{Body, to_bytes};
@@ -13,17 +11,16 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
-use tokio::sync::oneshot;
+
+use crate::loopback::Loopback;
 
 /// Serves on a loopback port, from a thread of its own, until it is dropped.
 pub struct GitServer {
-    address: SocketAddr,
+    loopback: Loopback,
     switches: Switches,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 #[derive(Clone, Default)]
@@ -41,8 +38,6 @@ struct Behaviour {
 impl GitServer {
     /// Serves `root/OWNER/REPO` or `root/OWNER/REPO.git`, bare or not, with or without `.git`.
     pub fn start(root: &Path) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free loopback port");
-        let address = listener.local_addr().expect("a bound address");
         let switches = Switches::default();
         let guard = switches.clone();
         let authorise = move |headers: &HeaderMap, _: &str| {
@@ -50,14 +45,12 @@ impl GitServer {
         };
         let app =
             router(root, authorise).layer(middleware::from_fn_with_state(switches.clone(), admit));
-        let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || run(listener, app, stopped));
-        Self { address, switches, running: Some((stop, thread)) }
+        Self { loopback: Loopback::serve(app), switches }
     }
 
     /// The origin, without a final slash.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        self.loopback.url()
     }
 
     /// How many have arrived, the refused ones too.
@@ -86,32 +79,10 @@ impl GitServer {
     }
 }
 
-impl Drop for GitServer {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
-            thread.join().ok();
-        }
-    }
-}
-
 impl Switches {
     fn lock(&self) -> MutexGuard<'_, Behaviour> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn run(listener: TcpListener, app: Router, stopped: oneshot::Receiver<()>) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.expect("a runtime").block_on(async {
-        listener.set_nonblocking(true).expect("a non-blocking socket");
-        let listener = tokio::net::TcpListener::from_std(listener).expect("a listener");
-        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        tokio::select! {
-            _ = axum::serve(listener, app) => {}
-            _ = stopped => {}
-        }
-    });
 }
 
 async fn admit(State(switches): State<Switches>, mut request: Request, next: Next) -> Response {

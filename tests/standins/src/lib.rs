@@ -2,6 +2,7 @@
 
 mod git;
 mod git_server;
+mod loopback;
 mod model;
 mod servers;
 

@@ -21,6 +21,8 @@ pub enum FetchFailure {
     Untrusted,
     #[error("the repository's commit ids have another length; check the ids")]
     OtherHash,
+    #[error("the server holds only a shallow clone; run `git fetch --unshallow` there")]
+    Shallow,
     #[error("git could not store what it fetched; check the disk that holds the mirrors")]
     Local,
 }

@@ -58,6 +58,10 @@ impl Source<'_> {
             outcome => outcome.map_err(&failed)?.1,
         };
         let status = group.0.wait().await.map_err(&failed)?;
+        // Git only warns of this, and goes on without the ref.
+        if let Some(warning) = output.lines().find(|line| line.contains("shallow roots are not")) {
+            return Err(self.error(FetchFailure::Shallow, warning));
+        }
         if status.success() {
             return Ok(());
         }

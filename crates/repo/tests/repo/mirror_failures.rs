@@ -66,6 +66,14 @@ async fn a_missing_repository_leaves_nothing_behind() {
 }
 
 #[tokio::test]
+async fn a_shallow_clone_on_the_server_is_named_as_the_cause() {
+    let forge = Forge::start();
+    fs::write(forge.repo.path().join(".git/shallow"), format!("{}\n", forge.base)).unwrap();
+    let error = forge.try_load(&range("main", "feature")).await.unwrap_err();
+    assert!(error.to_string().contains("shallow clone") && !error.is_transient(), "{error}");
+}
+
+#[tokio::test]
 async fn an_outage_is_transient() {
     let forge = Forge::start();
     forge.server.set_unavailable(true);

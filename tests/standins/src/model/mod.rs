@@ -7,27 +7,23 @@ mod rules;
 mod script;
 mod server;
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
-use std::thread::JoinHandle;
 use std::time::Duration;
-
-use tokio::sync::oneshot;
 
 use self::call::Log;
 pub use self::call::{Call, Protocol};
 pub use self::reply::{Gate, Reply};
 pub use self::script::default_script;
 use self::server::Server;
+use crate::loopback::Loopback;
 
 /// Only a failing test waits this long.
 const DEADLINE: Duration = Duration::from_secs(60);
 
 /// Serves on a loopback port, from a thread of its own, until it is dropped.
 pub struct ModelStandin {
-    address: SocketAddr,
+    loopback: Loopback,
     log: Arc<Log>,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,7 +46,7 @@ impl ModelStandin {
 
     /// The base URL for `anthropic/`, `azure/` and `ollama/`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        self.loopback.url()
     }
 
     /// The base URL for `openai/`.
@@ -82,15 +78,6 @@ impl ModelStandin {
     }
 }
 
-impl Drop for ModelStandin {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
-            thread.join().ok();
-        }
-    }
-}
-
 impl Builder {
     /// Rejects a prompt that does not fit, at four bytes a token.
     pub fn context_tokens(self, tokens: usize) -> Self {
@@ -114,12 +101,8 @@ impl Builder {
     }
 
     pub fn start(self, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> ModelStandin {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free loopback port");
-        let address = listener.local_addr().expect("a bound address");
         let log = Arc::new(Log::new(!self.unrecorded));
         let server = Server::new(self, Box::new(script), Arc::clone(&log));
-        let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || server.run(listener, stopped));
-        ModelStandin { address, log, running: Some((stop, thread)) }
+        ModelStandin { loopback: Loopback::serve(server.router()), log }
     }
 }

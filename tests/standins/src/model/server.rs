@@ -13,10 +13,8 @@ use axum::extract::{ConnectInfo, DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
-use axum::serve::ListenerExt;
 use futures::{StreamExt, stream};
 use serde_json::Value;
-use tokio::sync::oneshot;
 
 use super::Builder;
 use super::call::{Call, Log, OpenCall, Protocol};
@@ -42,22 +40,11 @@ impl Server {
         Self { options, script, log, cache: Mutex::default() }
     }
 
-    pub(super) fn run(self, listener: std::net::TcpListener, stopped: oneshot::Receiver<()>) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.expect("a runtime").block_on(async {
-            listener.set_nonblocking(true).expect("a non-blocking socket");
-            let listener = tokio::net::TcpListener::from_std(listener).expect("a listener");
-            let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-            let app = Router::new()
-                .fallback(post(handle))
-                .layer(DefaultBodyLimit::max(32 << 20))
-                .with_state(Arc::new(self))
-                .into_make_service_with_connect_info::<SocketAddr>();
-            tokio::select! {
-                _ = axum::serve(listener, app) => {}
-                _ = stopped => {}
-            }
-        });
+    pub(super) fn router(self) -> Router {
+        Router::new()
+            .fallback(post(handle))
+            .layer(DefaultBodyLimit::max(32 << 20))
+            .with_state(Arc::new(self))
     }
 
     /// The error that a real server would give before any model saw the request.
