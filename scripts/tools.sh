@@ -52,7 +52,7 @@ need_servers() (
   have nats-server || nats_from_debian || from_brew nats-server nats-server ||
     from_go github.com/nats-io/nats-server/v2@v2.10.27 ||
     fail "nats-server could not be installed: put it on PATH (https://nats.io/download)"
-  local programs=(postgres createdb pg_isready initdb)
+  local programs=(postgres createdb initdb)
   have initdb || postgres_from_debian "${programs[@]}" || from_conda postgresql "${programs[@]}" ||
     from_brew postgresql@17 "${programs[@]}" ||
     fail "PostgreSQL could not be installed: put the folder of its initdb on PATH"
@@ -69,13 +69,13 @@ need_grpc_tools() {
 # expose FOLDER PROGRAM...: puts them on PATH, with any libraries that were unpacked for them.
 expose() {
   local folder=$1 program libraries=
-  [[ $folder != "$tools"/debian/* ]] || libraries=$(printf '%s:' "$tools"/debian/{usr/,}lib/*-linux-*)
+  [[ $folder != "$tools"/debian/* ]] || libraries=$(compgen -G "$tools/debian/usr/lib/*-linux-*") || true
   mkdir -p "$tools/bin"
   for program in "${@:2}"; do
     [[ -x $folder/$program ]] || return
     {
       echo '#!/bin/sh'
-      [[ -z $libraries ]] || printf 'export LD_LIBRARY_PATH=%q\n' "${libraries%:}"
+      [[ -z $libraries ]] || printf 'export LD_LIBRARY_PATH=%q\n' "$libraries"
       printf 'exec %q "$@"\n' "$folder/$program"
     } >"$tools/bin/$program"
     chmod 755 "$tools/bin/$program"
