@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use conclave_aggregator::render;
+use conclave_core::access::Scope;
+use conclave_core::state::State;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -28,6 +30,31 @@ pub(crate) enum Command {
     /// Review a change in this process
     #[command(after_help = EXIT_CODES)]
     Review(Box<ReviewArgs>),
+    /// Run the whole service in one process, with nothing else to install
+    Serve,
+    /// Run a fleet's gateway, which takes changes in and plans them
+    Gateway,
+    /// Run a fleet's worker, which calls the model
+    Worker,
+    /// Run a fleet's aggregator, which hands jobs out and concludes reviews
+    Aggregator,
+    /// Send a change to a server, and print the review's id
+    #[command(after_help = EXIT_CODES)]
+    Submit(Box<SubmitArgs>),
+    /// Print a review's report
+    #[command(after_help = EXIT_CODES)]
+    Show(ShowArgs),
+    /// List reviews, newest first
+    List(ListArgs),
+    /// Stop a review, and the model calls that it has in flight
+    Cancel { id: String },
+    /// Run again what failed or was cancelled in a review
+    Retry(ShowArgs),
+    /// Make, list and revoke API tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Bring the store's schema up to date, as the roles do when they start
+    Migrate,
     /// Write a commented .conclave.yml for this repository
     Init {
         /// Replace the file if there is one
@@ -88,9 +115,8 @@ pub(crate) struct ChangeArgs {
 pub(crate) struct ReviewArgs {
     #[command(flatten)]
     pub change: ChangeArgs,
-    /// The form of the report
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub format: Format,
+    #[command(flatten)]
+    pub output: OutputArgs,
     /// anthropic/NAME, openai/NAME, azure/NAME or ollama/NAME [env: CONCLAVE_MODEL]
     #[arg(long)]
     pub model: Option<String>,
@@ -112,6 +138,86 @@ pub(crate) struct ReviewArgs {
     /// Print the plan, the prompts and the estimated cost, and call nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SubmitArgs {
+    #[command(flatten)]
+    pub change: ChangeArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+    /// Wait for the review, and print its report
+    #[arg(long)]
+    pub wait: bool,
+    /// The same key gives the same review
+    #[arg(long)]
+    pub key: Option<String>,
+    /// The repository's name, or its URL for the server to fetch [default: from the remote `origin`]
+    #[arg(long, value_name = "NAME|URL")]
+    pub repo: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ShowArgs {
+    pub id: String,
+    /// Wait until the review has ended, and print its report
+    #[arg(long)]
+    pub wait: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ListArgs {
+    /// Only this repository's
+    #[arg(long, value_name = "NAME")]
+    pub repo: Option<String>,
+    /// Only those in this state
+    #[arg(long, value_parser = state, conflicts_with = "dead")]
+    pub state: Option<State>,
+    /// List the jobs that failed for good
+    #[arg(long)]
+    pub dead: bool,
+    /// How many reviews at most
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub limit: usize,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: ListFormat,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum TokenCommand {
+    /// Print a new token. Only its hash is stored
+    Create {
+        name: String,
+        /// read, submit, gate or admin; each includes those before it
+        #[arg(long)]
+        scope: Scope,
+        /// The repositories that it covers, such as 'acme/*'; may be repeated
+        #[arg(long, value_name = "GLOB", default_value = "*")]
+        repos: Vec<String>,
+    },
+    /// List the tokens, the revoked ones too
+    List {
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: ListFormat,
+    },
+    /// End a token's use at once
+    Revoke { name: String },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct OutputArgs {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub(crate) enum ListFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -136,4 +242,15 @@ impl From<Format> for render::Format {
             Format::Native => Self::Native,
         }
     }
+}
+
+impl Command {
+    pub(crate) fn is_service(&self) -> bool {
+        matches!(self, Self::Serve | Self::Gateway | Self::Worker | Self::Aggregator)
+    }
+}
+
+fn state(name: &str) -> Result<State, String> {
+    State::named(&name.to_ascii_lowercase())
+        .ok_or_else(|| format!("expected {}", State::ALL.map(State::as_str).join(", ")))
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use conclave_aggregator::render::printable;
 use conclave_core::plan::Plan;
 use conclave_core::stage::{self, Jobs};
-use conclave_core::submission::Submission;
+use conclave_core::submission::{Choices, Masked};
 use conclave_core::tokens;
 use conclave_gateway::{Audience, Planned, Survey};
 use serde::Serialize;
@@ -37,7 +37,8 @@ struct Estimate {
 }
 
 pub(crate) fn print(
-    submission: Submission,
+    masked: Masked,
+    choices: &Choices,
     operator: &Operator,
     format: Format,
 ) -> anyhow::Result<()> {
@@ -47,7 +48,7 @@ pub(crate) fn print(
     let context_tokens = context_tokens.unwrap_or(Audience::USUAL_CONTEXT_TOKENS);
     let audience =
         Audience { model: model.as_ref().map(|model| model.name.clone()), context_tokens };
-    let Planned { plan, dossiers } = Survey::new(submission)?.plan(Some(&audience));
+    let Planned { plan, dossiers } = Survey::new(masked, choices)?.plan(Some(&audience));
 
     let mut calls = Vec::new();
     for ((bundle, planned), dossier) in (0..).zip(&plan.bundles).zip(dossiers) {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use conclave_aggregator::{Aggregator, AggregatorConfig};
 use conclave_core::attempt::AttemptPolicy;
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
 use conclave_core::report::Report;
 use conclave_core::time::Time;
-use conclave_gateway::{Audience, Gateway, GatewayConfig};
+use conclave_gateway::{Gateway, GatewayConfig};
 use conclave_model::Model;
 use conclave_queue::{InProcess, Queue};
 use conclave_store::Store;
@@ -17,12 +18,13 @@ use conclave_worker::Worker;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::cli::Format;
 use crate::operator::Operator;
 use crate::progress::Progress;
 use crate::terminal;
 
 /// The roles live and die together, so no lease need run out. This only ends the review of a killed process.
-const PATIENCE: Duration = Duration::from_hours(24);
+pub(crate) const PATIENCE: Duration = Duration::from_hours(24);
 
 pub(crate) struct LocalRun {
     pub gateway: Arc<Gateway>,
@@ -34,8 +36,22 @@ pub(crate) struct LocalRun {
 }
 
 /// The SQLite file in `CONCLAVE_HOME`.
-pub(crate) async fn open_store(operator: &Operator) -> anyhow::Result<Store> {
+async fn open_store(operator: &Operator) -> anyhow::Result<Store> {
     Ok(Store::open_sqlite(&operator.home()?.join("conclave.db")).await?)
+}
+
+/// The store of the service: PostgreSQL where that is set, which may not be migrated yet.
+pub(crate) async fn open_shared_store(operator: &Operator) -> anyhow::Result<Store> {
+    match operator.postgres()? {
+        Some(store) => Ok(store),
+        None => open_store(operator).await,
+    }
+}
+
+pub(crate) async fn open_migrated_store(operator: &Operator) -> anyhow::Result<Store> {
+    let store = open_shared_store(operator).await?;
+    store.migrate().await.context("check CONCLAVE_DATABASE_URL")?;
+    Ok(store)
 }
 
 /// A read-only home, as some CI jobs have, costs the review its record and nothing else.
@@ -61,17 +77,9 @@ impl LocalRun {
     ) -> anyhow::Result<Self> {
         let store = store.for_runner(&id.0);
         let queue: Arc<dyn Queue> = Arc::new(InProcess::default());
-        let audience = model.as_ref().map(Model::info).map(|info| Audience {
-            model: Some(info.name.clone()),
-            context_tokens: info.context_tokens,
-        });
-        let config = GatewayConfig {
-            audience,
-            osv: operator.osv()?,
-            lease: PATIENCE,
-            max_attempts: 1,
-            deadline: PATIENCE,
-        };
+        let usual = operator.gateway(operator.audience()?)?;
+        let config =
+            GatewayConfig { lease: PATIENCE, max_attempts: 1, deadline: PATIENCE, ..usual };
         let gateway = Gateway::new(store.clone(), queue.clone(), config);
         // The model client has already tried again by the time that an attempt fails.
         let attempts = AttemptPolicy {
@@ -80,7 +88,7 @@ impl LocalRun {
             backoff: Duration::ZERO,
             waits_out_limits: false,
         };
-        let config = AggregatorConfig { attempts, window: 256, retention: operator.retention()? };
+        let config = AggregatorConfig { attempts, ..operator.aggregator()? };
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         let worker = Worker {
             queue: queue.clone(),
@@ -96,8 +104,31 @@ impl LocalRun {
         Ok(Self { gateway, id: id.clone(), store, queue, roles, stop })
     }
 
+    /// Runs the review to its end and prints its report, unless `interrupted` comes first. Returns the exit code.
+    pub(crate) async fn print(
+        mut self,
+        format: Format,
+        interrupted: impl Future<Output = u8>,
+    ) -> anyhow::Result<u8> {
+        let ended = tokio::select! {
+            report = self.report() => Ok(report),
+            code = interrupted => Err(code),
+        };
+        self.finish().await;
+        match ended {
+            Ok(report) => terminal::print_report(&report?, format),
+            Err(code) => {
+                terminal::status(
+                    "Cancelled",
+                    &format!("the review; `conclave retry {}` takes it up again", self.id),
+                );
+                Ok(code)
+            }
+        }
+    }
+
     /// Shows progress until the review has ended.
-    pub(crate) async fn report(&mut self) -> anyhow::Result<Report> {
+    async fn report(&mut self) -> anyhow::Result<Report> {
         let mut notices = self.queue.notices();
         let mut progress = Progress::default();
         loop {
@@ -115,7 +146,7 @@ impl LocalRun {
     }
 
     /// Ends the model calls in flight, and the review too if it is still open.
-    pub(crate) async fn finish(mut self) {
+    async fn finish(&mut self) {
         self.roles.shutdown().await;
         self.stop.cancel();
         if let Err(error) = self.store.stop(&self.id, Ending::Cancelled, Time::now()).await {

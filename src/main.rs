@@ -1,11 +1,13 @@
 //! The `conclave` program: its commands, and the wiring of the roles.
 
 mod cli;
+mod client;
 mod commands;
 mod dry_run;
 mod local;
 mod operator;
 mod progress;
+mod service;
 mod terminal;
 
 use std::process::ExitCode;
@@ -30,9 +32,14 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
-    terminal::start_logging();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if cli.command.is_service() {
+        terminal::start_logging("warn,conclave=info");
+    } else {
+        terminal::start_logging("warn,sqlx=error,conclave_gateway=error");
+        runtime.worker_threads(2);
+    }
+    let runtime = runtime.enable_all().build()?;
     let code = runtime.block_on(commands::run(cli));
     // A read of standard input cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();

@@ -56,7 +56,7 @@ impl Drop for Progress {
 }
 
 fn describe(&PassProgress { jobs, running, done, dead, .. }: &PassProgress) -> String {
-    match (jobs - done - dead, dead) {
+    match (jobs.saturating_sub(done).saturating_sub(dead), dead) {
         (0, 0) => "done".into(),
         (0, _) if done == 0 => "failed".into(),
         (0, _) => format!("failed on {dead} of {jobs} bundles"),

@@ -14,9 +14,9 @@ use crate::cli::Format;
 /// Prose is hard to read in longer lines.
 const MAX_WIDTH: usize = 100;
 
-pub(crate) fn start_logging() {
-    let filter =
-        EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("warn,sqlx=error"));
+/// `usual` is the filter where `RUST_LOG` gives none.
+pub(crate) fn start_logging(usual: &str) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(anstream::stderr)

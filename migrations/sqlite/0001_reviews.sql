@@ -4,6 +4,8 @@ CREATE TABLE reviews (
     id            TEXT PRIMARY KEY,  -- sorts by age
     runner        TEXT NOT NULL,     -- empty for the service, else the one terminal run that works on it
     repository    TEXT NOT NULL,
+    request_key   TEXT,              -- the caller's idempotency key
+    request_hash  TEXT,
     title         TEXT NOT NULL,
     state         TEXT NOT NULL,
     action        TEXT,
@@ -14,6 +16,8 @@ CREATE TABLE reviews (
     deadline_at   BIGINT NOT NULL,
     ended_at      BIGINT
 );
+CREATE UNIQUE INDEX reviews_by_key ON reviews (repository, request_key) WHERE request_key IS NOT NULL;
+CREATE INDEX reviews_by_repository ON reviews (repository, id);
 CREATE INDEX reviews_to_plan ON reviews (runner, id) WHERE state IN ('queued', 'planning');
 CREATE INDEX reviews_open ON reviews (deadline_at) WHERE ended_at IS NULL;
 CREATE INDEX reviews_ended ON reviews (ended_at) WHERE ended_at IS NOT NULL;
@@ -43,4 +47,16 @@ CREATE TABLE jobs (
     PRIMARY KEY (review_id, pass, bundle, round)
 );
 CREATE INDEX jobs_waiting ON jobs (runner, review_id) WHERE state = 'waiting';
-CREATE INDEX jobs_out ON jobs (runner, due_at) WHERE state IN ('offered', 'leased');
+CREATE INDEX jobs_offered ON jobs (runner, due_at) WHERE state = 'offered';
+CREATE INDEX jobs_leased ON jobs (runner, due_at) WHERE state = 'leased';
+CREATE INDEX jobs_dead ON jobs (review_id) WHERE state = 'dead';
+
+CREATE TABLE tokens (
+    hash         TEXT PRIMARY KEY,
+    name         TEXT NOT NULL,
+    scope        TEXT NOT NULL,
+    repositories TEXT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    revoked_at   BIGINT
+);
+CREATE UNIQUE INDEX tokens_by_name ON tokens (name) WHERE revoked_at IS NULL;

@@ -4,25 +4,42 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use conclave_core::change::{Limits, SettingsOrigin};
-use conclave_repo::{Loaded, Target};
+use conclave_core::change::{Change, Limits, SettingsOrigin};
+use conclave_core::pull_request::Mention;
+use conclave_repo::{Loaded, RepoError, Target};
 
 use crate::cli::ChangeArgs;
 
-pub(super) async fn load(args: &ChangeArgs, limits: &Limits) -> anyhow::Result<Loaded> {
+pub(super) enum Named {
+    Change(Box<Loaded>),
+    PullRequest(Mention),
+}
+
+pub(super) async fn load(args: &ChangeArgs, limits: &Limits) -> anyhow::Result<Named> {
     let here = std::env::current_dir().context("the working directory cannot be read")?;
     let mut loaded = match (&args.diff, &args.target) {
         (Some(path), _) => {
             let patch = read_patch(path.clone(), limits.diff_bytes).await?;
             conclave_repo::load_patch(&here, patch, limits).await.with_context(|| name(path))?
         }
-        (None, Some(revision)) => {
-            conclave_repo::load(&here, &Target::Revision(revision.clone()), limits).await?
-        }
+        (None, Some(target)) => match (
+            conclave_repo::load(&here, &Target::Revision(target.clone()), limits).await,
+            Mention::parse(target),
+        ) {
+            // Git is asked first, since a commit's id or a branch's name can be all digits.
+            (Err(RepoError::PullRequest(_) | RepoError::NotARepository(_)), Some(mention)) => {
+                return Ok(Named::PullRequest(mention));
+            }
+            (loaded, _) => loaded?,
+        },
         (None, None) if args.staged => conclave_repo::load(&here, &Target::Staged, limits).await?,
         (None, None) => conclave_repo::load(&here, &Target::Default, limits).await?,
     };
-    let change = &mut loaded.change;
+    apply_flags(args, &mut loaded.change, limits);
+    Ok(Named::Change(loaded.into()))
+}
+
+pub(super) fn apply_flags(args: &ChangeArgs, change: &mut Change, limits: &Limits) {
     if let Some(path) = &args.config {
         change.rules.settings =
             Some(conclave_repo::read_settings_file(path, SettingsOrigin::Chosen, limits));
@@ -33,7 +50,6 @@ pub(super) async fn load(args: &ChangeArgs, limits: &Limits) -> anyhow::Result<L
     if let Some(description) = &args.description {
         change.about.description.clone_from(description);
     }
-    Ok(loaded)
 }
 
 /// Reads one byte past the limit at most, which is enough for the diff reader to refuse it.

@@ -2,18 +2,39 @@
 
 mod change;
 mod config;
+mod list;
 mod review;
+mod steer;
+mod submit;
+mod table;
+mod token;
 
 use clap::CommandFactory;
 
 use crate::cli::{Cli, Command, ConfigCommand};
 use crate::operator::Operator;
-use crate::terminal;
+use crate::service::{self, Role};
+use crate::{local, terminal};
 
 pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
     let operator = || Operator::load(settings.as_deref());
     match command {
         Command::Review(args) => review::run(*args, operator()?).await,
+        Command::Serve => service::run(Role::All, &operator()?).await,
+        Command::Gateway => service::run(Role::Gateway, &operator()?).await,
+        Command::Worker => service::run(Role::Worker, &operator()?).await,
+        Command::Aggregator => service::run(Role::Aggregator, &operator()?).await,
+        Command::Submit(args) => submit::run(*args, &operator()?).await,
+        Command::Show(args) => steer::show(args, &operator()?).await,
+        Command::List(args) => list::run(args, &operator()?).await,
+        Command::Cancel { id } => steer::cancel(id, &operator()?).await,
+        Command::Retry(args) => steer::retry(args, &operator()?).await,
+        Command::Token(command) => token::run(command, &operator()?).await,
+        Command::Migrate => {
+            local::open_migrated_store(&operator()?).await?;
+            terminal::status("Migrated", "the store, which is up to date");
+            Ok(0)
+        }
         Command::Init { force } => config::init(force).await,
         Command::Config(ConfigCommand::Check { file, config }) => {
             config::check(file.or(config), &operator()?).await

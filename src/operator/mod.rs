@@ -1,14 +1,14 @@
 //! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
 
+mod service;
 mod sources;
 mod units;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Context;
 use conclave_core::change::Limits;
-use conclave_gateway::Osv;
+use conclave_gateway::Audience;
 use conclave_model::{Model, ModelSettings};
 
 use self::sources::Sources;
@@ -20,20 +20,47 @@ const KEYS: &[&str] = &[
     "base_url",
     "concurrency",
     "context_tokens",
+    "database_connections",
+    "drain_timeout",
+    "git_hosts",
+    "grpc",
     "home",
+    "http",
+    "job_lease",
+    "max_attempts",
+    "max_backlog",
     "max_content_size",
     "max_diff_size",
     "max_files",
     "max_settings_size",
+    "mirror_budget",
     "model",
     "model_timeout",
+    "nats_ca",
+    "nats_cert",
+    "nats_key",
+    "nats_replicas",
     "osv_url",
     "price",
+    "queue_window",
     "retention",
     "retry_backoff",
+    "review_deadline",
+    "server",
+    "server_ca",
+    "tls_cert",
+    "tls_key",
 ];
 /// Each also has a `_file` form.
-const SECRETS: &[&str] = &["anthropic_api_key", "api_key", "openai_api_key"];
+const SECRETS: &[&str] = &[
+    "anthropic_api_key",
+    "api_key",
+    "database_url",
+    "nats_credentials",
+    "nats_url",
+    "openai_api_key",
+    "token",
+];
 
 /// Below this, the instructions leave no room for code.
 const MIN_CONTEXT_TOKENS: usize = 3_000;
@@ -98,6 +125,12 @@ impl Operator {
         }))
     }
 
+    pub(crate) fn audience(&self) -> anyhow::Result<Option<Audience>> {
+        let info = self.model_settings()?.map(|settings| settings.info()).transpose()?;
+        Ok(info
+            .map(|info| Audience { model: Some(info.name), context_tokens: info.context_tokens }))
+    }
+
     pub(crate) fn model(&self) -> anyhow::Result<Option<Model>> {
         let Some(settings) = self.model_settings()? else { return Ok(None) };
         Ok(Some(Model::new(ModelSettings {
@@ -117,14 +150,6 @@ impl Operator {
 
     pub(crate) fn concurrency(&self) -> anyhow::Result<usize> {
         Ok(self.0.parsed("concurrency", units::count::<u16>)?.map_or(8, usize::from))
-    }
-
-    pub(crate) fn retention(&self) -> anyhow::Result<Duration> {
-        Ok(self.0.parsed("retention", units::span)?.unwrap_or(Duration::from_hours(30 * 24)))
-    }
-
-    pub(crate) fn osv(&self) -> anyhow::Result<Option<Osv>> {
-        self.0.parsed("osv_url", Osv::new)
     }
 
     pub(crate) fn limits(&self) -> anyhow::Result<Limits> {

@@ -7,11 +7,16 @@ pub(super) fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number above 0")
 }
 
+/// For something that is held in memory.
 pub(super) fn bytes(text: &str) -> Result<usize, &'static str> {
-    let units =
-        [("", 1), ("b", 1), ("kb", 1_000), ("kib", 1 << 10), ("mb", 1_000_000), ("mib", 1 << 20)];
-    let size = scaled(text, &units).filter(|size| *size <= 512 << 20);
+    let size = disk(text).ok().filter(|size| *size <= 512 << 20);
     size.map(|size| size as usize).ok_or("expected a size such as 64MiB, of at most 512MiB")
+}
+
+pub(super) fn disk(text: &str) -> Result<u64, &'static str> {
+    let decimal = [("", 1), ("b", 1), ("kb", 1_000), ("mb", 1_000_000), ("gb", 1_000_000_000)];
+    let binary = [("kib", 1 << 10), ("mib", 1 << 20), ("gib", 1 << 30), ("tib", 1 << 40)];
+    scaled(text, &decimal).or_else(|| scaled(text, &binary)).ok_or("expected a size such as 10GiB")
 }
 
 /// A bare number is seconds.

@@ -11,14 +11,17 @@ use crate::Aggregator;
 impl Aggregator {
     pub(crate) async fn offer_jobs(&self) {
         loop {
-            match self
-                .store
-                .offer(self.config.window, self.config.attempts.lease, Time::now())
-                .await
-            {
-                Ok(tickets) => self.publish(tickets).await,
-                Err(error) => {
-                    tracing::debug!("no job can be offered until the next sweep: {error}")
+            // Jobs that stay in the store go out at the first sweep after the queue is back.
+            if self.queue.check().is_ok() {
+                match self
+                    .store
+                    .offer(self.config.window, self.config.attempts.lease, Time::now())
+                    .await
+                {
+                    Ok(tickets) => self.publish(tickets).await,
+                    Err(error) => {
+                        tracing::debug!("no job can be offered until the next sweep: {error}")
+                    }
                 }
             }
             self.outbox.notified().await;

@@ -19,14 +19,15 @@ impl Aggregator {
         let mut failing = false;
         loop {
             let started = Time::now();
-            let swept = self.sweep(listening_since + lease <= started).await;
+            let deaf = self.queue.check().is_err();
+            let swept = self.sweep(!deaf && listening_since + lease <= started).await;
             if let (Err(error), false) = (&swept, failing) {
                 tracing::warn!("sweeping is on hold: {error}");
             }
             failing = swept.is_err();
             self.outbox.notify_one();
             tokio::time::sleep(pause).await;
-            if failing || started + lease < Time::now() {
+            if deaf || failing || started + lease < Time::now() {
                 listening_since = Time::now();
             }
         }
@@ -34,7 +35,9 @@ impl Aggregator {
 
     async fn sweep(&self, judge_silence: bool) -> Result<(), StoreError> {
         let policy = &self.config.attempts;
-        self.publish(self.store.unclaimed(policy.lease, Time::now()).await?).await;
+        if self.queue.check().is_ok() {
+            self.publish(self.store.unclaimed(policy.lease, Time::now()).await?).await;
+        }
         if judge_silence {
             for lease in self.store.expired_leases(Time::now()).await? {
                 tracing::warn!(review.id = %lease.review, job = %lease.key, "a worker has gone silent");

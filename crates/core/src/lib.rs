@@ -1,5 +1,6 @@
 //! The vocabulary of a review and every decision about it, with no I/O.
 
+pub mod access;
 pub mod attempt;
 pub mod bundle;
 pub mod change;
@@ -13,6 +14,7 @@ pub mod job;
 pub mod paths;
 pub mod plan;
 pub mod profile;
+pub mod pull_request;
 pub mod report;
 pub mod sealed;
 pub mod settings;

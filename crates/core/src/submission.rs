@@ -1,18 +1,57 @@
-//! A request for a review, as intake stores it.
+//! A request for a review, as intake stores it. It holds no detected secret.
 
 use serde::{Deserialize, Serialize};
 
-use crate::change::Change;
+use crate::change::{Change, SettingsFile};
 use crate::finding::Finding;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    pub source: Source,
+    pub choices: Choices,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// The caller sent the change.
+    Sent(Box<Masked>),
+    /// Planning fetches it.
+    Remote(Box<RemoteChange>),
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Submission {
-    /// With its secrets masked.
+pub struct Masked {
     pub change: Change,
     /// The secrets that masking found on added lines. They cannot be found again.
     pub secrets: Vec<Finding>,
-    pub choices: Choices,
+    /// What intake could not use.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RemoteChange {
+    pub url: String,
+    pub revisions: Revisions,
+    /// Where empty, the commits' own is used. The same goes for `description`.
+    pub title: String,
+    pub description: String,
+    /// In place of the repository's own.
+    pub settings: Option<SettingsFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Revisions {
+    /// With no base, from the default branch.
+    Range {
+        base: Option<String>,
+        head: String,
+    },
+    PullRequest {
+        number: u64,
+    },
 }
 
 /// What a caller asked for, over the repository's settings.
@@ -23,4 +62,13 @@ pub struct Choices {
     /// Empty leaves it to the settings.
     pub passes: Vec<String>,
     pub no_verify: bool,
+}
+
+impl Source {
+    pub fn title(&self) -> &str {
+        match self {
+            Self::Sent(masked) => &masked.change.about.title,
+            Self::Remote(remote) => &remote.title,
+        }
+    }
 }

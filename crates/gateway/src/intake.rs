@@ -1,11 +1,12 @@
 //! Checks a request, masks its secrets and stores it.
 
+use conclave_checks::{mask_change, mask_text};
 use conclave_core::change::Change;
 use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
-use conclave_core::submission::{Choices, Submission};
+use conclave_core::submission::{Choices, Masked, RemoteChange, Source, Submission};
 use conclave_core::time::Time;
-use conclave_store::{NewReview, StoreError};
+use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
 
 use crate::Gateway;
 use crate::planning::rules;
@@ -16,10 +17,25 @@ use crate::planning::rules;
 pub struct Refusal(pub(crate) String);
 
 /// Refuses what the caller can mend at once. What it returns holds no detected secret.
-pub fn admit(mut change: Change, choices: Choices) -> Result<Submission, Refusal> {
-    let secrets = conclave_checks::mask_change(&mut change);
-    rules::resolve(&change, &choices)?;
-    Ok(Submission { change, secrets, choices })
+pub fn admit(mut change: Change, choices: &Choices) -> Result<Masked, Refusal> {
+    let secrets = mask_change(&mut change);
+    rules::resolve(&change, choices)?;
+    Ok(Masked { change, secrets, warnings: Vec::new() })
+}
+
+/// The same for a change that is yet to be fetched.
+pub(crate) fn admit_remote(
+    mut remote: RemoteChange,
+    choices: &Choices,
+) -> Result<RemoteChange, Refusal> {
+    let settings = remote.settings.iter_mut().flat_map(|file| &mut file.text);
+    for text in [&mut remote.title, &mut remote.description].into_iter().chain(settings) {
+        *text = mask_text(text).into_owned();
+    }
+    let mut change = Change::default();
+    change.rules.settings.clone_from(&remote.settings);
+    rules::resolve(&change, choices)?;
+    Ok(remote)
 }
 
 /// Ids sort by age.
@@ -28,23 +44,32 @@ pub fn new_id() -> ReviewId {
 }
 
 impl Gateway {
-    pub async fn accept(
+    /// Takes a change from this process's own terminal.
+    pub async fn accept_local(
         &self,
         id: &ReviewId,
-        repository: &str,
-        submission: Submission,
+        masked: Masked,
+        choices: Choices,
     ) -> Result<(), StoreError> {
-        let now = Time::now();
-        let review = NewReview {
-            id: id.clone(),
-            repository: repository.into(),
-            title: submission.change.about.title.clone(),
-            submission: Sealed::new(&submission),
-            deadline: now + self.config.deadline,
-        };
-        drop(submission);
-        self.store.accept(review, now).await?;
+        let submission = Submission { source: Source::Sent(masked.into()), choices };
+        self.accept(self.seal(id.clone(), String::new(), None, submission)).await.map(drop)
+    }
+
+    pub(crate) fn seal(
+        &self,
+        id: ReviewId,
+        repository: String,
+        key: Option<RequestKey>,
+        submission: Submission,
+    ) -> NewReview {
+        let (title, deadline) =
+            (submission.source.title().into(), Time::now() + self.config.deadline);
+        NewReview { id, repository, title, key, submission: Sealed::new(&submission), deadline }
+    }
+
+    pub(crate) async fn accept(&self, review: NewReview) -> Result<Accepted, StoreError> {
+        let accepted = self.store.accept(review, self.config.max_backlog, Time::now()).await?;
         self.accepted.notify_one();
-        Ok(())
+        Ok(accepted)
     }
 }

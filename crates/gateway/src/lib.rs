@@ -1,26 +1,35 @@
 //! Takes changes in and plans their reviews.
 
 mod advisories;
+mod grpc;
 mod intake;
 mod planner;
 mod planning;
+mod tokens;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use conclave_core::change::Limits;
 use conclave_queue::Queue;
+use conclave_repo::{Hosts, Mirrors};
 use conclave_store::Store;
 use tokio::sync::Notify;
+
+use crate::grpc::watchers::Watchers;
 
 pub use advisories::Osv;
 pub use intake::{Refusal, admit, new_id};
 pub use planning::{Audience, Planned, Survey};
+pub use tokens::issue_token;
 
 pub struct Gateway {
     store: Store,
     queue: Arc<dyn Queue>,
     config: GatewayConfig,
+    /// Wakes the planner.
     accepted: Notify,
+    watchers: Watchers,
 }
 
 pub struct GatewayConfig {
@@ -33,10 +42,22 @@ pub struct GatewayConfig {
     pub max_attempts: u32,
     /// How long a review may take, from intake to its report.
     pub deadline: Duration,
+    /// How many reviews may be open before intake refuses more.
+    pub max_backlog: u32,
+    pub limits: Limits,
+    /// Where repositories may be fetched from.
+    pub hosts: Hosts,
+    pub mirrors: Mirrors,
 }
 
 impl Gateway {
     pub fn new(store: Store, queue: Arc<dyn Queue>, config: GatewayConfig) -> Arc<Self> {
-        Arc::new(Self { store, queue, config, accepted: Notify::new() })
+        Arc::new(Self {
+            store,
+            queue,
+            config,
+            accepted: Notify::new(),
+            watchers: Watchers::default(),
+        })
     }
 }

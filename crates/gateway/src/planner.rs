@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use conclave_core::submission::Submission;
+use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source, Submission};
 use conclave_core::time::Time;
 use conclave_queue::Notice;
+use conclave_repo::{Remote, RepoError, Wanted};
 use conclave_store::{Advanced, PlanLease, StoreError};
 use tokio::sync::Semaphore;
 use tokio::task::{JoinError, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
-use crate::Gateway;
 use crate::planning::{Planned, Survey};
+use crate::{Gateway, Refusal};
 
 /// Each may hold a whole change in memory.
 const PLANS_AT_ONCE: u32 = 4;
@@ -22,6 +23,8 @@ enum PlanError {
     /// No later attempt can go better.
     #[error("{0}")]
     Final(String),
+    #[error("{0}")]
+    Transient(String),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -61,7 +64,12 @@ impl Gateway {
             Ok(Planned { plan, dossiers }) => {
                 self.store.save_plan(&lease, &plan, dossiers, Time::now()).await
             }
-            Err(PlanError::Final(reason)) => {
+            Err(PlanError::Transient(reason)) if lease.attempt() < self.config.max_attempts => {
+                tracing::warn!(review.id = %review, "planning will start again: {reason}");
+                let again = Time::now() + self.config.lease / 2 * lease.attempt();
+                self.store.hold_planning(&lease, again).await.map(|_| Advanced::Not)
+            }
+            Err(PlanError::Final(reason) | PlanError::Transient(reason)) => {
                 self.store.fail_planning(&lease, &reason, Time::now()).await
             }
             Err(PlanError::Store(error)) => Err(error),
@@ -105,9 +113,42 @@ impl Gateway {
         self.plan_submission(submission).await
     }
 
-    async fn plan_submission(&self, submission: Submission) -> Result<Planned, PlanError> {
-        let survey = spawn_blocking(|| Survey::new(submission)).await?;
-        let mut survey = survey.map_err(|refusal| PlanError::Final(refusal.to_string()))?;
+    async fn fetch(&self, remote: RemoteChange, choices: Choices) -> Result<Masked, PlanError> {
+        let RemoteChange { url, revisions, title, description, settings } = remote;
+        let remote = Remote::parse(&url).map_err(PlanError::Final)?;
+        if !self.config.hosts.allow(&remote) {
+            return Err(PlanError::Final(format!(
+                "{remote} is no longer on a host that CONCLAVE_GIT_HOSTS lists"
+            )));
+        }
+        let wanted = match revisions {
+            Revisions::Range { base, head } => Wanted::Range { base, head },
+            Revisions::PullRequest { number } => {
+                Wanted::PullRequest { number, base: None, head: None }
+            }
+        };
+        let mut change =
+            self.config.mirrors.load(&remote, None, &wanted, &self.config.limits).await?.change;
+        for (own, given) in
+            [(&mut change.about.title, title), (&mut change.about.description, description)]
+        {
+            if !given.is_empty() {
+                *own = given;
+            }
+        }
+        change.rules.settings = settings.or(change.rules.settings);
+        Ok(spawn_blocking(move || crate::admit(change, &choices)).await??)
+    }
+
+    async fn plan_submission(
+        &self,
+        Submission { source, choices }: Submission,
+    ) -> Result<Planned, PlanError> {
+        let masked = match source {
+            Source::Sent(masked) => *masked,
+            Source::Remote(remote) => self.fetch(*remote, choices.clone()).await?,
+        };
+        let mut survey = spawn_blocking(move || Survey::new(masked, &choices)).await??;
         if let Some(osv) = &self.config.osv {
             let (change, dependencies) = survey.dependencies();
             let advisories = osv.look_up(change, &dependencies).await;
@@ -122,5 +163,18 @@ impl From<JoinError> for PlanError {
     fn from(error: JoinError) -> Self {
         tracing::error!("planning failed: {error}");
         Self::Final("planning hit a bug in Conclave: please report it, with the log".into())
+    }
+}
+
+impl From<RepoError> for PlanError {
+    fn from(error: RepoError) -> Self {
+        let reason = conclave_checks::mask_text(&error.to_string()).into_owned();
+        if error.is_transient() { Self::Transient(reason) } else { Self::Final(reason) }
+    }
+}
+
+impl From<Refusal> for PlanError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Final(refusal.0)
     }
 }

@@ -1,5 +1,9 @@
 //! The gRPC API and the queue's messages, generated from proto/.
 
+mod convert;
+
+pub use convert::timestamp;
+
 #[allow(clippy::large_enum_variant)]
 pub mod v1 {
     tonic::include_proto!("conclave.v1");

@@ -9,7 +9,7 @@ use conclave_core::stage::{self, Jobs, Stage};
 use conclave_core::state::State;
 use conclave_core::time::Time;
 
-use crate::{Result, StoreError, Tx, documents, small};
+use crate::{Result, StoreError, Tx, documents, locking, small};
 
 /// What a write did to its review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +33,10 @@ pub(crate) struct Locked {
 }
 
 pub(crate) async fn lock(tx: &mut Tx, review: &ReviewId) -> Result<Option<Locked>> {
+    let sql = "SELECT state, title, runner, plan_attempts FROM reviews WHERE id = $1 FOR UPDATE";
+    let query = sqlx::query_as(locking(tx.backend_name() == "PostgreSQL", sql));
     let row: Option<(String, String, String, i64)> =
-        sqlx::query_as("SELECT state, title, runner, plan_attempts FROM reviews WHERE id = $1")
-            .bind(&review.0)
-            .fetch_optional(&mut **tx)
-            .await?;
+        query.bind(&review.0).fetch_optional(&mut **tx).await?;
     let Some((state, title, runner, plan_attempts)) = row else { return Ok(None) };
     Ok(Some(Locked {
         id: review.clone(),
@@ -134,11 +133,11 @@ pub(crate) async fn end(tx: &mut Tx, review: &Locked, report: &Report, now: Time
     Ok(())
 }
 
-fn check_move(review: &Locked, next: State) -> Result<()> {
+pub(crate) fn check_move(review: &Locked, next: State) -> Result<()> {
     if review.state.can_become(next) { Ok(()) } else { Err(StoreError::Move(review.state, next)) }
 }
 
-async fn plan(tx: &mut Tx, review: &Locked) -> Result<Option<Plan>> {
+pub(crate) async fn plan(tx: &mut Tx, review: &Locked) -> Result<Option<Plan>> {
     let sealed = documents::get::<Plan>(&mut **tx, &review.id, documents::PLAN).await?;
     Ok(sealed.map(|sealed| sealed.open()).transpose()?)
 }

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::time::Duration;
 
+use sqlx::Connection;
 use sqlx::any::AnyPoolOptions;
-use sqlx::migrate::Migrator;
 
 use crate::{Result, Store, StoreError};
 
@@ -52,14 +53,52 @@ impl Store {
             })
             .connect(url)
             .await?;
-        let store = Self { pool, runner: String::new() };
-        store.migrate(sqlx::migrate!("../../migrations/sqlite")).await?;
+        let store = Self { pool, postgres: false, runner: String::new() };
+        store.migrate().await?;
         Ok(store)
     }
 
-    async fn migrate(&self, mut migrator: Migrator) -> Result<()> {
+    /// Connects when it is first used, and again whenever the server has been away. Call `migrate` next.
+    pub fn postgres(url: &str, connections: u32) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let pool = AnyPoolOptions::new()
+            .max_connections(connections)
+            .acquire_timeout(Duration::from_secs(5))
+            // A ping before every query would double the round trips. An idle connection is the one likely to be dead.
+            .test_before_acquire(false)
+            .before_acquire(|connection, about| {
+                Box::pin(async move { Ok(about.idle_for < Duration::from_millis(200) || connection.ping().await.is_ok()) })
+            })
+            .after_connect(|connection, _| {
+                // A frozen process must not keep a review's row locked.
+                let sql = "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
+                Box::pin(async move { sqlx::raw_sql(sql).execute(connection).await.map(drop) })
+            })
+            .connect_lazy(url)?;
+        Ok(Self { pool, postgres: true, runner: String::new() })
+    }
+
+    /// Safe when several processes start at once.
+    pub async fn migrate(&self) -> Result<()> {
+        let mut migrator = match self.postgres {
+            true => sqlx::migrate!("../../migrations/postgres"),
+            false => sqlx::migrate!("../../migrations/sqlite"),
+        };
+        let mut connection = self.pool.acquire().await?;
+        // A failed migration would otherwise keep its lock for as long as the pool keeps the connection.
+        if self.postgres {
+            connection.close_on_drop();
+        }
         // A neighbouring version may have added migrations that this one does not know.
-        Ok(migrator.set_ignore_missing(true).run(&self.pool).await?)
+        Ok(migrator.set_ignore_missing(true).run_direct(None, &mut *connection, false).await?)
+    }
+
+    /// Whether the database answers, and has its tables.
+    pub async fn check(&self) -> Result<()> {
+        Ok(sqlx::query("SELECT 1 FROM reviews WHERE id = ''")
+            .execute(&self.pool)
+            .await
+            .map(drop)?)
     }
 
     pub async fn close(&self) {

@@ -10,7 +10,7 @@ use sqlx::any::AnyArguments;
 use sqlx::query::Query;
 
 use crate::advance::{self, Advanced};
-use crate::{Result, Store, documents, small};
+use crate::{Result, Store, documents, locking, small};
 
 const LOST: &str = "the worker went silent, so it may have crashed: see the workers' logs";
 
@@ -90,7 +90,8 @@ impl Store {
                        (SELECT COUNT(*) FROM (SELECT 1 FROM jobs WHERE review_id = $1 AND pass = $2
                                                   AND state IN ('waiting', 'offered', 'leased') LIMIT 2) AS open_jobs)
                    FROM jobs WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
-                       AND state IN ('waiting', 'offered', 'leased')";
+                       AND state IN ('waiting', 'offered', 'leased') FOR UPDATE";
+        let sql = locking(self.postgres, sql);
         let Some(job) = on_job(sql, lease).fetch_optional(&mut *tx).await? else {
             return Ok(Advanced::Not);
         };
@@ -138,7 +139,7 @@ impl Store {
 }
 
 /// Binds the job's key as `$1` to `$4`.
-fn on_job<'q>(sql: &'static str, lease: &'q Lease) -> Query<'q, sqlx::Any, AnyArguments> {
+fn on_job<'q>(sql: impl sqlx::SqlSafeStr, lease: &'q Lease) -> Query<'q, sqlx::Any, AnyArguments> {
     let key = &lease.key;
     sqlx::query(sql)
         .bind(&lease.review.0)

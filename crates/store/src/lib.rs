@@ -6,23 +6,28 @@ mod advance;
 mod connect;
 mod documents;
 mod leases;
+mod listing;
 mod outbox;
 mod planning;
 mod reviews;
 mod sweep;
+mod tokens;
 
 use conclave_core::sealed::Damaged;
 use conclave_core::state::State;
-use sqlx::{Any, AnyPool, Transaction};
+use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
 
 pub use advance::Advanced;
+pub use listing::{DeadJob, Filter, Listed, PassProgress};
 pub use planning::PlanLease;
-pub use reviews::{NewReview, PassProgress};
+pub use reviews::{Accepted, NewReview, RequestKey, Retried};
+pub use tokens::Token;
 
 /// A handle on the store. It reads any review, and works only on those of its own runner.
 #[derive(Clone, Debug)]
 pub struct Store {
     pool: AnyPool,
+    postgres: bool,
     runner: String,
 }
 
@@ -40,6 +45,21 @@ pub enum StoreError {
     Damaged(#[from] Damaged),
 }
 
+impl StoreError {
+    /// Whether waiting can help. It cannot with a wrong address, password or database name.
+    pub fn is_transient(&self) -> bool {
+        use sqlx::migrate::MigrateError::{Execute, ExecuteMigration};
+        let (Self::Database(error) | Self::Migration(Execute(error) | ExecuteMigration(error, _))) =
+            self
+        else {
+            return false;
+        };
+        let refused = |code: &str| code.starts_with("28") || ["3D000", "42501"].contains(&code);
+        let code = error.as_database_error().and_then(|error| error.code());
+        !matches!(error, sqlx::Error::Configuration(_)) && !code.is_some_and(|code| refused(&code))
+    }
+}
+
 type Result<T> = std::result::Result<T, StoreError>;
 type Tx = Transaction<'static, Any>;
 
@@ -50,7 +70,14 @@ impl Store {
         Self { runner: runner.into(), ..self.clone() }
     }
 
+    pub fn runs(&self, review: &Listed) -> bool {
+        self.runner == review.runner
+    }
+
     async fn begin(&self) -> Result<Tx> {
+        if self.postgres {
+            return Ok(self.pool.begin().await?);
+        }
         // A SQLite transaction that reads first fails at once if another process has written since.
         Ok(self.pool.begin_with("BEGIN IMMEDIATE").await?)
     }
@@ -59,4 +86,18 @@ impl Store {
 /// Counts and indexes are `BIGINT` in both databases.
 fn small(number: i64) -> u32 {
     number.try_into().unwrap_or(u32::MAX)
+}
+
+/// Row locks are all that differs between the two dialects. SQLite needs none, as it has one writer at a time.
+fn locking(postgres: bool, sql: &'static str) -> SqlStr {
+    match postgres {
+        true => sql.into_sql_str(),
+        false => AssertSqlSafe(sql.replace("FOR UPDATE SKIP LOCKED", "").replace("FOR UPDATE", ""))
+            .into_sql_str(),
+    }
+}
+
+/// PostgreSQL's text cannot hold a NUL, and a list has no room for an essay.
+fn listed_title(title: &str) -> String {
+    title.chars().filter(|next| *next != '\0').take(300).collect()
 }

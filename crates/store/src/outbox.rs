@@ -6,23 +6,25 @@ use conclave_core::attempt::Ticket;
 use conclave_core::job::{JobKey, ReviewId};
 use conclave_core::time::Time;
 
-use crate::{Result, Store, small};
+use crate::{Result, Store, locking, small};
 
-pub(crate) type TicketRow = (String, String, i64, i64, i64);
+type TicketRow = (String, String, i64, i64, i64);
 
 impl Store {
     /// Fills the window with the oldest reviews' jobs. If the caller dies before it has published the tickets,
     /// `unclaimed` returns them after `patience`.
     pub async fn offer(&self, window: u32, patience: Duration, now: Time) -> Result<Vec<Ticket>> {
-        let rows = sqlx::query_as(
+        let rows = sqlx::query_as(locking(
+            self.postgres,
             "UPDATE jobs SET state = 'offered', offers = offers + 1, due_at = $3
              WHERE (review_id, pass, bundle, round) IN (
                  SELECT review_id, pass, bundle, round FROM jobs
                  WHERE runner = $1 AND state = 'waiting' AND due_at <= $2 ORDER BY review_id, bundle
                  LIMIT (SELECT CASE WHEN COUNT(*) < $4 THEN $4 - COUNT(*) ELSE 0 END FROM jobs
-                        WHERE runner = $1 AND state IN ('offered', 'leased') AND state = 'offered'))
+                        WHERE runner = $1 AND state = 'offered')
+                 FOR UPDATE SKIP LOCKED)
              RETURNING review_id, pass, bundle, round, offers",
-        )
+        ))
         .bind(&self.runner)
         .bind(now.0)
         .bind((now + patience).0)
@@ -34,13 +36,14 @@ impl Store {
 
     /// The tickets that nobody has claimed in time, which the queue may have lost. They cost no attempt.
     pub async fn unclaimed(&self, patience: Duration, now: Time) -> Result<Vec<Ticket>> {
-        let rows = sqlx::query_as(
+        let rows = sqlx::query_as(locking(
+            self.postgres,
             "UPDATE jobs SET due_at = $3
              WHERE (review_id, pass, bundle, round) IN (
                  SELECT review_id, pass, bundle, round FROM jobs
-                 WHERE runner = $1 AND state IN ('offered', 'leased') AND state = 'offered' AND due_at <= $2)
+                 WHERE runner = $1 AND state = 'offered' AND due_at <= $2 FOR UPDATE SKIP LOCKED)
              RETURNING review_id, pass, bundle, round, offers",
-        )
+        ))
         .bind(&self.runner)
         .bind(now.0)
         .bind((now + patience).0)

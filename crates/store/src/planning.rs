@@ -12,7 +12,7 @@ use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 
 use crate::advance::{self, Advanced, Locked};
-use crate::{Result, Store, Tx, documents, small};
+use crate::{Result, Store, Tx, documents, locking, small};
 
 /// Only `Store::claim_planning` makes one. Each write still checks it, since a lease can run out.
 #[derive(Debug)]
@@ -35,12 +35,13 @@ impl PlanLease {
 impl Store {
     /// Takes the oldest review that needs a plan.
     pub async fn claim_planning(&self, lease: Duration, now: Time) -> Result<Option<PlanLease>> {
-        let row: Option<(String, i64)> = sqlx::query_as(
+        let row: Option<(String, i64)> = sqlx::query_as(locking(self.postgres,
             "UPDATE reviews SET state = 'planning', plan_attempts = plan_attempts + 1, plan_due_at = $3
              WHERE id = (SELECT id FROM reviews
-                         WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2 ORDER BY id LIMIT 1)
+                         WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2
+                         ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
              RETURNING id, plan_attempts",
-        )
+        ))
         .bind(&self.runner)
         .bind(now.0)
         .bind((now + lease).0)
@@ -72,6 +73,14 @@ impl Store {
         let Some((mut tx, review)) = self.lock_planning(lease).await? else {
             return Ok(Advanced::Not);
         };
+        if plan.change.title != review.title {
+            let query = sqlx::query("UPDATE reviews SET title = $2 WHERE id = $1");
+            query
+                .bind(&review.id.0)
+                .bind(crate::listed_title(&plan.change.title))
+                .execute(&mut *tx)
+                .await?;
+        }
         documents::delete(&mut tx, &review.id, documents::SUBMISSION).await?;
         documents::put(&mut tx, &review.id, documents::PLAN, Sealed::new(plan)).await?;
         for (bundle, dossier) in (0..).zip(dossiers) {

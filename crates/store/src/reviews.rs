@@ -1,77 +1,80 @@
-//! Reviews as callers see them: accepted, watched, cancelled.
+//! What callers do to a review: submit it, stop it, retry it.
 
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
-use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 
-use crate::{Result, Store, advance, documents, small};
+use crate::{Result, Store, Tx, advance, documents, listed_title};
 
 #[derive(Clone, Debug)]
 pub struct NewReview {
     pub id: ReviewId,
     pub repository: String,
     pub title: String,
+    pub key: Option<RequestKey>,
     pub submission: Sealed<Submission>,
     pub deadline: Time,
 }
 
-/// How far the jobs that a pass has so far have come.
+/// An idempotency key, with a hash of the request that it came with.
+#[derive(Clone, Debug)]
+pub struct RequestKey {
+    pub key: String,
+    pub hash: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PassProgress {
-    pub pass: String,
-    pub jobs: u32,
-    pub running: u32,
-    pub done: u32,
-    pub dead: u32,
+pub enum Accepted {
+    New,
+    /// The key and the request are those of this review.
+    Repeat(ReviewId),
+    /// The key was used for another request.
+    KeyTaken,
+    /// Too many reviews are open.
+    Backlogged,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retried {
+    /// It is in this state again.
+    Reopened(State),
+    NothingToRetry(State),
+    Unknown,
 }
 
 impl Store {
-    /// Once this has returned, the review reaches a final state whichever process dies.
-    pub async fn accept(&self, review: NewReview, now: Time) -> Result<()> {
+    /// After `New`, the review reaches a final state whichever process dies.
+    pub async fn accept(&self, review: NewReview, max_backlog: u32, now: Time) -> Result<Accepted> {
         let mut tx = self.begin().await?;
-        sqlx::query(
-            "INSERT INTO reviews (id, runner, repository, title, state, plan_due_at, created_at, deadline_at)
-             VALUES ($1, $2, $3, $4, 'queued', 0, $5, $6)",
+        let (key, hash) =
+            review.key.as_ref().map(|key| (key.key.clone(), key.hash.clone())).unzip();
+        let inserted = sqlx::query(
+            "INSERT INTO reviews (id, runner, repository, title, request_key, request_hash, state,
+                                  plan_due_at, created_at, deadline_at)
+             SELECT $1, $2, $3, $4, $5, $6, 'queued', 0, $7, $8
+             WHERE (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND runner = $2) < $9
+             ON CONFLICT (repository, request_key) WHERE request_key IS NOT NULL DO NOTHING",
         )
         .bind(&review.id.0)
         .bind(&self.runner)
         .bind(&review.repository)
-        .bind(review.title.replace('\0', ""))
+        .bind(listed_title(&review.title))
+        .bind(key)
+        .bind(hash)
         .bind(now.0)
         .bind(review.deadline.0)
+        .bind(i64::from(max_backlog))
         .execute(&mut *tx)
         .await?;
+        if inserted.rows_affected() == 0 {
+            return why_not(&mut tx, &review).await;
+        }
         documents::put(&mut tx, &review.id, documents::SUBMISSION, review.submission).await?;
-        Ok(tx.commit().await?)
-    }
-
-    /// `None` until the review has been concluded.
-    pub async fn report(&self, review: &ReviewId) -> Result<Option<Report>> {
-        let sealed = documents::get::<Report>(&self.pool, review, documents::REPORT).await?;
-        Ok(sealed.map(|sealed| sealed.open()).transpose()?)
-    }
-
-    pub async fn progress(&self, review: &ReviewId) -> Result<Vec<PassProgress>> {
-        let rows: Vec<(String, i64, i64, i64, i64)> = sqlx::query_as(
-            "SELECT pass, COUNT(*), COUNT(*) FILTER (WHERE state = 'leased'),
-                    COUNT(*) FILTER (WHERE state = 'done'), COUNT(*) FILTER (WHERE state = 'dead')
-             FROM jobs WHERE review_id = $1 GROUP BY pass ORDER BY pass",
-        )
-        .bind(&review.0)
-        .fetch_all(&self.pool)
-        .await?;
-        let progress = |(pass, jobs, running, done, dead)| PassProgress {
-            pass,
-            jobs: small(jobs),
-            running: small(running),
-            done: small(done),
-            dead: small(dead),
-        };
-        Ok(rows.into_iter().map(progress).collect())
+        tx.commit().await?;
+        Ok(Accepted::New)
     }
 
     /// Ends a review early, with a report of what it had found. Returns its state, which is the old one
@@ -91,4 +94,51 @@ impl Store {
         tx.commit().await?;
         Ok(Some(state))
     }
+
+    /// Gives the jobs that failed or were stopped fresh attempts, or plans again if there is no plan.
+    pub async fn retry(&self, review: &ReviewId, deadline: Time) -> Result<Retried> {
+        let mut tx = self.begin().await?;
+        let Some(locked) = advance::lock(&mut tx, review).await? else {
+            return Ok(Retried::Unknown);
+        };
+        if !locked.state.is_final() || !locked.state.can_become(State::Running) {
+            return Ok(Retried::NothingToRetry(locked.state));
+        }
+        let revived = sqlx::query(
+            "UPDATE jobs SET state = 'waiting', due_at = 0, attempts = 0, holder = ''
+             WHERE review_id = $1 AND state IN ('dead', 'stopped')",
+        );
+        let state = match revived.bind(&review.0).execute(&mut *tx).await?.rows_affected() {
+            0 if advance::plan(&mut tx, &locked).await?.is_some() => {
+                return Ok(Retried::NothingToRetry(locked.state));
+            }
+            0 => State::Queued,
+            _ => State::Running,
+        };
+        advance::check_move(&locked, state)?;
+        documents::delete(&mut tx, review, documents::REPORT).await?;
+        let reopen = sqlx::query(
+            "UPDATE reviews SET state = $2, deadline_at = $3, action = NULL, coverage = NULL, ended_at = NULL,
+                                plan_attempts = 0, plan_due_at = 0
+             WHERE id = $1",
+        );
+        reopen.bind(&review.0).bind(state.as_str()).bind(deadline.0).execute(&mut *tx).await?;
+        tx.commit().await?;
+        Ok(Retried::Reopened(state))
+    }
+}
+
+/// A repeated request gets its review even when the backlog is full.
+async fn why_not(tx: &mut Tx, review: &NewReview) -> Result<Accepted> {
+    let Some(key) = &review.key else { return Ok(Accepted::Backlogged) };
+    let query = sqlx::query_as(
+        "SELECT id, request_hash FROM reviews WHERE repository = $1 AND request_key = $2",
+    );
+    let earlier: Option<(String, String)> =
+        query.bind(&review.repository).bind(&key.key).fetch_optional(&mut **tx).await?;
+    Ok(match earlier {
+        Some((id, hash)) if hash == key.hash => Accepted::Repeat(ReviewId(id)),
+        Some(_) => Accepted::KeyTaken,
+        None => Accepted::Backlogged,
+    })
 }

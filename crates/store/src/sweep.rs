@@ -10,7 +10,7 @@ impl Store {
     pub async fn expired_leases(&self, now: Time) -> Result<Vec<Lease>> {
         let rows: Vec<(String, String, i64, i64, String)> = sqlx::query_as(
             "SELECT review_id, pass, bundle, round, holder FROM jobs
-             WHERE runner = $1 AND state IN ('offered', 'leased') AND state = 'leased' AND due_at <= $2 LIMIT 1000",
+             WHERE runner = $1 AND state = 'leased' AND due_at <= $2 LIMIT 1000",
         )
         .bind(&self.runner)
         .bind(now.0)

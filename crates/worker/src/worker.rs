@@ -9,7 +9,7 @@ use conclave_model::Model;
 use conclave_queue::{Answer, Delivery, JobResult, Notice, Question, Queue};
 use futures::StreamExt;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{Semaphore, broadcast};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -36,10 +36,7 @@ impl Worker {
                 (slots.clone().acquire_owned().await, tickets.next().await)
             {
                 let (worker, stop) = (worker.clone(), stop.clone());
-                jobs.spawn(async move {
-                    worker.work_on(ticket, stop).await;
-                    drop(slot);
-                });
+                jobs.spawn(async move { worker.work_on(ticket, slot, stop).await });
             }
         };
         stop.run_until_cancelled(take).await;
@@ -51,6 +48,7 @@ impl Worker {
     async fn work_on(
         &self,
         Delivery { message: ticket, receipt }: Delivery<Ticket>,
+        slot: OwnedSemaphorePermit,
         stop: CancellationToken,
     ) {
         let lease = Lease {
@@ -58,7 +56,7 @@ impl Worker {
             key: ticket.key,
             holder: uuid::Uuid::now_v7().to_string(),
         };
-        let notices = self.queue.notices();
+        let mut notices = self.queue.notices();
         let answer = loop {
             match self.queue.ask(Question::Claim(lease.clone())).await {
                 Ok(answer) => break answer,
@@ -78,20 +76,34 @@ impl Worker {
             outcome = self.attempt(&lease, task) => outcome,
             () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
             () = self.hold(&lease, span) => return,
-            () = ended(notices, &lease.review) => return,
+            () = ended(&mut notices, &lease.review) => return,
         };
         if let Some(failure) = &outcome.failure {
             tracing::info!(review.id = %lease.review, job = %lease.key, "an attempt failed: {}", failure.reason);
         }
         let result = JobResult { lease, outcome };
-        let report = async {
-            while self.queue.publish_result(&result).await.is_err() {
-                tokio::time::sleep(QUEUE_RETRY).await;
-            }
-        };
         tokio::select! {
-            () = report => {}
+            () = self.report(&result, span, slot, stop) => {}
             () = self.hold(&result.lease, span) => {}
+            () = ended(&mut notices, &result.lease.review) => {}
+        }
+    }
+
+    /// The queue may lose a result that has been paid for, so it is sent until the store has it,
+    /// which `hold` learns from a refused lease.
+    async fn report(
+        &self,
+        result: &JobResult,
+        span: Duration,
+        slot: OwnedSemaphorePermit,
+        stop: CancellationToken,
+    ) {
+        while self.queue.publish_result(result).await.is_err() {
+            tokio::time::sleep(QUEUE_RETRY).await;
+        }
+        drop(slot);
+        while stop.run_until_cancelled(tokio::time::sleep(span / 2)).await.is_some() {
+            let _ = self.queue.publish_result(result).await;
         }
     }
 
@@ -139,7 +151,7 @@ impl Worker {
     }
 }
 
-async fn ended(mut notices: broadcast::Receiver<Notice>, review: &ReviewId) {
+async fn ended(notices: &mut broadcast::Receiver<Notice>, review: &ReviewId) {
     loop {
         match notices.recv().await {
             Ok(Notice::Ended(ended)) if ended == *review => return,

@@ -18,7 +18,7 @@ use conclave_core::job::Dossier;
 use conclave_core::plan::{Plan, PlannedBundle};
 use conclave_core::report::{ChangeSummary, Excluded, FileSummary, Unreviewed, Versions};
 use conclave_core::sealed::Sealed;
-use conclave_core::submission::Submission;
+use conclave_core::submission::{Choices, Masked};
 
 use self::context::Context;
 use self::rules::Privacy;
@@ -65,8 +65,11 @@ pub struct Survey {
 type Routes<'a> = BTreeMap<Vec<String>, Vec<Candidate<'a>>>;
 
 impl Survey {
-    pub fn new(Submission { change, secrets, choices }: Submission) -> Result<Self, Refusal> {
-        let rules = rules::resolve(&change, &choices)?;
+    pub fn new(
+        Masked { change, secrets, warnings }: Masked,
+        choices: &Choices,
+    ) -> Result<Self, Refusal> {
+        let rules = rules::resolve(&change, choices)?;
         let checked = conclave_checks::run(&change, &rules.settings.custom_rules);
         let plan = Plan {
             versions: Versions {
@@ -78,7 +81,7 @@ impl Survey {
             draft: change.about.draft,
             chosen: rules.chosen,
             checks: [secrets, checked.findings, rules.findings].into_iter().flatten().collect(),
-            warnings: [rules.warnings, checked.warnings].concat(),
+            warnings: [rules.warnings, warnings, checked.warnings].concat(),
             profile: rules.profile.clone(),
             settings: rules.settings,
             ..Plan::default()

@@ -1,7 +1,6 @@
 use conclave_core::change::{Document, SettingsFile, SettingsOrigin};
 use conclave_core::diff::{Hunk, Line};
 use conclave_core::finding::Severity;
-use conclave_core::submission::Choices;
 
 use super::*;
 
@@ -20,7 +19,9 @@ fn change(settings: &str, files: &[(&str, &str)]) -> Change {
 
 /// The plan, and all that a model would be sent.
 fn plan(change: Change, context_tokens: usize) -> (Plan, String) {
-    let survey = Survey::new(crate::admit(change, Choices::default()).unwrap()).unwrap();
+    let survey =
+        Survey::new(crate::admit(change, &Choices::default()).unwrap(), &Choices::default())
+            .unwrap();
     let Planned { plan, dossiers } = survey.plan(Some(&Audience { model: None, context_tokens }));
     let text = |dossier: Dossier| dossier.context + &dossier.bundle.layout();
     (plan, dossiers.iter().map(|dossier| text(dossier.open().unwrap())).collect())
@@ -64,7 +65,11 @@ fn a_nul_byte_does_not_excuse_source_code_from_review() {
     change.files.iter_mut().for_each(|file| file.binary = true);
     change.rules.attributes =
         vec![Document { path: ".gitattributes".into(), text: "clip.ts binary".into() }];
-    let survey = Survey::new(crate::admit(change.clone(), Choices::default()).unwrap()).unwrap();
+    let survey = Survey::new(
+        crate::admit(change.clone(), &Choices::default()).unwrap(),
+        &Choices::default(),
+    )
+    .unwrap();
     let without_model = survey.plan(None).plan;
     assert_eq!((without_model.excluded.len(), without_model.warnings.len()), (4, 1));
 

@@ -1,0 +1,56 @@
+//! No call but health works without a token.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
+use axum::middleware::Next;
+use axum::response::Response;
+use conclave_core::access::{Access, Scope};
+use tonic::Status;
+
+use super::unavailable;
+use crate::{Gateway, tokens};
+
+/// Runs before the request's body is read, so that a stranger cannot make the gateway hold one.
+pub(super) async fn authenticate(
+    State(gateway): State<Arc<Gateway>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    if !request.uri().path().starts_with("/grpc.health.v1.Health/") {
+        match access(&gateway, request.headers()).await {
+            Ok(access) => drop(request.extensions_mut().insert(access)),
+            Err(status) => return status.into_http(),
+        }
+    }
+    next.run(request).await
+}
+
+async fn access(gateway: &Gateway, headers: &HeaderMap) -> Result<Access, Status> {
+    let header =
+        headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.trim().split_once(' '));
+    let Some((_, token)) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+    else {
+        return Err(Status::unauthenticated(
+            "this call needs `authorization: Bearer TOKEN`; `conclave token create` makes a token",
+        ));
+    };
+    let access = gateway.store.access(&tokens::hash(token.trim())).await.map_err(unavailable)?;
+    access.ok_or_else(|| Status::unauthenticated("the token is unknown, or has been revoked"))
+}
+
+/// The caller and the message, if the caller's scope reaches `needed`.
+pub(super) fn permit<T>(request: tonic::Request<T>, needed: Scope) -> Result<(Access, T), Status> {
+    let (_, mut extensions, message) = request.into_parts();
+    let access: Access =
+        extensions.remove().ok_or_else(|| Status::unauthenticated("this call needs a token"))?;
+    if access.scope < needed {
+        let (has, needed) = (access.scope.as_str(), needed.as_str());
+        return Err(Status::permission_denied(format!(
+            "this call needs the scope {needed}, and the token has {has}"
+        )));
+    }
+    Ok((access, message))
+}

@@ -1,0 +1,76 @@
+//! `WatchReview`: a review as it is, then as it changes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use conclave_core::access::Access;
+use conclave_core::job::ReviewId;
+use conclave_proto::v1::{Review, WatchReviewResponse};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+use super::watchers::Watcher;
+use crate::Gateway;
+
+/// Notices can be lost, so the store is asked now and then as well.
+const LOOK_ANYWAY: Duration = Duration::from_secs(2);
+/// Progress is read at most this often. The end of a review is passed on at once.
+const SETTLE: Duration = Duration::from_millis(250);
+
+struct Watch {
+    gateway: Arc<Gateway>,
+    access: Access,
+    watcher: Watcher,
+    stop: CancellationToken,
+    sent: Review,
+}
+
+impl Gateway {
+    pub(super) async fn watch(
+        self: Arc<Self>,
+        access: Access,
+        id: String,
+        stop: CancellationToken,
+    ) -> Result<BoxStream<'static, Result<WatchReviewResponse, Status>>, Status> {
+        // Before the first look, so that nothing happens unseen in between.
+        let watcher = self.watchers.watch(&ReviewId(id.clone()));
+        let first = self.describe(self.find(&access, &id).await?).await?;
+        let watch = Watch {
+            gateway: self,
+            access,
+            watcher,
+            stop,
+            sent: Review { report: None, ..first.clone() },
+        };
+        let reviews = stream::iter([Ok(first)]).chain(stream::try_unfold(watch, Watch::next));
+        Ok(reviews.map_ok(|review| WatchReviewResponse { review: Some(review) }).boxed())
+    }
+}
+
+impl Watch {
+    async fn next(mut self) -> Result<Option<(Review, Self)>, Status> {
+        while self.sent.end_time.is_none() {
+            let news = &mut self.watcher.news;
+            let wait = async {
+                let _ = timeout(LOOK_ANYWAY, news.changed()).await;
+                let _ = timeout(SETTLE, news.wait_for(|ended| *ended)).await;
+            };
+            let stopping = || Status::unavailable("this gateway is stopping: watch again");
+            self.stop.run_until_cancelled(wait).await.ok_or_else(stopping)?;
+
+            let mut review = self
+                .gateway
+                .describe(self.gateway.find(&self.access, &self.sent.id).await?)
+                .await?;
+            let report = review.report.take();
+            if review != self.sent {
+                self.sent = review.clone();
+                return Ok(Some((Review { report, ..review }, self)));
+            }
+        }
+        Ok(None)
+    }
+}

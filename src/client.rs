@@ -1,0 +1,201 @@
+//! The gRPC API as the client commands use it: on the server where one is set, else over the local store.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderValue, Request, Response};
+use conclave_core::access::{Access, Repositories, Scope};
+use conclave_core::job::ReviewId;
+use conclave_core::report::Report;
+use conclave_gateway::Gateway;
+use conclave_proto::v1::review_service_client::ReviewServiceClient;
+use conclave_proto::v1::{Review, WatchReviewRequest};
+use conclave_queue::InProcess;
+use conclave_store::{PassProgress, Store};
+use secrecy::ExposeSecret;
+use tonic::body::Body;
+use tonic::service::Routes;
+use tonic::transport::Endpoint;
+use tonic::{Code, Status};
+use tower::util::BoxCloneService;
+use tower::{BoxError, ServiceExt};
+
+use crate::operator::Operator;
+use crate::progress::Progress;
+use crate::{local, terminal};
+
+const PAUSE: Duration = Duration::from_millis(250);
+/// Enough to ride out a restart, and short enough to tell of a wrong address.
+const CALL_PATIENCE: Duration = Duration::from_secs(5);
+/// The review is safe in the store, so a wait for it is worth keeping up.
+const WATCH_PATIENCE: Duration = Duration::from_mins(10);
+
+type Api = ReviewServiceClient<BoxCloneService<Request<Body>, Response<Body>, BoxError>>;
+
+pub(crate) struct Client {
+    api: Api,
+    /// Set where there is no server.
+    pub store: Option<Store>,
+    /// For messages.
+    place: String,
+}
+
+impl Client {
+    pub(crate) async fn new(operator: &Operator) -> anyhow::Result<Self> {
+        if let Some(server) = operator.server()? {
+            return Self::remote(server, operator);
+        }
+        let store = local::open_migrated_store(operator).await?;
+        let gateway =
+            Gateway::new(store.clone(), Arc::new(InProcess::default()), operator.gateway(None)?);
+        let owner = Access {
+            name: "terminal".into(),
+            scope: Scope::Admin,
+            repositories: Repositories::all(),
+        };
+        let service = ServiceExt::<Request<Body>>::map_err(
+            Routes::from(gateway.in_process_api(owner)),
+            BoxError::from,
+        );
+        Ok(Self {
+            api: api(BoxCloneService::new(service)),
+            store: Some(store),
+            place: "the local store".into(),
+        })
+    }
+
+    pub(crate) fn remote(server: Endpoint, operator: &Operator) -> anyhow::Result<Self> {
+        let token = operator
+            .token()?
+            .context("set CONCLAVE_TOKEN; `conclave token create` makes one, where the store is")?;
+        let mut bearer = HeaderValue::from_str(&format!("Bearer {}", token.expose_secret()))
+            .context("CONCLAVE_TOKEN is no token")?;
+        bearer.set_sensitive(true);
+        let place = server.uri().to_string();
+        let channel = server
+            .connect_timeout(CALL_PATIENCE)
+            .http2_keep_alive_interval(Duration::from_secs(15))
+            .http2_adaptive_window(true)
+            .connect_lazy();
+        let service =
+            channel.map_err(BoxError::from).map_request(move |mut request: Request<Body>| {
+                request.headers_mut().insert(AUTHORIZATION, bearer.clone());
+                request
+            });
+        Ok(Self { api: api(BoxCloneService::new(service)), store: None, place })
+    }
+
+    /// Tries again while the server is away, so `call` must be safe to repeat.
+    pub(crate) async fn call<T>(
+        &self,
+        call: impl AsyncFn(&mut Api) -> Result<tonic::Response<T>, Status>,
+    ) -> anyhow::Result<T> {
+        let started = Instant::now();
+        loop {
+            match call(&mut self.api.clone()).await {
+                Ok(response) => return Ok(response.into_inner()),
+                Err(status) if is_outage(&status) && started.elapsed() < CALL_PATIENCE => {
+                    tokio::time::sleep(PAUSE).await
+                }
+                Err(status) => return Err(self.explain(&status)),
+            }
+        }
+    }
+
+    /// Shows progress until the review has ended, whichever gateways come and go meanwhile.
+    pub(crate) async fn wait(&self, id: &str) -> anyhow::Result<Review> {
+        let mut progress = Progress::default();
+        let mut away_since = None;
+        loop {
+            let watched = async {
+                let mut updates = self
+                    .api
+                    .clone()
+                    .watch_review(WatchReviewRequest { id: id.into() })
+                    .await?
+                    .into_inner();
+                while let Some(review) = updates.message().await?.and_then(|update| update.review) {
+                    away_since = None;
+                    if review.report.is_some() {
+                        return Ok(review);
+                    }
+                    progress.show(&passes(review));
+                }
+                Err(Status::unavailable("the stream ended before the review"))
+            };
+            match watched.await {
+                Ok(review) => return Ok(review),
+                Err(status)
+                    if is_outage(&status)
+                        && away_since
+                            .is_none_or(|since: Instant| since.elapsed() < WATCH_PATIENCE) =>
+                {
+                    if away_since.is_none() {
+                        terminal::warn(&format!(
+                            "still waiting, although {}",
+                            self.explain(&status)
+                        ));
+                        away_since = Some(Instant::now());
+                    }
+                    tokio::time::sleep(PAUSE).await;
+                }
+                Err(status) => {
+                    return Err(self
+                        .explain(&status)
+                        .context(format!("try `conclave show {id} --wait` later")));
+                }
+            }
+        }
+    }
+
+    fn explain(&self, status: &Status) -> anyhow::Error {
+        let cause = std::iter::successors(status.source(), |error| (*error).source()).last();
+        match (cause, status.code()) {
+            (Some(cause), _) => {
+                anyhow!("{} cannot be reached ({cause}): check CONCLAVE_SERVER", self.place)
+            }
+            (None, Code::Unauthenticated) => anyhow!("{}: check CONCLAVE_TOKEN", status.message()),
+            (None, Code::NotFound) => anyhow!("in {}, {}", self.place, status.message()),
+            (None, Code::ResourceExhausted) => anyhow!("RESOURCE_EXHAUSTED: {}", status.message()),
+            (None, _) => anyhow!("{}", status.message()),
+        }
+    }
+}
+
+/// The review's report, or what can be said of one that is still under way.
+pub(crate) fn report(review: Review) -> anyhow::Result<Report> {
+    let state = review.state().known().unwrap_or_default();
+    match review.report {
+        Some(report) => serde_json::from_str(&report.json)
+            .context("the report cannot be read: upgrade this client"),
+        None => Ok(Report::bare(
+            ReviewId(review.id),
+            review.title,
+            state,
+            "the review has not ended yet".into(),
+        )),
+    }
+}
+
+fn api(service: BoxCloneService<Request<Body>, Response<Body>, BoxError>) -> Api {
+    ReviewServiceClient::new(service).max_decoding_message_size(usize::MAX)
+}
+
+/// A status that the server sent has no source. One with a source is a broken connection.
+fn is_outage(status: &Status) -> bool {
+    status.code() == Code::Unavailable || status.source().is_some()
+}
+
+fn passes(review: Review) -> Vec<PassProgress> {
+    let pass = |pass: conclave_proto::v1::PassProgress| PassProgress {
+        pass: pass.pass,
+        jobs: pass.jobs,
+        running: pass.running,
+        done: pass.done,
+        dead: pass.dead,
+    };
+    review.progress.into_iter().map(pass).collect()
+}

@@ -1,0 +1,57 @@
+//! `conclave list`.
+
+use conclave_core::report::{Action, Coverage};
+use conclave_core::state::State;
+use conclave_core::time::Time;
+use conclave_proto::v1::{self, ListDeadJobsRequest, ListReviewsRequest};
+use serde_json::{Value, json};
+
+use super::table;
+use crate::cli::ListArgs;
+use crate::client::Client;
+use crate::operator::Operator;
+
+pub(super) async fn run(args: ListArgs, operator: &Operator) -> anyhow::Result<u8> {
+    let client = Client::new(operator).await?;
+    let repository = args.repo.unwrap_or_default();
+    let state = args.state.map(v1::State::from).unwrap_or_default().into();
+    let (mut rows, mut page_token) = (Vec::new(), String::new());
+    while rows.len() < args.limit {
+        let (page_size, repository) =
+            ((args.limit - rows.len()).min(500) as i32, repository.clone());
+        if args.dead {
+            let request = ListDeadJobsRequest { page_size, page_token, repository };
+            let page = client.call(async |api| api.list_dead_jobs(request.clone()).await).await?;
+            rows.extend(page.jobs.into_iter().map(dead_job));
+            page_token = page.next_page_token;
+        } else {
+            let request = ListReviewsRequest { page_size, page_token, repository, state };
+            let page = client.call(async |api| api.list_reviews(request.clone()).await).await?;
+            rows.extend(page.reviews.into_iter().map(review));
+            page_token = page.next_page_token;
+        }
+        if page_token.is_empty() {
+            break;
+        }
+    }
+    table::print(&rows, args.format, if args.dead { "dead jobs" } else { "reviews" })
+}
+
+fn review(review: v1::Review) -> Value {
+    json!({
+        "id": review.id,
+        "created": review.create_time.map(|time| table::time(Time(time.seconds.saturating_mul(1_000)))),
+        "state": review.state().known().map(State::as_str),
+        "action": review.action().known().map(Action::as_str),
+        "coverage": review.coverage().known().map(Coverage::as_str),
+        "repository": review.repository,
+        "title": review.title,
+    })
+}
+
+fn dead_job(job: v1::DeadJob) -> Value {
+    json!({
+        "review": job.review_id, "repository": job.repository, "pass": job.pass, "bundle": job.bundle,
+        "attempts": job.attempts, "error": job.error,
+    })
+}

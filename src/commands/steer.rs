@@ -1,0 +1,75 @@
+//! `conclave show`, `cancel` and `retry`.
+
+use anyhow::{Context, bail};
+use conclave_core::job::ReviewId;
+use conclave_core::time::Time;
+use conclave_proto::v1::{CancelReviewRequest, GetReviewRequest, RetryReviewRequest};
+use conclave_store::{Retried, Store};
+
+use crate::cli::{Format, ShowArgs};
+use crate::client::{self, Client};
+use crate::local::{self, LocalRun};
+use crate::operator::Operator;
+use crate::terminal;
+
+pub(super) async fn show(args: ShowArgs, operator: &Operator) -> anyhow::Result<u8> {
+    print(&Client::new(operator).await?, &args).await
+}
+
+pub(super) async fn cancel(id: String, operator: &Operator) -> anyhow::Result<u8> {
+    let client = Client::new(operator).await?;
+    client
+        .call(async |api| api.cancel_review(CancelReviewRequest { id: id.clone() }).await)
+        .await?;
+    terminal::status("Cancelled", &format!("review {id}"));
+    Ok(0)
+}
+
+pub(super) async fn retry(args: ShowArgs, operator: &Operator) -> anyhow::Result<u8> {
+    let client = Client::new(operator).await?;
+    let id = ReviewId(args.id.clone());
+    if let Some(store) = &client.store
+        && store.review(&id).await?.is_some_and(|review| !store.runs(&review))
+    {
+        return retry_here(&id, store, args.output.format, operator).await;
+    }
+    client
+        .call(async |api| api.retry_review(RetryReviewRequest { id: id.0.clone() }).await)
+        .await?;
+    terminal::status("Retrying", &format!("review {id}"));
+    if args.wait { print(&client, &args).await } else { Ok(0) }
+}
+
+/// No service will run a review that a terminal began.
+async fn retry_here(
+    id: &ReviewId,
+    store: &Store,
+    format: Format,
+    operator: &Operator,
+) -> anyhow::Result<u8> {
+    let model = operator
+        .model()?
+        .context("set CONCLAVE_MODEL to the model that is to run the failed passes")?;
+    let interrupted = terminal::interruption()?;
+    match store.retry(id, Time::now() + local::PATIENCE).await? {
+        Retried::Reopened(_) => terminal::status("Retrying", &format!("review {id}")),
+        Retried::NothingToRetry(state) if !state.is_final() => {
+            bail!(
+                "the review is still {}: wait for it, or `conclave cancel` it first",
+                state.as_str()
+            )
+        }
+        _ => bail!("no job of this review failed: review the change again"),
+    }
+    LocalRun::start(id, store, Some(model), operator)?.print(format, interrupted).await
+}
+
+async fn print(client: &Client, ShowArgs { id, wait, output }: &ShowArgs) -> anyhow::Result<u8> {
+    let got =
+        client.call(async |api| api.get_review(GetReviewRequest { id: id.clone() }).await).await?;
+    let mut review = got.review.context("the server's answer has no review")?;
+    if *wait && review.report.is_none() {
+        review = client.wait(id).await?;
+    }
+    terminal::print_report(&client::report(review)?, output.format)
+}

@@ -1,0 +1,108 @@
+//! `conclave submit`.
+
+use anyhow::{Context, anyhow};
+use conclave_core::access::repository_name;
+use conclave_core::change::{Change, Limits, SettingsFile, SettingsOrigin};
+use conclave_core::pull_request::Mention;
+use conclave_proto::v1::submit_review_request::Source;
+use conclave_proto::v1::{PullRequest, Range, SubmitReviewRequest};
+use tonic::transport::Endpoint;
+
+use super::change::{self, Named};
+use crate::cli::{ChangeArgs, SubmitArgs};
+use crate::client::{self, Client};
+use crate::operator::Operator;
+use crate::terminal;
+
+pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result<u8> {
+    let server =
+        operator.server()?.unwrap_or_else(|| Endpoint::from_static("http://127.0.0.1:50051"));
+    let client = Client::remote(server, operator)?;
+    let request = SubmitReviewRequest {
+        // With a key, a call whose answer was lost can be made again.
+        idempotency_key: args.key.clone().unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+        profile: args.change.profile.clone().unwrap_or_default(),
+        passes: args.change.passes.clone(),
+        ..request(&args, &operator.limits()?).await?
+    };
+    let submitted = client.call(async |api| api.submit_review(request.clone()).await).await?;
+    drop(request);
+    let id = submitted.review.context("the server's answer has no review")?.id;
+    if !args.wait {
+        return terminal::print(&id).map(|()| 0);
+    }
+    terminal::status("Submitted", &format!("review {id}"));
+    terminal::print_report(&client::report(client.wait(&id).await?)?, args.output.format)
+}
+
+async fn request(args: &SubmitArgs, limits: &Limits) -> anyhow::Result<SubmitReviewRequest> {
+    if let Some(url) = args.repo.clone().filter(|repo| repo.contains("://")) {
+        let target = args
+            .change
+            .target
+            .as_deref()
+            .context("with a URL in --repo, name a branch or a range such as main..fix")?;
+        let (base, head) =
+            target.split_once("...").or_else(|| target.split_once("..")).unwrap_or(("", target));
+        return fetched(
+            Source::Range(Range { url, base: base.into(), head: head.into() }),
+            &args.change,
+            limits,
+        );
+    }
+    let origin = async {
+        let (_, name) = conclave_repo::origin(&std::env::current_dir().ok()?).await?;
+        repository_name(&name).ok()
+    };
+    let (request, repository) = match change::load(&args.change, limits).await? {
+        Named::Change(loaded) => {
+            refuse_unreadable(&loaded.change.rules.settings)?;
+            (SubmitReviewRequest::for_change(loaded.patch, loaded.change), None)
+        }
+        Named::PullRequest(Mention { url: Some(url), number, .. }) => {
+            let source =
+                Source::PullRequest(PullRequest { url: format!("{url}/pull/{number}"), number });
+            return fetched(source, &args.change, limits);
+        }
+        Named::PullRequest(Mention { repository, number, .. }) => (
+            fetched(
+                Source::PullRequest(PullRequest { url: String::new(), number }),
+                &args.change,
+                limits,
+            )?,
+            repository,
+        ),
+    };
+    let repository = match repository.or_else(|| args.repo.clone()) {
+        Some(named) => named,
+        None => origin.await.unwrap_or_default(),
+    };
+    Ok(SubmitReviewRequest { repository, ..request })
+}
+
+/// A request for a change that the server fetches.
+fn fetched(
+    source: Source,
+    args: &ChangeArgs,
+    limits: &Limits,
+) -> anyhow::Result<SubmitReviewRequest> {
+    let mut change = Change::default();
+    change::apply_flags(args, &mut change, limits);
+    refuse_unreadable(&change.rules.settings)?;
+    Ok(SubmitReviewRequest {
+        source: Some(source),
+        ..SubmitReviewRequest::for_change(Vec::new(), change)
+    })
+}
+
+/// The server checks the caller's own settings, but cannot be sent a file that could not be read.
+fn refuse_unreadable(settings: &Option<SettingsFile>) -> anyhow::Result<()> {
+    match settings {
+        Some(SettingsFile { path, text: Err(why), origin })
+            if *origin != SettingsOrigin::BaseCommit =>
+        {
+            Err(anyhow!("{path}: {why}"))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,52 @@
+//! `conclave token`. It writes to the store itself, so whoever can reach the store can make the first one.
+
+use anyhow::{Context, anyhow, ensure};
+use conclave_core::access::Access;
+use conclave_core::time::Time;
+use conclave_store::Token;
+use serde_json::json;
+
+use super::table;
+use crate::cli::TokenCommand;
+use crate::operator::Operator;
+use crate::{local, terminal};
+
+pub(super) async fn run(command: TokenCommand, operator: &Operator) -> anyhow::Result<u8> {
+    let store = local::open_migrated_store(operator).await?;
+    match command {
+        TokenCommand::Create { name, scope, repos } => {
+            let is_plain = (1..=100).contains(&name.len()) && !name.contains(char::is_control);
+            ensure!(is_plain, "a token's name is one line of at most 100 bytes");
+            let repositories = repos.join(",").parse().map_err(|why| anyhow!("--repos: {why}"))?;
+            let access = Access { name, scope, repositories };
+            let token = conclave_gateway::issue_token(&store, &access).await?;
+            terminal::print(&token.with_context(|| {
+                format!(
+                    "a token named {:?} is in use: revoke it, or choose another name",
+                    access.name
+                )
+            })?)?;
+        }
+        TokenCommand::List { format } => {
+            let row = |Token { access, created, revoked }| {
+                json!({
+                    "name": access.name, "scope": access.scope.as_str(), "repositories": access.repositories.to_string(),
+                    "created": table::time(created), "revoked": revoked.map(table::time),
+                })
+            };
+            table::print(
+                &store.tokens().await?.into_iter().map(row).collect::<Vec<_>>(),
+                format,
+                "tokens",
+            )?;
+        }
+        TokenCommand::Revoke { name } => {
+            ensure!(
+                store.revoke_token(&name, Time::now()).await?,
+                "no token in use is named {name:?}: see `conclave token list`"
+            );
+            terminal::status("Revoked", &name);
+        }
+    }
+    Ok(0)
+}
