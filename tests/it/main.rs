@@ -3,5 +3,6 @@
 // A test's helpers may panic as freely as the test.
 #![allow(clippy::unwrap_used)]
 
+mod fleet;
 mod review;
 mod support;

@@ -1,5 +1,8 @@
 //! A repository, a home and a model for each test, and ways to run the program among them.
 
+pub(crate) mod fleet;
+pub(crate) mod process;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
