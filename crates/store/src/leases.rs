@@ -108,7 +108,8 @@ impl Store {
             Ended::LeaseRanOut if holds && state == "leased" && due_at <= now.0 => {
                 (Outcome::failed(LOST, Retry::Later), holder.as_str())
             }
-            _ => return Ok(Advanced::Not),
+            // A dropped transaction keeps its locks a while, and the outbox skips a locked job.
+            _ => return Ok(tx.rollback().await.map(|()| Advanced::Not)?),
         };
         if let Some(earlier) = earlier {
             outcome.usage += Sealed::<Outcome>::from_bytes(earlier).open()?.usage;

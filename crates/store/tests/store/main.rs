@@ -1,0 +1,33 @@
+//! One contract for both databases, and the formats of what they hold.
+
+// A test's helpers may panic as freely as the test.
+#![allow(clippy::unwrap_used)]
+
+/// Runs each case on SQLite as a test of its own, and all of them on one PostgreSQL, a database each.
+macro_rules! contract {
+    ($($case:ident),+ $(,)?) => {
+        mod on_sqlite {
+            $(#[tokio::test(flavor = "multi_thread")]
+            async fn $case() {
+                let folder = tempfile::TempDir::new().unwrap();
+                super::$case(&super::Db::sqlite(&folder.path().join("conclave.db")).await).await;
+            })+
+        }
+
+        #[tokio::test(flavor = "multi_thread")]
+        async fn on_postgres() {
+            let server = conclave_standins::PostgresServer::start();
+            $(println!(stringify!($case));
+            $case(&Db::postgres(&server.new_database()).await).await;)+
+        }
+    };
+}
+
+mod formats;
+mod intake;
+mod leases;
+mod listing;
+mod opening;
+mod results;
+mod steering;
+mod support;
