@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status};
 
 use super::auth::permit;
 use super::steering::summary;
-use super::unavailable;
+use super::{unavailable, watch};
 use crate::Gateway;
 
 const USUAL_PAGE: u32 = 50;
@@ -47,8 +47,9 @@ impl ReviewService for Service {
         &self,
         request: Request<WatchReviewRequest>,
     ) -> Reply<Self::WatchReviewStream> {
+        let patience = watch::patience(request.metadata());
         let (access, WatchReviewRequest { id }) = permit(request, Scope::Read)?;
-        self.gateway.clone().watch(access, id, self.stop.clone()).await.map(Response::new)
+        self.gateway.clone().watch(access, id, patience, self.stop.clone()).await.map(Response::new)
     }
 
     async fn list_reviews(

@@ -8,9 +8,10 @@ use conclave_core::job::ReviewId;
 use conclave_proto::v1::{Review, WatchReviewResponse};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
+use tonic::metadata::MetadataMap;
 
 use super::watchers::Watcher;
 use crate::Gateway;
@@ -33,8 +34,10 @@ impl Gateway {
         self: Arc<Self>,
         access: Access,
         id: String,
+        patience: Option<Duration>,
         stop: CancellationToken,
     ) -> Result<BoxStream<'static, Result<WatchReviewResponse, Status>>, Status> {
+        let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
         // Before the first look, so that nothing happens unseen in between.
         let watcher = self.watchers.watch(&ReviewId(id.clone()));
         let first = self.describe(self.find(&access, &id).await?).await?;
@@ -45,7 +48,12 @@ impl Gateway {
             stop,
             sent: Review { report: None, ..first.clone() },
         };
-        let reviews = stream::iter([Ok(first)]).chain(stream::try_unfold(watch, Watch::next));
+        let next = move |watch: Watch| async move {
+            let Some(deadline) = deadline else { return watch.next().await };
+            let late = |_| Status::deadline_exceeded("the review is still under way: watch again");
+            timeout_at(deadline, watch.next()).await.map_err(late)?
+        };
+        let reviews = stream::iter([Ok(first)]).chain(stream::try_unfold(watch, next));
         Ok(reviews.map_ok(|review| WatchReviewResponse { review: Some(review) }).boxed())
     }
 }
@@ -73,4 +81,20 @@ impl Watch {
         }
         Ok(None)
     }
+}
+
+/// The caller's deadline. tonic holds a stream to it only until the headers are sent.
+pub(super) fn patience(metadata: &MetadataMap) -> Option<Duration> {
+    let text = metadata.get("grpc-timeout")?.to_str().ok()?;
+    let (count, unit) = text.split_at_checked(text.len().checked_sub(1)?)?;
+    let unit = match unit {
+        "H" => Duration::from_hours(1),
+        "M" => Duration::from_mins(1),
+        "S" => Duration::from_secs(1),
+        "m" => Duration::from_millis(1),
+        "u" => Duration::from_micros(1),
+        "n" => Duration::from_nanos(1),
+        _ => return None,
+    };
+    unit.checked_mul(count.parse().ok()?)
 }
