@@ -168,3 +168,18 @@ impl Operator {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_setting_is_in_the_manual() {
+        let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+        let manual: String =
+            pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
+        for variable in KEYS.iter().chain(SECRETS).map(|key| sources::variable(key)) {
+            assert!(manual.contains(&format!("`{variable}`")), "{variable} is on no page");
+        }
+    }
+}

@@ -115,9 +115,9 @@ impl Operator {
     pub(crate) fn server(&self) -> anyhow::Result<Option<Endpoint>> {
         let endpoint = self.0.parsed("server", |text| {
             let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
-            let endpoint = Endpoint::from_shared(url)
-                .ok()
-                .filter(|it| matches!(it.uri().scheme_str(), Some("http" | "https")));
+            let endpoint = Endpoint::from_shared(url).ok().filter(|it| {
+                matches!(it.uri().scheme_str(), Some("http" | "https")) && !text.contains('@')
+            });
             endpoint.ok_or("expected a URL such as https://conclave.example.com:50051")
         })?;
         match endpoint {

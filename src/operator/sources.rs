@@ -118,7 +118,11 @@ impl Sources {
     ) -> anyhow::Result<Option<T>> {
         debug_assert!(KEYS.contains(&key), "{key} is not listed");
         let parse = |given: &Given| {
-            parse(&given.text).map_err(|why| anyhow!("{} is {:?}: {why}", given.origin, given.text))
+            parse(&given.text).map_err(|why| match given.text.contains('@') {
+                // It may be a URL with a password.
+                true => anyhow!("{} cannot be used: {why}", given.origin),
+                false => anyhow!("{} is {:?}: {why}", given.origin, given.text),
+            })
         };
         self.0.get(key).map(parse).transpose()
     }
@@ -144,7 +148,7 @@ fn known() -> impl Iterator<Item = String> {
 }
 
 /// The providers' own keys keep the names that every tool knows them by.
-fn variable(key: &str) -> String {
+pub(super) fn variable(key: &str) -> String {
     let own = key.starts_with("anthropic_api_key") || key.starts_with("openai_api_key");
     format!("{}{}", if own { "" } else { "CONCLAVE_" }, key.to_ascii_uppercase())
 }
