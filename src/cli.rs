@@ -12,7 +12,22 @@ Exit codes:
   0  nothing blocks
   1  no review: bad usage, bad input, or every model pass failed
   2  a blocking finding is open
-  3  something that should have been reviewed was not";
+  3  something that should have been reviewed was not, or not yet";
+
+const SERVE_SETTINGS: &str = "\
+Settings, from the environment or conclave.toml:
+  CONCLAVE_MODEL  the model; with none, only the deterministic checks run
+  CONCLAVE_GRPC   where the API listens [default: 127.0.0.1:50051]
+  CONCLAVE_HTTP   where /healthz and /readyz listen [default: 127.0.0.1:8080]
+  CONCLAVE_HOME   where the reviews and the tokens are kept
+The rest are in docs/operator.md.";
+
+const FLEET_SETTINGS: &str = "\
+Settings, from the environment or conclave.toml:
+  CONCLAVE_NATS_URL      for every role
+  CONCLAVE_DATABASE_URL  for a gateway and an aggregator
+  CONCLAVE_MODEL         for a worker, with its key; for a gateway, to size the prompts
+The rest are in docs/operator.md.";
 
 /// Reviews code changes in several passes, and checks what the model claims.
 #[derive(Debug, Parser)]
@@ -31,12 +46,16 @@ pub(crate) enum Command {
     #[command(after_help = EXIT_CODES)]
     Review(Box<ReviewArgs>),
     /// Run the whole service in one process, with nothing else to install
+    #[command(after_help = SERVE_SETTINGS)]
     Serve,
     /// Run a fleet's gateway, which takes changes in and plans them
+    #[command(after_help = FLEET_SETTINGS)]
     Gateway,
     /// Run a fleet's worker, which calls the model
+    #[command(after_help = FLEET_SETTINGS)]
     Worker,
     /// Run a fleet's aggregator, which hands jobs out and concludes reviews
+    #[command(after_help = FLEET_SETTINGS)]
     Aggregator,
     /// Send a change to a server, and print the review's id
     #[command(after_help = EXIT_CODES)]
@@ -47,10 +66,13 @@ pub(crate) enum Command {
     /// List reviews, newest first
     List(ListArgs),
     /// Stop a review, and the model calls that it has in flight
-    Cancel { id: String },
+    Cancel {
+        /// As `submit` or `list` prints it
+        id: String,
+    },
     /// Run again what failed or was cancelled in a review
     Retry(ShowArgs),
-    /// Make, list and revoke API tokens
+    /// Make, list and revoke API tokens, on the machine that has the store
     #[command(subcommand)]
     Token(TokenCommand),
     /// Bring the store's schema up to date, as the roles do when they start
@@ -85,7 +107,7 @@ pub(crate) enum ConfigCommand {
 /// Which change, and how it is to be reviewed.
 #[derive(Debug, Args)]
 pub(crate) struct ChangeArgs {
-    /// A range, a commit or a branch [default: uncommitted work, else this branch, else the last commit]
+    /// A range, a commit, a branch, or for `submit` a pull request's URL [default: uncommitted work, else this branch, else the last commit]
     #[arg(conflicts_with_all = ["staged", "diff"])]
     pub target: Option<String>,
     /// Review what is in the index
@@ -159,6 +181,7 @@ pub(crate) struct SubmitArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ShowArgs {
+    /// As `submit` or `list` prints it
     pub id: String,
     /// Wait until the review has ended, and print its report
     #[arg(long)]
@@ -189,6 +212,7 @@ pub(crate) struct ListArgs {
 pub(crate) enum TokenCommand {
     /// Print a new token. Only its hash is stored
     Create {
+        /// What it is listed and revoked by
         name: String,
         /// read, submit, gate or admin; each includes those before it
         #[arg(long)]

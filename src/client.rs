@@ -122,7 +122,7 @@ impl Client {
                     if review.report.is_some() {
                         return Ok(review);
                     }
-                    progress.show(&passes(review));
+                    progress.show(&passes(&review));
                 }
                 Err(Status::unavailable("the stream ended before the review"))
             };
@@ -155,10 +155,18 @@ impl Client {
         let cause = std::iter::successors(status.source(), |error| (*error).source()).last();
         match (cause, status.code()) {
             (Some(cause), _) => {
-                anyhow!("{} cannot be reached ({cause}): check CONCLAVE_SERVER", self.place)
+                let cure = match self.place.starts_with("https:") {
+                    true => "CONCLAVE_SERVER and CONCLAVE_SERVER_CA",
+                    false => "CONCLAVE_SERVER, which needs https:// if the server has TLS",
+                };
+                anyhow!("{} cannot be reached ({cause}): check {cure}", self.place)
             }
             (None, Code::Unauthenticated) => anyhow!("{}: check CONCLAVE_TOKEN", status.message()),
             (None, Code::NotFound) => anyhow!("in {}, {}", self.place, status.message()),
+            (None, Code::OutOfRange) => anyhow!(
+                "the change is too large for the server's CONCLAVE_MAX_DIFF_SIZE ({})",
+                status.message()
+            ),
             (None, Code::ResourceExhausted) => anyhow!("RESOURCE_EXHAUSTED: {}", status.message()),
             (None, _) => anyhow!("{}", status.message()),
         }
@@ -189,7 +197,7 @@ fn is_outage(status: &Status) -> bool {
     status.code() == Code::Unavailable || status.source().is_some()
 }
 
-fn passes(review: Review) -> Vec<PassProgress> {
+pub(crate) fn passes(review: &Review) -> Vec<PassProgress> {
     let pass = |pass: conclave_proto::v1::PassProgress| PassProgress {
         pass: pass.pass,
         jobs: pass.jobs,
@@ -197,5 +205,5 @@ fn passes(review: Review) -> Vec<PassProgress> {
         done: pass.done,
         dead: pass.dead,
     };
-    review.progress.into_iter().map(pass).collect()
+    review.progress.iter().cloned().map(pass).collect()
 }

@@ -55,7 +55,7 @@ impl Drop for Progress {
     }
 }
 
-fn describe(&PassProgress { jobs, running, done, dead, .. }: &PassProgress) -> String {
+pub(crate) fn describe(&PassProgress { jobs, running, done, dead, .. }: &PassProgress) -> String {
     match (jobs.saturating_sub(done).saturating_sub(dead), dead) {
         (0, 0) => "done".into(),
         (0, _) if done == 0 => "failed".into(),

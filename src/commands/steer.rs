@@ -10,7 +10,7 @@ use crate::cli::{Format, ShowArgs};
 use crate::client::{self, Client};
 use crate::local::{self, LocalRun};
 use crate::operator::Operator;
-use crate::terminal;
+use crate::{progress, terminal};
 
 pub(super) async fn show(args: ShowArgs, operator: &Operator) -> anyhow::Result<u8> {
     print(&Client::new(operator).await?, &args).await
@@ -71,5 +71,13 @@ async fn print(client: &Client, ShowArgs { id, wait, output }: &ShowArgs) -> any
     if *wait && review.report.is_none() {
         review = client.wait(id).await?;
     }
-    terminal::print_report(&client::report(review)?, output.format)
+    if review.report.is_some() {
+        return terminal::print_report(&client::report(review)?, output.format);
+    }
+    for pass in client::passes(&review) {
+        terminal::status(&format!("  {}", pass.pass), &progress::describe(&pass));
+    }
+    terminal::status("Unfinished:", &format!("`conclave show {id} --wait` waits for the report"));
+    // A script must not take a review that has no verdict yet for one that passed.
+    terminal::print_report(&client::report(review)?, output.format).map(|_| 3)
 }

@@ -20,7 +20,11 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
     let client = Client::remote(server, operator)?;
     let request = SubmitReviewRequest {
         // With a key, a call whose answer was lost can be made again.
-        idempotency_key: args.key.clone().unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+        idempotency_key: args
+            .key
+            .clone()
+            .filter(|key| !key.is_empty())
+            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
         profile: args.change.profile.clone().unwrap_or_default(),
         passes: args.change.passes.clone(),
         ..request(&args, &operator.limits()?).await?

@@ -110,7 +110,7 @@ impl Gateway {
                 }
                 _ => {
                     return Err(invalid(
-                        "pull_request.url is not the web address of a pull request",
+                        "name the pull request by its web address, such as https://github.com/acme/shop/pull/12",
                     ));
                 }
             },
