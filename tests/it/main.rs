@@ -5,4 +5,5 @@
 
 mod fleet;
 mod review;
+mod service;
 mod support;
