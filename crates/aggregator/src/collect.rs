@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use conclave_core::time::Time;
 use conclave_queue::{Answer, Asked, Delivery, JobResult, Notice, Question};
-use conclave_store::StoreError;
+use conclave_store::{StoreError, within};
 
 use crate::Aggregator;
 
@@ -12,7 +12,7 @@ const STORE_RETRY: Duration = Duration::from_millis(250);
 
 impl Aggregator {
     pub(crate) async fn answer(&self, asked: Asked) {
-        match self.decide(&asked.question).await {
+        match within(self.config.attempts.lease, self.decide(&asked.question)).await {
             Ok(answer) => asked.answer(answer).await,
             Err(error) => tracing::warn!("a worker will have to ask again: {error}"),
         }
@@ -40,12 +40,10 @@ impl Aggregator {
     /// A result has been paid for, so this waits for the store for as long as it takes.
     pub(crate) async fn collect(&self, Delivery { message, receipt }: Delivery<JobResult>) {
         let JobResult { lease, outcome } = message;
+        let policy = &self.config.attempts;
         for tries in 0u64.. {
-            match self
-                .store
-                .record(&lease, outcome.clone(), &self.config.attempts, Time::now())
-                .await
-            {
+            let record = self.store.record(&lease, outcome.clone(), policy, Time::now());
+            match within(policy.lease, record).await {
                 Ok(advanced) => self.announce(&lease.review, advanced).await,
                 Err(error @ StoreError::Database(_)) => {
                     if tries == 0 {

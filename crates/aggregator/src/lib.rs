@@ -46,13 +46,13 @@ impl Aggregator {
         let notices = self.queue.notices();
         let questions = self.queue.questions().take_until(stop.cancelled());
         let results = self.queue.results().take_until(stop.cancelled());
-        let serve = futures::future::join(
+        let serve = futures::future::join3(
             questions.for_each_concurrent(AT_ONCE, |asked| self.answer(asked)).boxed(),
             results.for_each_concurrent(AT_ONCE, |result| self.collect(result)).boxed(),
+            self.offer_jobs(&stop),
         );
         tokio::select! {
             _ = serve => {}
-            () = self.offer_jobs() => {}
             () = self.follow_plans(notices) => {}
             () = self.sweep_for_ever() => {}
         }

@@ -3,20 +3,21 @@
 use conclave_core::attempt::Ticket;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
+use conclave_store::within;
 use tokio::sync::broadcast;
 use tokio::sync::broadcast::error::RecvError;
+use tokio_util::sync::CancellationToken;
 
 use crate::Aggregator;
 
 impl Aggregator {
-    pub(crate) async fn offer_jobs(&self) {
-        loop {
+    /// It stops only between offers, as one that is stored and not published waits for a lease's time.
+    pub(crate) async fn offer_jobs(&self, stop: &CancellationToken) {
+        let lease = self.config.attempts.lease;
+        while !stop.is_cancelled() {
             // Jobs that stay in the store go out at the first sweep after the queue is back.
             if self.queue.check().is_ok() {
-                match self
-                    .store
-                    .offer(self.config.window, self.config.attempts.lease, Time::now())
-                    .await
+                match within(lease, self.store.offer(self.config.window, lease, Time::now())).await
                 {
                     Ok(tickets) => self.publish(tickets).await,
                     Err(error) => {
@@ -24,7 +25,7 @@ impl Aggregator {
                     }
                 }
             }
-            self.outbox.notified().await;
+            stop.run_until_cancelled(self.outbox.notified()).await;
         }
     }
 

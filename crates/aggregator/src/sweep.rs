@@ -5,7 +5,7 @@ use std::time::Duration;
 use conclave_core::conclusion::Ending;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
-use conclave_store::StoreError;
+use conclave_store::{StoreError, within};
 
 use crate::Aggregator;
 
@@ -34,14 +34,16 @@ impl Aggregator {
     }
 
     async fn sweep(&self, judge_silence: bool) -> Result<(), StoreError> {
-        let policy = &self.config.attempts;
+        // Read once: if the store stalls this sweep, it stalls the renewals too.
+        let (policy, now) = (&self.config.attempts, Time::now());
+        let (store, span) = (&self.store, policy.lease);
         if self.queue.check().is_ok() {
-            self.publish(self.store.unclaimed(policy.lease, Time::now()).await?).await;
+            self.publish(within(span, store.unclaimed(span, now)).await?).await;
         }
         if judge_silence {
-            for lease in self.store.expired_leases(Time::now()).await? {
+            for lease in within(span, store.expired_leases(now)).await? {
                 tracing::warn!(review.id = %lease.review, job = %lease.key, "a worker has gone silent");
-                match self.store.expire(&lease, policy, Time::now()).await {
+                match within(span, store.expire(&lease, policy, now)).await {
                     // Its deadline will end that review. The others must not wait for it.
                     Err(error @ StoreError::Damaged(_)) => {
                         tracing::error!(review.id = %lease.review, "{error}")
@@ -50,12 +52,12 @@ impl Aggregator {
                 }
             }
         }
-        for review in self.store.overdue(Time::now()).await? {
+        for review in within(span, store.overdue(now)).await? {
             tracing::info!(review.id = %review, "a review has run past its deadline");
-            self.store.stop(&review, Ending::Overdue, Time::now()).await?;
+            within(span, store.stop(&review, Ending::Overdue, Time::now())).await?;
             self.queue.notify(Notice::Ended(review)).await;
         }
-        self.store.delete_ended_before(Time::now() - self.config.retention).await?;
+        within(span, store.delete_ended_before(now - self.config.retention)).await?;
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source
 use conclave_core::time::Time;
 use conclave_queue::Notice;
 use conclave_repo::{Remote, RepoError, Wanted};
-use conclave_store::{Advanced, PlanLease, StoreError};
+use conclave_store::{Advanced, PlanLease, StoreError, within};
 use tokio::sync::Semaphore;
 use tokio::task::{JoinError, spawn_blocking};
 use tokio_util::sync::CancellationToken;
@@ -34,7 +34,8 @@ impl Gateway {
     pub async fn plan_reviews(self: Arc<Self>, stop: CancellationToken) {
         let slots = Arc::new(Semaphore::new(PLANS_AT_ONCE as usize));
         while let Some(Ok(slot)) = stop.run_until_cancelled(slots.clone().acquire_owned()).await {
-            match self.store.claim_planning(self.config.lease, Time::now()).await {
+            let claim = self.store.claim_planning(self.config.lease, Time::now());
+            match within(self.config.lease, claim).await {
                 Ok(Some(lease)) => {
                     let gateway = self.clone();
                     tokio::spawn(async move {
@@ -60,21 +61,23 @@ impl Gateway {
             planned = self.plan(&lease) => planned,
             () = self.hold(&lease) => return,
         };
-        let saved = match planned {
-            Ok(Planned { plan, dossiers }) => {
-                self.store.save_plan(&lease, &plan, dossiers, Time::now()).await
+        let save = async {
+            match planned {
+                Ok(Planned { plan, dossiers }) => {
+                    self.store.save_plan(&lease, &plan, dossiers, Time::now()).await
+                }
+                Err(PlanError::Transient(reason)) if lease.attempt() < self.config.max_attempts => {
+                    tracing::warn!(review.id = %review, "planning will start again: {reason}");
+                    let again = Time::now() + self.config.lease / 2 * lease.attempt();
+                    self.store.hold_planning(&lease, again).await.map(|_| Advanced::Not)
+                }
+                Err(PlanError::Final(reason) | PlanError::Transient(reason)) => {
+                    self.store.fail_planning(&lease, &reason, Time::now()).await
+                }
+                Err(PlanError::Store(error)) => Err(error),
             }
-            Err(PlanError::Transient(reason)) if lease.attempt() < self.config.max_attempts => {
-                tracing::warn!(review.id = %review, "planning will start again: {reason}");
-                let again = Time::now() + self.config.lease / 2 * lease.attempt();
-                self.store.hold_planning(&lease, again).await.map(|_| Advanced::Not)
-            }
-            Err(PlanError::Final(reason) | PlanError::Transient(reason)) => {
-                self.store.fail_planning(&lease, &reason, Time::now()).await
-            }
-            Err(PlanError::Store(error)) => Err(error),
         };
-        match saved {
+        match within(self.config.lease, save).await {
             Ok(Advanced::Not) => {}
             Ok(Advanced::Ended) => self.queue.notify(Notice::Ended(review)).await,
             Ok(_) => self.queue.notify(Notice::Planned(review)).await,
@@ -88,9 +91,8 @@ impl Gateway {
     async fn hold(&self, lease: &PlanLease) {
         loop {
             tokio::time::sleep(self.config.lease / 3).await;
-            if let Ok(false) =
-                self.store.hold_planning(lease, Time::now() + self.config.lease).await
-            {
+            let renew = self.store.hold_planning(lease, Time::now() + self.config.lease);
+            if let Ok(false) = within(self.config.lease, renew).await {
                 return;
             }
         }
@@ -102,9 +104,7 @@ impl Gateway {
                 "planning was cut short at every attempt: see the gateway's log".into(),
             ));
         }
-        let sealed = self
-            .store
-            .submission(lease)
+        let sealed = within(self.config.lease, self.store.submission(lease))
             .await?
             .ok_or(PlanError::Final("the submission is gone".into()))?;
         let submission = spawn_blocking(move || sealed.open())

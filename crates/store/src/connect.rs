@@ -4,10 +4,14 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use sqlx::Connection;
 use sqlx::any::AnyPoolOptions;
+use sqlx::{AnyConnection, Connection};
+use tokio::time::timeout;
 
 use crate::{Result, Store, StoreError};
+
+const PING_PATIENCE: Duration = Duration::from_secs(2);
+const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Store {
     /// Opens the file, or creates it readable by its owner alone, since it holds code.
@@ -67,8 +71,10 @@ impl Store {
             // A ping before every query would double the round trips. An idle connection is the one likely to be dead.
             .test_before_acquire(false)
             .before_acquire(|connection, about| {
-                Box::pin(async move { Ok(about.idle_for < Duration::from_millis(200) || connection.ping().await.is_ok()) })
+                Box::pin(async move { Ok(about.idle_for < Duration::from_millis(200) || ping(connection).await.is_ok()) })
             })
+            // The pool's own ping has no time limit, so a silent connection would keep its place for ever.
+            .after_release(|connection, _| Box::pin(async move { ping(connection).await.map(|()| true) }))
             .after_connect(|connection, _| {
                 // A frozen process must not keep a review's row locked.
                 let sql = "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
@@ -104,6 +110,20 @@ impl Store {
     pub async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+/// Gives up on a call to the store after a lease's time. A database that has failed over may leave
+/// its connections open and silent, and a loop that waited on one would never turn again.
+pub async fn within<T>(lease: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(lease.max(LEAST_PATIENCE), call).await.map_err(silent)?
+}
+
+async fn ping(connection: &mut AnyConnection) -> sqlx::Result<()> {
+    timeout(PING_PATIENCE, connection.ping()).await.map_err(silent)?
+}
+
+fn silent(elapsed: tokio::time::error::Elapsed) -> sqlx::Error {
+    sqlx::Error::Io(elapsed.into())
 }
 
 fn create_private(path: &Path) -> std::io::Result<File> {

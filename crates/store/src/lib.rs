@@ -18,6 +18,7 @@ use conclave_core::state::State;
 use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
 
 pub use advance::Advanced;
+pub use connect::within;
 pub use listing::{DeadJob, Filter, Listed, PassProgress};
 pub use planning::PlanLease;
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};

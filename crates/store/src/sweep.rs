@@ -35,7 +35,7 @@ impl Store {
     /// Deletes a batch of the reviews that ended before `cutoff`, with their code. Returns how many.
     pub async fn delete_ended_before(&self, cutoff: Time) -> Result<u64> {
         let query = sqlx::query(
-            "DELETE FROM reviews WHERE ended_at < $1 AND id IN (SELECT id FROM reviews WHERE ended_at < $1 LIMIT 200)",
+            "DELETE FROM reviews WHERE ended_at < $1 AND id IN (SELECT id FROM reviews WHERE ended_at < $1 ORDER BY ended_at LIMIT 200)",
         );
         Ok(query.bind(cutoff.0).execute(&self.pool).await?.rows_affected())
     }

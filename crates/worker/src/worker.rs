@@ -57,11 +57,17 @@ impl Worker {
             holder: uuid::Uuid::now_v7().to_string(),
         };
         let mut notices = self.queue.notices();
+        let mut has_failed = false;
         let answer = loop {
             match self.queue.ask(Question::Claim(lease.clone())).await {
                 Ok(answer) => break answer,
                 Err(_) if stop.is_cancelled() => return,
-                Err(_) => tokio::time::sleep(QUEUE_RETRY).await,
+                Err(error) => {
+                    if !std::mem::replace(&mut has_failed, true) {
+                        tracing::warn!(review.id = %lease.review, job = %lease.key, "a claim is waiting: {error}");
+                    }
+                    tokio::time::sleep(QUEUE_RETRY).await;
+                }
             }
         };
         // From here the store knows whether the job is still to be run.

@@ -79,18 +79,21 @@ fn a_secret_is_in_no_row_message_or_log() {
     let mut roles = fleet.start_roles();
     let tap = Tap::connect(&fleet.nats.url()).record(">");
     // The submission is deleted once it has been planned.
-    fleet.sql("CREATE TABLE deleted (LIKE documents)");
-    fleet.sql("CREATE RULE keep AS ON DELETE TO documents DO INSERT INTO deleted VALUES (OLD.*)");
+    fleet.sql().run("CREATE TABLE deleted (LIKE documents)");
+    fleet
+        .sql()
+        .run("CREATE RULE keep AS ON DELETE TO documents DO INSERT INTO deleted VALUES (OLD.*)");
     let about = format!("Use {secret}");
     let report = fleet.report(&fleet.submit(&["--title", &about, "--description", &about]), 2);
     eventually("the results have been seen", || tap.count(names::RESULTS) >= 4);
 
     let table = |name: &str| -> String {
-        let rows = fleet.sql(&format!("SELECT * FROM {name}"));
+        let rows = fleet.sql().run(&format!("SELECT * FROM {name}"));
         let values = rows.iter().flat_map(|row| (0..row.len()).map(|at| row.try_get_unchecked(at)));
         values.flatten().map(opened).collect()
     };
-    let tables = fleet.sql("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
+    let tables =
+        fleet.sql().run("SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'");
     let rows: String = tables.iter().map(|row| table(row.get(0))).collect();
     let messages: String = tap.seen().iter().map(|message| opened(&message.payload)).collect();
     let sent = fleet.world.sent();

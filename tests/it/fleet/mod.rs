@@ -3,6 +3,7 @@
 mod attempts;
 mod crashes;
 mod messages;
+mod relay;
 mod reports;
 mod running;
 mod tap;

@@ -7,6 +7,7 @@ use conclave_standins::{NatsServer, PostgresServer, free_port};
 use serde_json::Value;
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Row};
+use tokio::runtime::Runtime;
 
 use super::process::Process;
 use super::{Ran, Run, World};
@@ -31,8 +32,11 @@ pub(crate) struct Roles {
     pub aggregator: Process,
 }
 
+/// A test's own connection to the database.
+pub(crate) struct Sql(PgConnection, Runtime);
+
 impl Fleet {
-    /// Every role gets these settings. Unless they say otherwise, no lease runs out during a test.
+    /// Every role gets these settings. The default lease is too long for a busy machine to miss.
     pub(crate) fn new(world: World, settings: &[(&'static str, &'static str)]) -> Self {
         let nats = NatsServer::start();
         Self::on(nats.url(), nats, world, settings)
@@ -52,7 +56,7 @@ impl<Nats> Fleet<Nats> {
             postgres: PostgresServer::start(),
             nats_url,
             grpc: format!("127.0.0.1:{}", free_port()),
-            settings: [&[("CONCLAVE_JOB_LEASE", "10m")], settings].concat(),
+            settings: settings.into(),
             token: OnceLock::new(),
         }
     }
@@ -118,23 +122,25 @@ impl<Nats> Fleet<Nats> {
         assert_complete(&self.report(id, 0));
     }
 
-    pub(crate) fn sql(&self, sql: &str) -> Vec<PgRow> {
-        let query = async {
-            let mut connection = PgConnection::connect(&self.postgres.url()).await.unwrap();
-            sqlx::query(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap()
-        };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.unwrap().block_on(query)
+    pub(crate) fn sql(&self) -> Sql {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        Sql(runtime.block_on(PgConnection::connect(&self.postgres.url())).unwrap(), runtime)
     }
 
     pub(crate) fn count_jobs(&self, condition: &str) -> i64 {
-        self.sql(&format!("SELECT COUNT(*) FROM jobs WHERE {condition}"))[0].get(0)
+        self.sql().run(&format!("SELECT COUNT(*) FROM jobs WHERE {condition}"))[0].get(0)
     }
 
     fn with_database(&self, args: &[&str]) -> Command {
         let mut command = self.world.command_without_model(args);
         command.env("CONCLAVE_DATABASE_URL", self.postgres.url());
         command
+    }
+}
+
+impl Sql {
+    pub(crate) fn run(&mut self, sql: &str) -> Vec<PgRow> {
+        self.1.block_on(sqlx::query(AssertSqlSafe(sql)).fetch_all(&mut self.0)).unwrap()
     }
 }
 

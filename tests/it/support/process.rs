@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(90);
+const DEADLINE: Duration = Duration::from_secs(180);
 
 /// Killed when it is dropped. If the test has failed, its log is printed.
 pub(crate) struct Process {
