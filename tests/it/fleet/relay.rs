@@ -2,11 +2,15 @@
 
 use std::net::SocketAddr;
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
-/// Passes TCP connections on to a server.
+/// A ping is never cut: the pool ends each use with one that can be given no time limit.
+const PING_BYTES: usize = 5;
+
+/// Passes connections on to PostgreSQL.
 pub(super) struct Relay {
     pub address: SocketAddr,
     cuts: watch::Sender<()>,
@@ -26,17 +30,24 @@ impl Relay {
         Self { address, cuts, _runtime: runtime }
     }
 
-    /// The connections made so far stay open and silent for ever. New ones work.
+    /// From its next query on, each connection made so far stays open and silent. New ones work.
     pub(super) fn cut(&self) {
         self.cuts.send_replace(());
     }
 }
 
-async fn pass_on(mut client: TcpStream, server: SocketAddr, mut cuts: watch::Receiver<()>) {
-    let mut server = TcpStream::connect(server).await.unwrap();
-    tokio::select! {
-        _ = tokio::io::copy_bidirectional(&mut client, &mut server) => return,
-        _ = cuts.changed() => drop(server),
-    }
-    std::future::pending().await
+async fn pass_on(mut client: TcpStream, server: SocketAddr, cuts: watch::Receiver<()>) {
+    let (mut answers, mut server) = TcpStream::connect(server).await.unwrap().into_split();
+    let (mut requests, mut asker) = client.split();
+    let forward = async {
+        let mut bytes = [0; 8192];
+        while let Ok(length @ 1..) = requests.read(&mut bytes).await {
+            if cuts.has_changed().unwrap_or(true) && length > PING_BYTES {
+                drop(server);
+                return std::future::pending().await;
+            }
+            let _ = server.write_all(&bytes[..length]).await;
+        }
+    };
+    let _ = tokio::join!(forward, tokio::io::copy(&mut answers, &mut asker));
 }
