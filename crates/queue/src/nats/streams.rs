@@ -4,7 +4,8 @@
 
 use std::time::{Duration, Instant};
 
-use async_nats::Client;
+use async_nats::header::NATS_EXPECTED_STREAM;
+use async_nats::{Client, HeaderMap};
 use serde_json::{Value, json};
 
 use super::fault::Fault;
@@ -101,6 +102,7 @@ impl Streams {
 
     async fn create_consumer(&self, stream: &Stream) -> Result<(), Fault> {
         let Some(consumer) = stream.consumer else { return Ok(()) };
+        self.wait_for(stream).await?;
         let request = json!({
             "stream_name": stream.name,
             "config": {
@@ -116,6 +118,23 @@ impl Streams {
         });
         self.call(&format!("CONSUMER.DURABLE.CREATE.{}.{consumer}", stream.name), Some(request))
             .await
+    }
+
+    /// NATS 2.9 lists a stream while another process is still creating it, and a consumer made in
+    /// that moment never delivers. Only a finished stream answers a message, here with a refusal.
+    async fn wait_for(&self, stream: &Stream) -> Result<(), Fault> {
+        let subject = stream.config["subjects"][0].as_str().unwrap_or_default();
+        let mut headers = HeaderMap::new();
+        headers.insert(NATS_EXPECTED_STREAM, "none");
+        for _ in 0..50 {
+            let ask =
+                self.client.request_with_headers(subject.to_owned(), headers.clone(), "".into());
+            match ask.await.map_err(Fault::from) {
+                Err(Fault::NoResponders) => tokio::time::sleep(Duration::from_millis(20)).await,
+                answered => return answered.map(drop),
+            }
+        }
+        Err(Fault::NoResponders)
     }
 
     async fn call(&self, api: &str, request: Option<Value>) -> Result<(), Fault> {
