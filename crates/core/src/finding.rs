@@ -39,6 +39,8 @@ pub struct Finding {
     /// The setting that suppressed it.
     pub suppressed_by: Option<String>,
     pub fingerprint: String,
+    /// Its lines lie within one hunk, so a forge can show it as a comment on the diff.
+    pub inline: bool,
 }
 
 /// A finding that is not part of the review, kept so that nothing vanishes in silence.

@@ -1,5 +1,116 @@
 //! Pull requests, and the ways that people name them.
 
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::Time;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForgeKind {
+    #[default]
+    Github,
+    /// Forgejo too.
+    Gitea,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repo {
+    pub forge: ForgeKind,
+    /// `owner/repo`, in lower case.
+    pub name: String,
+    /// The GitHub App's installation, where a webhook has told it.
+    pub installation: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PullRequestId {
+    pub repo: Repo,
+    pub number: u64,
+}
+
+/// A pull request as its forge showed it at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PullRequest {
+    pub id: PullRequestId,
+    /// Its web page.
+    pub url: String,
+    pub title: String,
+    pub description: String,
+    pub author: String,
+    pub author_is_bot: bool,
+    /// A commit id.
+    pub head: String,
+    pub head_branch: String,
+    pub base_branch: String,
+    /// The base's commit as the forge last saw it. Only a closed pull request is compared with it.
+    pub base: String,
+    pub draft: bool,
+    pub open: bool,
+    pub labels: Vec<String>,
+    pub updated: Time,
+}
+
+/// An issue that a pull request says it closes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+}
+
+/// The checks and statuses of a commit by name, Conclave's own left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ci {
+    pub passed: Vec<String>,
+    pub pending: Vec<String>,
+    /// Each with the line that it gave as its reason, if any.
+    pub failed: Vec<(String, String)>,
+}
+
+/// A commit that a merge queue wants checked.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MergeGroup {
+    pub repo: Repo,
+    pub head: String,
+    /// Such as `refs/heads/gh-readonly-queue/main/pr-12-…`.
+    pub head_ref: String,
+    pub base: String,
+}
+
+/// What a webhook gives cause to do. Nothing else in its payload is believed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hint {
+    /// Read the pull request. `head` is what the payload said it would show.
+    Changed {
+        pull_request: PullRequestId,
+        head: String,
+    },
+    /// Someone asked for this commit's check to be run again.
+    Rerequested {
+        repo: Repo,
+        head: String,
+    },
+    MergeGroup(MergeGroup),
+}
+
+impl ForgeKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Github => "github",
+            Self::Gitea => "gitea",
+        }
+    }
+}
+
+impl fmt::Display for PullRequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}#{}", self.repo.name, self.number)
+    }
+}
+
 /// A pull request as a person wrote it: its address, `owner/repo#12`, `#12` or `12`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mention {

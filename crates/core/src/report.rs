@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::diff::FileStatus;
 use crate::finding::{Dropped, Finding};
+use crate::gate::Decided;
 use crate::job::{ReviewId, Usage};
 use crate::state::State;
 
@@ -37,6 +38,23 @@ pub struct Report {
     pub totals: Map<String, Value>,
     pub usage: UsageReport,
     pub warnings: Vec<String>,
+    pub pull_request: Option<PullRequestReport>,
+    /// What was decided at the gate, oldest first.
+    pub decisions: Vec<Decided>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PullRequestReport {
+    pub url: String,
+    pub repository: String,
+    pub number: u64,
+    /// The action as the forge gets it. It is `COMMENT_ONLY` where the operator allows no more.
+    pub posts_as: Action,
+    /// Why the review is waiting for a person, while it is.
+    pub held: Option<String>,
+    /// The review's own web address, once it has been posted.
+    pub posted: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

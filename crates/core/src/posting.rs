@@ -1,0 +1,46 @@
+//! What is written to a forge: a review, and a check.
+
+use serde::{Deserialize, Serialize};
+
+use crate::finding::Side;
+
+/// The name that branch protection knows the check, or the commit status, by.
+pub const CHECK_NAME: &str = "conclave";
+
+/// A review, ready to be sent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Draft {
+    pub body: String,
+    pub comments: Vec<Comment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comment {
+    /// The id of its finding.
+    pub finding: String,
+    pub path: String,
+    pub side: Side,
+    pub line_start: u32,
+    pub line_end: u32,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub status: CheckStatus,
+    /// One line of plain text that says why.
+    pub title: String,
+}
+
+/// From the best for a merge to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckStatus {
+    Success,
+    /// Lets a merge through, without saying that all is well.
+    Neutral,
+    Pending,
+    /// The commit is no longer the head. It must not let a merge through, in case the head comes back.
+    Superseded,
+    Failure,
+}
