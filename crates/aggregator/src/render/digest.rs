@@ -1,5 +1,6 @@
 //! What every format says about a report, before any escaping.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use conclave_core::change::MASK;
@@ -10,6 +11,8 @@ use conclave_core::state::State;
 
 const MOST_GROUPS: usize = 10;
 const MOST_PATHS: usize = 20;
+/// A forge times out on a review with many more.
+const MOST_COMMENTS: usize = 100;
 
 pub(super) const ADD_A_MODEL: &str = "to add a model, set CONCLAVE_MODEL=anthropic/NAME with \
                                       ANTHROPIC_API_KEY, or pass --model ollama/NAME";
@@ -220,6 +223,22 @@ fn bounded<'a>(mut all: impl Iterator<Item = Group<'a>>) -> Vec<Group<'a>> {
     groups
 }
 
+/// The open findings that are posted as comments, and those that are not, each worst first.
+pub(super) fn placed<'a>(
+    report: &'a Report,
+    demoted: &[String],
+) -> (Vec<&'a Finding>, Vec<&'a Finding>) {
+    let mut findings: Vec<_> = report.open_findings().collect();
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    let mut candidates = 0;
+    findings.into_iter().partition(|finding| {
+        let is_candidate = finding.inline && lines(finding).is_some();
+        // A demoted finding keeps its turn, so that a second attempt brings no new comment.
+        candidates += usize::from(is_candidate);
+        is_candidate && candidates <= MOST_COMMENTS && !demoted.contains(&finding.id)
+    })
+}
+
 /// The finding's first and last line, on its own side.
 pub(super) fn lines(finding: &Finding) -> Option<(u32, u32)> {
     let start = finding.line_start.filter(|start| *start > 0 && finding.file.is_some())?;
@@ -263,6 +282,16 @@ pub(super) fn fix(finding: &Finding) -> Option<(u32, u32, &str)> {
     let (start, end) = new_lines(finding)?;
     let text = finding.suggestion.as_deref().filter(|text| !text.contains(MASK))?;
     Some((start, end, text.trim_end_matches(['\r', '\n'])))
+}
+
+/// How many lines a replacement leaves alone at its start and at its end, unless that is all.
+pub(super) fn unchanged_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
+    if old == new {
+        return (0, 0);
+    }
+    let alike = |(old, new): &(&T, &T)| old == new;
+    let head = old.iter().zip(new).take_while(alike).count();
+    (head, old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(alike).count())
 }
 
 /// The same for a kind of finding in every review, whatever the model's words.

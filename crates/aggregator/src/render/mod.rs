@@ -2,7 +2,9 @@
 
 mod body;
 mod digest;
+mod fate;
 mod markdown;
+mod posted;
 mod rdjson;
 mod sarif;
 #[cfg(test)]
@@ -12,6 +14,8 @@ mod visible;
 
 use conclave_core::report::Report;
 
+pub use posted::{DraftOptions, check_summary, draft};
+pub use text::gate::{numbered, preview};
 pub use visible::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

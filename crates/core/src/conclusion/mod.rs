@@ -102,6 +102,8 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         dropped,
         usage: usage.into(),
         warnings,
+        pull_request: None,
+        decisions: Vec::new(),
     }
 }
 

@@ -27,7 +27,7 @@ pub(in crate::render) fn inline(text: &str) -> String {
     around_code(&printable(&words.join(" ")), false)
 }
 
-pub(super) fn code(text: &str) -> String {
+pub(in crate::render) fn code(text: &str) -> String {
     let (text, ticks) = delimit(&printable(text), 1);
     let is_tight = text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
     let pad = if is_tight { " " } else { "" };
@@ -35,12 +35,19 @@ pub(super) fn code(text: &str) -> String {
 }
 
 /// A block that must start at the margin.
-pub(super) fn fenced(text: &str, language: &str) -> String {
+pub(in crate::render) fn fenced(text: &str, language: &str) -> String {
     let (text, fence) = delimit(&printable_lines(text), 3);
     let language = language.to_ascii_lowercase();
     let is_name = language.chars().all(|next| next.is_ascii_alphanumeric() || "+#".contains(next));
     let language = if is_name && !LIVE_LANGUAGES.contains(&&*language) { &language } else { "" };
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// A block that GitHub can apply. `None` if `code` could not stand in it unchanged.
+pub(in crate::render) fn suggestion(code: &str) -> Option<String> {
+    let (text, fence) = delimit(&printable_lines(code), 3);
+    let ending = if text.is_empty() { "" } else { "\n" };
+    (text == code).then(|| format!("{fence}suggestion\n{text}{ending}{fence}"))
 }
 
 /// The text, and a run of backticks that it cannot close.
@@ -110,12 +117,28 @@ fn escape(text: &str, emphasis: bool, out: &mut String) {
             '<' => out.push_str("&lt;"),
             '>' => out.push_str("&gt;"),
             '&' => out.push_str("&amp;"),
-            // Forges find mentions after unescaping, so only a zero-width space breaks one.
-            '@' => out.push_str("@&#8203;"),
-            '#' if after.starts_with(|next: char| next.is_ascii_digit()) => {
-                out.push_str("#&#8203;")
-            }
             _ => out.push(next),
         }
+        if starts_a_reference(before, next, after) {
+            out.push_str("&#8203;");
+        }
+    }
+}
+
+/// Forges find mentions, issues and Gitea's `[[image.png]]` after unescaping, so only a zero-width
+/// space after `next` breaks one.
+fn starts_a_reference(before: &str, next: char, after: &str) -> bool {
+    let follows = |words: &[&str]| {
+        let end = |word: &str| before.get(before.len().saturating_sub(word.len())..);
+        words.iter().any(|word| end(word).is_some_and(|end| end.eq_ignore_ascii_case(word)))
+    };
+    let is_numbered = after.starts_with(|next: char| next.is_ascii_digit());
+    match next {
+        '@' => true,
+        '[' => after.starts_with('['),
+        '#' | '!' => is_numbered,
+        '-' => is_numbered && follows(&["gh"]),
+        '/' => is_numbered && follows(&["/issues", "/pull", "/pulls", "/discussions"]),
+        _ => false,
     }
 }

@@ -4,9 +4,10 @@ pub(super) mod inert;
 
 use conclave_core::finding::{Finding, Side};
 use conclave_core::paths;
-use conclave_core::report::Report;
+use conclave_core::report::{PassReport, Report};
 
 use super::digest::{self, Group};
+use super::fate;
 use inert::{body, code, fenced, inline};
 
 const MOST_QUOTED: usize = 20;
@@ -20,14 +21,12 @@ pub(super) fn render(report: &Report) -> String {
     parts.extend(report.warnings.iter().map(|text| format!("> **Warning:** {}", inline(text))));
     parts.push(verdict(report));
     section(&mut parts, "Findings", "\n\n", report.open_findings().map(finding));
-    let passes = report.passes.iter().map(|pass| {
-        let remarks = inline(&digest::remarks(report, pass));
-        let colon = if remarks.is_empty() { "" } else { ": " };
-        format!("- **{}** ({}){colon}{remarks}", inline(&pass.name), digest::status(pass))
-    });
+    let passes = report.passes.iter().map(|pass| pass_item(report, pass));
     section(&mut parts, "Passes", "\n", passes);
     section(&mut parts, "Not reviewed", "\n", digest::unreviewed(report).iter().map(group));
     section(&mut parts, "Excluded", "\n", digest::excluded(report).iter().map(group));
+    let decisions = report.decisions.iter().map(|it| format!("- {}", inline(&fate::decision(it))));
+    section(&mut parts, "Decisions", "\n", decisions);
     parts.extend(digest::cost(report).map(|cost| format!("Cost: {}", inline(&cost))));
     if digest::lacks_a_model(report) {
         parts.push(format!("Help: {}.", digest::ADD_A_MODEL));
@@ -47,7 +46,22 @@ fn verdict(report: &Report) -> String {
     lines.extend(
         digest::totals(report).map(|totals| format!("- **Findings:** {}", inline(&totals))),
     );
+    if let Some((label, text)) = fate::posting(report) {
+        lines.push(format!("- **{label}:** {}", address(&text).unwrap_or_else(|| inline(&text))));
+    }
     lines.join("\n")
+}
+
+/// `text` as a link, if it is a web address and no more.
+fn address(text: &str) -> Option<String> {
+    let is_plain = text.chars().all(|next| next.is_ascii_graphic() && !"<>".contains(next));
+    (is_plain && text.starts_with("http")).then(|| format!("<{text}>"))
+}
+
+pub(super) fn pass_item(report: &Report, pass: &PassReport) -> String {
+    let remarks = inline(&digest::remarks(report, pass));
+    let colon = if remarks.is_empty() { "" } else { ": " };
+    format!("- **{}** ({}){colon}{remarks}", inline(&pass.name), digest::status(pass))
 }
 
 fn section(parts: &mut Vec<String>, name: &str, joint: &str, items: impl Iterator<Item = String>) {
@@ -81,16 +95,19 @@ fn finding(finding: &Finding) -> String {
 
 fn excerpt(quote: &str) -> String {
     let mut lines = quote.lines();
-    let shown = lines.by_ref().take(MOST_QUOTED).map(|line| {
-        match line.char_indices().nth(LONGEST_QUOTED) {
-            Some((end, _)) => format!("{}…\n", &line[..end]),
-            None => format!("{line}\n"),
-        }
-    });
+    let shown = lines.by_ref().take(MOST_QUOTED).map(|line| clip(line, LONGEST_QUOTED) + "\n");
     let shown: String = shown.collect();
     match lines.count() {
         0 => shown,
         more => format!("{shown}… and {more} more"),
+    }
+}
+
+/// The first `most` characters, and an ellipsis for any others.
+pub(super) fn clip(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! What each format shows, and what none may.
 
 mod inertness;
+mod posted;
 mod reports;
 
 use conclave_core::report::{Coverage, Report, Unreviewed};
@@ -9,8 +10,8 @@ use insta::assert_snapshot;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Format, render};
-use reports::{busy, clean, without_a_model};
+use super::{Format, preview, render};
+use reports::{busy, clean, on_a_pull_request, without_a_model};
 
 const DERIVED: [Format; 4] = [Format::Text, Format::Markdown, Format::Sarif, Format::Rdjson];
 
@@ -88,4 +89,36 @@ fn long_lists_of_files_are_cut_and_counted() {
     let report = Report { unreviewed: (0..5000).map(gap).collect(), ..clean() };
     let text = plain(&report, 500);
     assert!(text.lines().count() < 40 && text.contains("4970"), "{text}");
+}
+
+#[test]
+fn the_gate_shows_ten_comments_and_counts_the_rest() {
+    let mut report = on_a_pull_request(busy());
+    let shown = |report: &Report| anstream::adapter::strip_str(&preview(report, 80)).to_string();
+    assert_snapshot!("gate", shown(&report));
+    report.findings = vec![report.findings[0].clone(); 13];
+    assert_eq!(shown(&report).matches("src/cart.py:98-100").count(), 10);
+    assert!(shown(&report).contains("… and 3 more"));
+}
+
+#[test]
+fn a_report_says_whether_it_was_posted_and_who_decided() {
+    let url = "https://github.com/acme/shop/pull/7#pullrequestreview-1";
+    let decided = r#"{"who": "ci", "at": 86400000, "decision": "edit",
+                      "edits": [{"edit": "remove", "id": "conv-003"}]}"#;
+    for (state, posted, said) in [
+        (State::Done, Some(url), url),
+        (State::Done, None, "NOT POSTED. Post it later with `conclave gate r1`"),
+        (State::Held, None, "NOT POSTED: it has 31 comments. Decide with `conclave gate r1`"),
+        (State::Superseded, None, "NOT POSTED\n"),
+    ] {
+        let decisions = vec![serde_json::from_str(decided).unwrap()];
+        let mut report = Report { state, decisions, ..on_a_pull_request(busy()) };
+        let pull = report.pull_request.as_mut().unwrap();
+        (pull.posted, pull.held) = (posted.map(Into::into), Some("it has 31 comments".into()));
+        for text in [plain(&report, 80), render(&report, Format::Markdown, 0)] {
+            assert!(text.contains(said), "{text}");
+            assert!(text.contains("1970-01-02 00:00 UTC, ci: edit (removed conv-003)"), "{text}");
+        }
+    }
 }

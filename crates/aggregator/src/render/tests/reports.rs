@@ -1,6 +1,6 @@
 //! Reports to render.
 
-use conclave_core::report::Report;
+use conclave_core::report::{Action, PullRequestReport, Report};
 use serde_json::{Value, json};
 
 fn report(mut fields: Value, files: &[&str]) -> Report {
@@ -81,6 +81,19 @@ pub(super) fn without_a_model() -> Report {
                    {"name": "security", "status": "skipped", "summary": "No model is named."}],
     });
     report(fields, &["a.rs", "b.rs"])
+}
+
+/// The review of a pull request in advisory mode, whose first two findings are on the diff.
+pub(super) fn on_a_pull_request(mut report: Report) -> Report {
+    report.findings.iter_mut().take(2).for_each(|finding| finding.inline = true);
+    report.change.head = Some("0123456789abcdef0123456789abcdef01234567".into());
+    report.pull_request = Some(PullRequestReport {
+        repository: "acme/shop".into(),
+        number: 7,
+        posts_as: Action::CommentOnly,
+        ..PullRequestReport::default()
+    });
+    report
 }
 
 /// Has `text` in every field that a change, a model or a settings file can fill.

@@ -46,7 +46,7 @@ pub(super) fn write(page: &mut Page, finding: &Finding) {
     page.gap();
 }
 
-fn colour(severity: Severity) -> Style {
+pub(super) fn colour(severity: Severity) -> Style {
     match severity {
         Severity::REMARK => GREEN,
         Severity::NITPICK | Severity::MINOR => CYAN,
@@ -105,12 +105,7 @@ impl Code {
     fn help(&self, page: &mut Page, side: Side) {
         let Some(new) = &self.suggestion else { return };
         let old = if side == Side::New { &self.quote[..] } else { &[] };
-        let alike = |(old, new): &(&String, &String)| old == new;
-        let (mut head, mut tail) = (0, 0);
-        if old != new {
-            head = old.iter().zip(new).take_while(alike).count();
-            tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(alike).count();
-        }
+        let (head, tail) = digest::unchanged_ends(old, new);
         let advice = if new.is_empty() { "remove this" } else { "suggested change" };
         page.line(&format!("{}: {advice}", paint(CYAN.bold(), "help")));
         self.bar(page);

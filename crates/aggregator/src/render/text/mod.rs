@@ -1,29 +1,63 @@
 //! The report for a terminal. The verdict comes at the end, where the eye lands.
 
 mod finding;
+pub(super) mod gate;
 mod page;
 
+use anstyle::Style;
 use conclave_core::report::{Action, PassStatus, Report};
 use unicode_width::UnicodeWidthStr;
 
 use super::digest::{self, Group};
+use super::fate;
 use super::visible::printable;
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, pad, paint};
 
 pub(super) fn render(report: &Report, width: usize) -> String {
     let mut page = Page::new(width);
+    warnings(&mut page, report);
+    for finding in report.open_findings() {
+        finding::write(&mut page, finding);
+    }
+    summary(&mut page, report);
+    decisions(&mut page, report);
+    if let Some(notice) = digest::state_notice(report) {
+        page.wrap(&label("State"), notice, alert(report));
+    }
+    verdict(&mut page, report);
+    if let Some((name, text)) = fate::posting(report) {
+        // Never wrapped, so that the command or the address can be copied.
+        page.line(&(label(name) + &printable(&text)));
+    }
+    if digest::lacks_a_model(report) {
+        page.gap();
+        page.line(&format!("{}: {}", paint(CYAN.bold(), "help"), digest::ADD_A_MODEL));
+    }
+    page.finish()
+}
+
+fn warnings(page: &mut Page, report: &Report) {
     for warning in &report.warnings {
         page.wrap(&format!("{}: ", paint(YELLOW.bold(), "warning")), warning, PLAIN);
     }
     page.gap();
-    for finding in report.open_findings() {
-        finding::write(&mut page, finding);
+}
+
+fn summary(page: &mut Page, report: &Report) {
+    passes(page, report);
+    groups(page, &paint(BOLD, "Excluded"), &digest::excluded(report));
+    groups(page, &paint(YELLOW.bold(), "Not reviewed"), &digest::unreviewed(report));
+}
+
+fn decisions(page: &mut Page, report: &Report) {
+    if report.decisions.is_empty() {
+        return;
     }
-    passes(&mut page, report);
-    groups(&mut page, &paint(BOLD, "Excluded"), &digest::excluded(report));
-    groups(&mut page, &paint(YELLOW.bold(), "Not reviewed"), &digest::unreviewed(report));
-    verdict(&mut page, report);
-    page.finish()
+    page.line(&paint(BOLD, "Decisions"));
+    for decided in &report.decisions {
+        page.wrap("  ", &fate::decision(decided), PLAIN);
+    }
+    page.gap();
 }
 
 fn passes(page: &mut Page, report: &Report) {
@@ -69,12 +103,15 @@ fn groups(page: &mut Page, heading: &str, groups: &[Group]) {
     page.gap();
 }
 
+fn label(name: &str) -> String {
+    paint(BOLD, format!("{name:>8}")) + "  "
+}
+
+fn alert(report: &Report) -> Style {
+    if digest::is_incomplete(report) { YELLOW } else { PLAIN }
+}
+
 fn verdict(page: &mut Page, report: &Report) {
-    let label = |name: &str| paint(BOLD, format!("{name:>8}")) + "  ";
-    let alert = if digest::is_incomplete(report) { YELLOW } else { PLAIN };
-    if let Some(notice) = digest::state_notice(report) {
-        page.wrap(&label("State"), notice, alert);
-    }
     if let Some(totals) = digest::totals(report) {
         page.wrap(&label("Findings"), &totals, PLAIN);
     }
@@ -84,17 +121,20 @@ fn verdict(page: &mut Page, report: &Report) {
             Action::RequestChanges => RED,
             Action::CommentOnly => YELLOW,
         };
-        page.wrap(&label("Action"), report.action.as_str(), style.bold());
+        let action = report.action.as_str();
+        let action = match report.pull_request.as_ref().map(|pull| pull.posts_as) {
+            Some(weaker) if weaker != report.action => {
+                format!("{action} ({} on the pull request)", weaker.as_str())
+            }
+            _ => action.into(),
+        };
+        page.wrap(&label("Action"), &action, style.bold());
         if !report.reason.is_empty() {
             page.wrap(&label("Reason"), &report.reason, PLAIN);
         }
-        page.wrap(&label("Coverage"), &digest::coverage(report), alert);
+        page.wrap(&label("Coverage"), &digest::coverage(report), alert(report));
     }
     if let Some(cost) = digest::cost(report) {
         page.wrap(&label("Cost"), &cost, DIM);
-    }
-    if digest::lacks_a_model(report) {
-        page.gap();
-        page.line(&format!("{}: {}", paint(CYAN.bold(), "help"), digest::ADD_A_MODEL));
     }
 }

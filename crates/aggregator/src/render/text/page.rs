@@ -77,6 +77,17 @@ impl Page {
             }
         }
     }
+
+    /// Adds the first `most` rows of any text.
+    pub(super) fn excerpt(&mut self, indent: &str, text: &str, most: usize) {
+        let mut whole = Self::new(if self.width == 0 { WIDEST_PROSE } else { self.width - 1 });
+        whole.wrap(indent, text, PLAIN);
+        let rows: Vec<_> = whole.text.lines().filter(|row| !row.is_empty()).collect();
+        for (index, row) in rows.iter().take(most).enumerate() {
+            let is_cut = index + 1 == most && rows.len() > most;
+            self.line(&format!("{row}{}", if is_cut { "…" } else { "" }));
+        }
+    }
 }
 
 pub(super) fn paint(style: Style, text: impl Display) -> String {

@@ -1,0 +1,181 @@
+//! The body of a review, and of its check. Where room is short, the verdict is served first.
+
+use conclave_core::finding::Finding;
+use conclave_core::report::{Action, Coverage, Report};
+use conclave_core::state::State;
+
+use super::guard::defused;
+use super::{DraftOptions, LONGEST_BODY, code, comment, line};
+use crate::render::digest::{self, Group};
+use crate::render::markdown::{clip, inert, pass_item};
+
+const MOST_WARNINGS: usize = 10;
+/// In bytes, kept for naming the findings whose text does not fit.
+const FOR_TITLES: usize = 10_000;
+
+/// `rest` are the findings that have no comment.
+pub(super) fn review(
+    report: &Report,
+    comments: usize,
+    rest: &[&Finding],
+    options: &DraftOptions,
+) -> String {
+    let mut room = Room::new(LONGEST_BODY.saturating_sub(options.marker.len()));
+    let mut parts = opening(report, comments, options.notes, &mut room);
+    let details = details(report, &mut room);
+    let heading = if comments == 0 { "#### Findings" } else { "#### More findings" };
+    parts.extend(rest.first().map(|_| heading.to_owned()));
+    let mut rest = rest.iter().copied().peekable();
+    while let Some(text) = rest.peek().map(|finding| comment::in_the_summary(finding))
+        && text.len() + FOR_TITLES <= room.bytes
+    {
+        parts.extend(room.take(text));
+        rest.next();
+    }
+    if rest.peek().is_some() {
+        parts.push("There is no room for the text of these:".into());
+        parts.push(titles(rest, &mut room));
+    }
+    parts.extend(details);
+    parts.extend(room.apology(report));
+    parts.push(options.marker.into());
+    joined(parts)
+}
+
+/// Markdown for the page of a check, in any state of the review.
+pub fn check_summary(report: &Report) -> String {
+    let mut room = Room::new(LONGEST_BODY);
+    let mut parts = opening(report, 0, &[], &mut room);
+    parts.push(titles(report.open_findings(), &mut room));
+    parts.extend(room.apology(report));
+    joined(parts)
+}
+
+fn joined(mut parts: Vec<String>) -> String {
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
+}
+
+/// The warnings, the verdict and what was not reviewed.
+fn opening(report: &Report, comments: usize, notes: &[String], room: &mut Room) -> Vec<String> {
+    let verdict = room.take(defused(&verdict(report, comments)));
+    let notes = room.all(notes.iter().map(|note| format!("> **Note:** {}", line(note))), "\n\n");
+    let gaps = room.all(digest::unreviewed(report).iter().map(group), "\n");
+    let gaps = if gaps.is_empty() { gaps } else { format!("#### Not reviewed\n\n{gaps}") };
+    let shown = report.warnings.iter().take(MOST_WARNINGS);
+    let warnings = room.all(shown.map(|text| format!("> **Warning:** {}", line(text))), "\n\n");
+    room.is_short |= report.warnings.len() > MOST_WARNINGS;
+    vec![warnings, verdict.unwrap_or_default(), notes, gaps]
+}
+
+fn verdict(report: &Report, comments: usize) -> String {
+    let posts_as = report.pull_request.as_ref().map_or(report.action, |pull| pull.posts_as);
+    let mut sentences = Vec::new();
+    // Whoever reads a review that is being posted sees it posted.
+    let notice = digest::state_notice(report).filter(|_| report.state != State::Posting);
+    sentences.extend(notice.map(str::to_owned));
+    let mut facts = Vec::new();
+    if let Some(totals) = digest::totals(report) {
+        let on_the_diff = match comments {
+            0 => String::new(),
+            1 => " · 1 comment on the diff".into(),
+            _ => format!(" · {comments} comments on the diff"),
+        };
+        facts.push(format!("- **Findings:** {}{on_the_diff}", line(&totals)));
+    }
+    if digest::is_concluded(report) {
+        sentences.extend(sentence(&report.reason));
+        sentences.extend(match (report.action, posts_as) {
+            (Action::RequestChanges, Action::CommentOnly) => {
+                Some("This review is a comment, not a formal request for changes.".into())
+            }
+            (Action::Approve, Action::CommentOnly) => {
+                Some("This review is a comment, and does not count as an approval.".into())
+            }
+            _ => None,
+        });
+        facts.push(format!("- **Coverage:** {}", digest::coverage(report)));
+    }
+    if let Some(head) = &report.change.head {
+        facts.push(format!("- **Commit:** {}", code(head.get(..12).unwrap_or(head))));
+    }
+    let title = format!("### Conclave: {}", headline(report, posts_as));
+    joined(vec![title, sentences.join(" "), facts.join("\n")])
+}
+
+fn headline(report: &Report, posts_as: Action) -> &'static str {
+    match (report.action, digest::is_incomplete(report)) {
+        _ if !digest::is_concluded(report) => "review under way",
+        (Action::RequestChanges, true) => "changes needed, and the review is incomplete",
+        (_, true) => "the review is incomplete",
+        (Action::RequestChanges, false) => "changes needed",
+        _ if report.coverage == Coverage::Skipped => "review skipped",
+        (Action::Approve, false) if posts_as == Action::Approve => "approved",
+        _ if !report.blocking.is_empty() => "blocking findings",
+        _ => "nothing blocking",
+    }
+}
+
+/// A reason, with a capital and a full stop.
+fn sentence(reason: &str) -> Option<String> {
+    let mut letters = reason.trim().trim_end_matches('.').chars();
+    let first = letters.next()?.to_ascii_uppercase();
+    Some(line(&format!("{first}{}.", letters.as_str())))
+}
+
+/// What each pass said and which files none was given, folded away.
+fn details(report: &Report, room: &mut Room) -> Option<String> {
+    let passes = room.all(report.passes.iter().map(|pass| pass_item(report, pass)), "\n");
+    let excluded = room.all(digest::excluded(report).iter().map(group), "\n");
+    let excluded = if excluded.is_empty() { excluded } else { format!("Excluded:\n\n{excluded}") };
+    let text = Some(joined(vec![passes, excluded])).filter(|text| !text.is_empty())?;
+    Some(format!("<details><summary>What each pass said</summary>\n\n{text}\n\n</details>"))
+}
+
+fn group(group: &Group) -> String {
+    format!("- {} ({})", group.list(|path| inert::code(&clip(path, 200))), line(&group.heading))
+}
+
+/// As many findings as fit, one line each, and a count of the rest.
+fn titles<'a>(findings: impl Iterator<Item = &'a Finding>, room: &mut Room) -> String {
+    let findings: Vec<_> = findings.collect();
+    let mut items: Vec<_> =
+        findings.iter().map_while(|finding| room.take(comment::brief(finding))).collect();
+    if items.len() < findings.len() {
+        items.push(format!("- … and {} more", findings.len() - items.len()));
+    }
+    items.join("\n")
+}
+
+/// What is left of a body's size. It is spent on whole blocks, so none is ever cut open.
+struct Room {
+    bytes: usize,
+    /// Something was left out.
+    is_short: bool,
+}
+
+impl Room {
+    fn new(bytes: usize) -> Self {
+        Self { bytes, is_short: false }
+    }
+
+    fn take(&mut self, block: String) -> Option<String> {
+        let left = self.bytes.checked_sub(block.len() + "\n\n".len());
+        self.is_short |= left.is_none();
+        self.bytes = left?;
+        Some(block)
+    }
+
+    /// The blocks that fit into a third of the room, so that no one list crowds out the findings.
+    fn all(&mut self, blocks: impl Iterator<Item = String>, joint: &str) -> String {
+        let mut share = Self::new(self.bytes / 3);
+        let kept: Vec<_> = blocks.filter_map(|block| share.take(defused(&block))).collect();
+        self.is_short |= share.is_short;
+        self.take(kept.join(joint)).unwrap_or_default()
+    }
+
+    fn apology(&self, report: &Report) -> Option<String> {
+        let command = code(&format!("conclave show {}", report.id.0));
+        self.is_short.then(|| format!("Not everything fits here. {command} prints it all."))
+    }
+}
