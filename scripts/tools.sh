@@ -66,6 +66,13 @@ need_grpc_tools() {
     fail "grpcurl could not be installed: put it on PATH (https://github.com/fullstorydev/grpcurl)"
 }
 
+# GitHub's own description of its API and its example webhooks, which the stand-in is held to.
+need_github_description() {
+  from_npm_file @octokit/openapi@24.0.0 generated/api.github.com.json github/openapi.json &&
+    from_npm_file @octokit/webhooks-examples@7.6.1 api.github.com/index.json github/webhooks.json && return
+  fail "GitHub's API description could not be installed: check that npm can reach its registry"
+}
+
 # expose FOLDER PROGRAM...: puts them on PATH, with any libraries that were unpacked for them.
 expose() {
   local folder=$1 program libraries=
@@ -121,6 +128,16 @@ from_go() {
   fi
   GOBIN=$tools/bin GOPATH=$tools/go CGO_ENABLED=0 "${go[0]}" install -modcacherw "$1"
 }
+
+# from_npm_file PACKAGE FILE TARGET: keeps one file of a package, as $tools/TARGET.
+from_npm_file() (
+  local target=$tools/$3
+  [[ ! -f $target ]] || return 0
+  have npm || from_conda nodejs node npm || from_brew node node npm || apt_install npm
+  mkdir -p "${target%/*}" && scratch=$(mktemp -d "$target.XXXXXX") && cd "$scratch" || return
+  trap 'rm -rf "$scratch"' EXIT
+  tar -xzf "$(npm pack --silent "$1")" "package/$2" && mv "package/$2" "$target"
+)
 
 buf_from_npm() {
   have npm && npm install --silent --prefix "$tools/npm" @bufbuild/buf@1 &&

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[derive(Clone, Debug)]
 pub struct GitRepo(PathBuf);
 
 impl GitRepo {
@@ -36,6 +37,13 @@ impl GitRepo {
     /// Runs git with no configuration of the machine's, and returns its output.
     #[track_caller]
     pub fn git(&self, args: &[&str]) -> String {
+        match self.try_git(args) {
+            Ok(output) => output,
+            Err(complaint) => panic!("git {args:?}: {complaint}"),
+        }
+    }
+
+    pub(crate) fn try_git(&self, args: &[&str]) -> Result<String, String> {
         let output = Command::new("git")
             .args([
                 "-c",
@@ -52,11 +60,7 @@ impl GitRepo {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .output()
             .expect("git is installed");
-        assert!(
-            output.status.success(),
-            "git {args:?}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8_lossy(&output.stdout).into_owned()
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
     }
 }

@@ -2,11 +2,16 @@
 
 mod git;
 mod git_server;
+mod github;
 mod loopback;
 mod model;
 mod servers;
 
 pub use git::GitRepo;
 pub use git_server::GitServer;
+pub use github::{
+    CheckRun, CommitStatus, Fault, GithubStandin, PullRequest, Request, Review, ReviewComment,
+    Webhook,
+};
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};
 pub use servers::{Certificates, NatsCluster, NatsServer, PostgresServer, free_port, tool};

@@ -7,6 +7,7 @@ mod postgres;
 mod process;
 mod tools;
 
+pub(crate) use self::tools::installed;
 pub use certificates::Certificates;
 pub use nats::{NatsCluster, NatsServer};
 pub use ports::free_port;

@@ -17,6 +17,12 @@ pub fn tool(name: &str) -> PathBuf {
     program
 }
 
+/// The text of a file in the tools folder.
+pub(crate) fn installed(name: &str) -> String {
+    let text = std::fs::read_to_string(cache().join("conclave/tools").join(name));
+    text.unwrap_or_else(|_| panic!("{name} is not installed: run scripts/test"))
+}
+
 fn cache() -> PathBuf {
     if nix::unistd::geteuid().is_root() {
         return "/var/cache".into();

@@ -1,0 +1,153 @@
+//! All that the stand-in knows, behind one lock.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::apps::Token;
+use super::fault::{Fault, Limit};
+use super::http::{Answer, Call, Request};
+use super::{CheckRun, CommitStatus, PullRequest, Review, ReviewComment};
+use crate::GitRepo;
+
+/// Real ids no longer fit 32 bits.
+const FIRST_ID: u64 = 5_000_000_000;
+
+#[derive(Default)]
+pub(super) struct Shared {
+    world: Mutex<World>,
+    changed: Condvar,
+}
+
+type Predicate = Box<dyn Fn(&ReviewComment) -> bool + Send>;
+
+#[derive(Default)]
+pub(super) struct World {
+    pub web_url: String,
+    /// By name, in lower case.
+    pub repositories: BTreeMap<String, Repository>,
+    pub tokens: HashMap<String, Token>,
+    pub token_lifetime: Option<Duration>,
+    pub faults: Vec<Fault>,
+    /// By lane.
+    pub limits: HashMap<String, Limit>,
+    pub refused_comments: Vec<Predicate>,
+    pub is_dismissal_forbidden: bool,
+    pub requests: Vec<Request>,
+    pub violations: Vec<String>,
+    ids: u64,
+    changes: u64,
+}
+
+pub(super) struct Repository {
+    pub id: u64,
+    pub name: String,
+    pub installation: u64,
+    pub git: GitRepo,
+    pub pulls: BTreeMap<u64, PullRequest>,
+    /// Title and body.
+    pub issues: BTreeMap<u64, (String, String)>,
+    pub reviews: Vec<Review>,
+    pub checks: Vec<CheckRun>,
+    pub statuses: Vec<CommitStatus>,
+}
+
+impl Shared {
+    pub(super) fn lock(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Changes the world, and wakes those who wait.
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut World) -> T) -> T {
+        let mut world = self.lock();
+        world.changes += 1;
+        self.changed.notify_all();
+        change(&mut world)
+    }
+
+    /// Whether `condition` came true in time. It is asked without the lock, so that it may look at the world.
+    pub(super) fn wait(&self, patience: Duration, condition: impl Fn() -> bool) -> bool {
+        let deadline = Instant::now() + patience;
+        loop {
+            let seen = self.lock().changes;
+            if condition() {
+                return true;
+            }
+            let Some(left) = deadline.checked_duration_since(Instant::now()) else { return false };
+            drop(self.changed.wait_timeout_while(self.lock(), left, |it| it.changes == seen));
+        }
+    }
+}
+
+impl World {
+    pub(super) fn next_id(&mut self) -> u64 {
+        self.ids += 1;
+        FIRST_ID + self.ids
+    }
+
+    /// The repository that a test names.
+    pub(super) fn named(&mut self, name: &str) -> &mut Repository {
+        self.repositories.get_mut(&name.to_lowercase()).expect("the test created this repository")
+    }
+
+    /// The repository in a request's path. One that the caller may not see does not exist.
+    pub(super) fn addressed(&mut self, call: &Call) -> Result<&mut Repository, Answer> {
+        let found = self.repositories.get_mut(&call.repository());
+        found.filter(|it| call.caller.may_see(it)).ok_or_else(Answer::not_found)
+    }
+}
+
+impl Repository {
+    pub(super) fn new(id: u64, name: &str, installation: u64, git: GitRepo) -> Self {
+        Self {
+            id,
+            name: name.into(),
+            installation,
+            git,
+            pulls: BTreeMap::new(),
+            issues: BTreeMap::new(),
+            reviews: Vec::new(),
+            checks: Vec::new(),
+            statuses: Vec::new(),
+        }
+    }
+
+    /// Issues and pull requests share their numbers.
+    pub(super) fn next_number(&self) -> u64 {
+        (self.pulls.len() + self.issues.len()) as u64 + 1
+    }
+
+    pub(super) fn owner(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+
+    /// The commit that a branch or an id names.
+    pub(super) fn resolve(&self, revision: &str) -> Option<String> {
+        let commit = format!("{revision}^{{commit}}");
+        let found = self.git.try_git(&["rev-parse", "--verify", "--end-of-options", &commit]);
+        found.ok().map(|id| id.trim().to_owned())
+    }
+
+    /// Runs `work` with `start` checked out, and then goes back to where the test was.
+    pub(super) fn detached<T>(&self, start: &str, work: impl FnOnce(&GitRepo) -> T) -> T {
+        self.git.git(&["checkout", "--detach", start]);
+        let outcome = work(&self.git);
+        self.git.git(&["checkout", "-"]);
+        outcome
+    }
+
+    pub(super) fn json(&self, web_url: &str) -> Value {
+        json!({
+            "id": self.id,
+            "name": self.name.rsplit('/').next(),
+            "full_name": self.name,
+            "owner": { "login": self.owner() },
+            "private": true,
+            "default_branch": "main",
+            "html_url": format!("{web_url}/{}", self.name),
+            "clone_url": format!("{web_url}/{}.git", self.name),
+        })
+    }
+}
