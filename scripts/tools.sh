@@ -58,6 +58,12 @@ need_servers() (
     fail "PostgreSQL could not be installed: put the folder of its initdb on PATH"
 )
 
+need_gitea() (
+  umask 022
+  have gitea || from_conda gitea gitea || from_brew gitea gitea ||
+    fail "Gitea could not be installed: put it on PATH (https://docs.gitea.com/installation)"
+)
+
 need_grpc_tools() {
   have buf || from_conda buf buf || from_brew buf buf || buf_from_npm || buf_from_pypi ||
     fail "buf could not be installed: put it on PATH (https://buf.build/docs/cli/installation)"

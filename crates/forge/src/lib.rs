@@ -2,6 +2,20 @@
 //!
 //! No write is ever repeated here: after an unclear answer, only the caller can look before it writes again.
 
+mod answer;
+mod app;
+mod client;
+mod forges;
+mod gitea;
+mod github;
+mod limits;
+mod payloads;
+mod pulls;
+mod request;
+mod statuses;
+mod transport;
+pub mod webhook;
+
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
@@ -14,6 +28,10 @@ use conclave_core::pull_request::{
 use conclave_core::report::Action;
 use conclave_core::time::Time;
 use secrecy::SecretString;
+
+pub use self::forges::Forges;
+pub use self::gitea::Gitea;
+pub use self::github::{Github, GithubAuth, GithubSettings};
 
 #[async_trait]
 pub trait Forge: Send + Sync {
@@ -45,10 +63,7 @@ pub trait Forge: Send + Sync {
     async fn members(&self, group: &MergeGroup) -> Result<Vec<u64>>;
 
     /// The lines that the forge's own diff shows, by path and side, one range for each hunk.
-    async fn hunks(
-        &self,
-        id: &PullRequestId,
-    ) -> Result<HashMap<(String, Side), Vec<RangeInclusive<u32>>>>;
+    async fn hunks(&self, id: &PullRequestId) -> Result<Hunks>;
 
     /// Those of `login` alone, oldest first, so that nobody else's marker is believed.
     async fn own_reviews(&self, id: &PullRequestId) -> Result<Vec<OwnReview>>;
@@ -76,7 +91,7 @@ pub trait Forge: Send + Sync {
         draft: &Draft,
     ) -> Result<OwnReview>;
 
-    /// A review that is already gone is no error. Gitea would delete a submitted one too.
+    /// A review that is already gone is no error. One that has been submitted is `Refused`.
     async fn delete_pending(&self, id: &PullRequestId, review: u64) -> Result<()>;
 
     async fn dismiss(&self, id: &PullRequestId, review: u64, message: &str) -> Result<()>;
@@ -84,6 +99,8 @@ pub trait Forge: Send + Sync {
     /// Sets a check run, or a commit status where there are none. Returns the check run's id.
     async fn set_check(&self, update: CheckUpdate<'_>) -> Result<Option<u64>>;
 }
+
+pub type Hunks = HashMap<(String, Side), Vec<RangeInclusive<u32>>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OwnReview {

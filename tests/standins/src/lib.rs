@@ -14,4 +14,6 @@ pub use github::{
     Webhook,
 };
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};
-pub use servers::{Certificates, NatsCluster, NatsServer, PostgresServer, free_port, tool};
+pub use servers::{
+    Certificates, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port, tool,
+};

@@ -1,14 +1,17 @@
-//! Real NATS and PostgreSQL servers on loopback. Each is killed, and its data deleted, when it is dropped.
+//! Real NATS, PostgreSQL and Gitea servers on loopback. Each is killed, and its data deleted, when it is dropped.
 
 mod certificates;
+mod gitea;
 mod nats;
 mod ports;
 mod postgres;
 mod process;
 mod tools;
+mod unprivileged;
 
 pub(crate) use self::tools::installed;
 pub use certificates::Certificates;
+pub use gitea::GiteaServer;
 pub use nats::{NatsCluster, NatsServer};
 pub use ports::free_port;
 pub use postgres::PostgresServer;

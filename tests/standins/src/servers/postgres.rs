@@ -1,23 +1,19 @@
 //! PostgreSQL, which refuses to run as root.
 
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use nix::sys::signal::Signal;
-use nix::unistd::{User, geteuid};
-use tempfile::TempDir;
 
 use super::ports::Port;
 use super::process::Process;
 use super::tool;
+use super::unprivileged::{Home, run};
 
 pub struct PostgresServer {
     process: Option<Process>,
-    folder: TempDir,
+    home: Home,
     port: Port,
-    /// Runs the programs in root's place.
-    nobody: Option<User>,
     durable: bool,
     databases: AtomicU32,
 }
@@ -59,25 +55,14 @@ impl PostgresServer {
             .args(["-c", "max_connections=300", "-c", &format!("fsync={}", self.durable)])
             // A container's /dev/shm is too small for many servers at once.
             .args(["-c", "dynamic_shared_memory_type=mmap"]);
-        let process =
-            Process::spawn(&mut command, &self.folder.path().join("log"), Signal::SIGQUIT);
+        let process = Process::spawn(&mut command, &self.home.path().join("log"), Signal::SIGQUIT);
         Process::wait_for_log(&mut [self.process.insert(process)], "ready to accept connections");
     }
 
     fn create(durable: bool) -> Self {
-        let nobody = geteuid()
-            .is_root()
-            .then(|| User::from_name("nobody").ok().flatten().expect("the user nobody"));
-        // Root's own temporary folder may be closed to others.
-        let parent = if nobody.is_some() { "/tmp".into() } else { std::env::temp_dir() };
-        let folder =
-            TempDir::with_prefix_in("conclave-postgres-", parent).expect("a temporary folder");
-        if let Some(user) = &nobody {
-            std::os::unix::fs::chown(folder.path(), Some(user.uid.as_raw()), None)
-                .expect("a folder for nobody");
-        }
+        let home = Home::create("conclave-postgres-");
         let (port, databases) = (Port::reserve(), AtomicU32::new(0));
-        let mut server = Self { process: None, folder, port, nobody, durable, databases };
+        let mut server = Self { process: None, home, port, durable, databases };
         run(server
             .command("initdb")
             .args(["-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8"])
@@ -93,17 +78,6 @@ impl PostgresServer {
     fn command(&self, program: &str) -> Command {
         // All from one installation.
         let initdb = tool("initdb").canonicalize().expect("initdb's path");
-        let mut command = Command::new(initdb.with_file_name(program));
-        command.current_dir(self.folder.path()).env_clear().env("LC_ALL", "C");
-        if let Some(user) = &self.nobody {
-            command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
-        }
-        command
+        self.home.command(&initdb.with_file_name(program))
     }
-}
-
-fn run(command: &mut Command) {
-    let output =
-        command.output().unwrap_or_else(|error| panic!("{command:?} cannot be started: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
 }

@@ -64,6 +64,16 @@ impl Process {
     }
 }
 
+/// Asks again and again, for what a server announces in no other way.
+#[track_caller]
+pub(super) fn wait_until(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !has_happened() {
+        assert!(Instant::now() < deadline, "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.watchdog.kill();
