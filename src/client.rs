@@ -12,7 +12,7 @@ use conclave_core::job::ReviewId;
 use conclave_core::report::Report;
 use conclave_gateway::Gateway;
 use conclave_proto::v1::review_service_client::ReviewServiceClient;
-use conclave_proto::v1::{Review, WatchReviewRequest};
+use conclave_proto::v1::{DecideReviewRequest, Review, WatchReviewRequest};
 use conclave_queue::InProcess;
 use conclave_store::{PassProgress, Store};
 use secrecy::ExposeSecret;
@@ -148,6 +148,27 @@ impl Client {
                         .context(format!("try `conclave show {id} --wait` later")));
                 }
             }
+        }
+    }
+
+    /// Sent once, since a decision may stand although its answer was lost. The inner error is the
+    /// gate's refusal of it.
+    pub(crate) async fn decide(
+        &self,
+        request: DecideReviewRequest,
+    ) -> anyhow::Result<Result<Review, Status>> {
+        let id = request.id.clone();
+        match self.api.clone().decide_review(request).await {
+            Ok(answer) => {
+                answer.into_inner().review.context("the server's answer has no review").map(Ok)
+            }
+            Err(status) if is_outage(&status) => Err(self
+                .explain(&status)
+                .context(format!("`conclave show {id}` tells whether the decision was taken"))),
+            Err(status) => match status.code() {
+                Code::InvalidArgument | Code::Aborted | Code::FailedPrecondition => Ok(Err(status)),
+                _ => Err(self.explain(&status)),
+            },
         }
     }
 

@@ -4,6 +4,8 @@ mod cli;
 mod client;
 mod commands;
 mod dry_run;
+#[allow(dead_code)]
+mod gate;
 mod local;
 mod operator;
 mod progress;

@@ -15,7 +15,7 @@ fn calls_on(server: &Server, token: &str, review: &str) -> [Option<(Code, String
             api.watch_review(WatchReviewRequest { id: id() }).await.err(),
             api.cancel_review(CancelReviewRequest { id: id() }).await.err(),
             api.retry_review(RetryReviewRequest { id: id() }).await.err(),
-            api.decide_review(DecideReviewRequest { id: id() }).await.err(),
+            api.decide_review(DecideReviewRequest { id: id(), ..Default::default() }).await.err(),
         ]
     });
     refusals.map(|refusal| refusal.map(|status| (status.code(), status.message().into())))

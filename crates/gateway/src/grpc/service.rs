@@ -83,7 +83,7 @@ impl ReviewService for Service {
         &self,
         request: Request<DecideReviewRequest>,
     ) -> Reply<DecideReviewResponse> {
-        let (access, DecideReviewRequest { id }) = permit(request, Scope::Gate)?;
+        let (access, DecideReviewRequest { id, .. }) = permit(request, Scope::Gate)?;
         let state = self.gateway.find(&access, &id).await?.state.as_str();
         Err(Status::failed_precondition(format!(
             "the review is {state}, and is not waiting for a decision"
