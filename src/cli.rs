@@ -72,6 +72,9 @@ pub(crate) enum Command {
     },
     /// Run again what failed or was cancelled in a review
     Retry(ShowArgs),
+    /// Look at a held or saved review of a pull request, and decide what is posted
+    #[command(after_help = EXIT_CODES)]
+    Gate(GateArgs),
     /// Make, list and revoke API tokens, on the machine that has the store
     #[command(subcommand)]
     Token(TokenCommand),
@@ -107,7 +110,7 @@ pub(crate) enum ConfigCommand {
 /// Which change, and how it is to be reviewed.
 #[derive(Debug, Args)]
 pub(crate) struct ChangeArgs {
-    /// A range, a commit, a branch, or for `submit` a pull request's URL [default: uncommitted work, else this branch, else the last commit]
+    /// A range, a commit, a branch or a pull request [default: uncommitted work, else this branch, else the last commit]
     #[arg(conflicts_with_all = ["staged", "diff"])]
     pub target: Option<String>,
     /// Review what is in the index
@@ -148,7 +151,7 @@ pub(crate) struct ReviewArgs {
     /// The size of the model's context [env: CONCLAVE_CONTEXT_TOKENS]
     #[arg(long, value_name = "N")]
     pub context_tokens: Option<String>,
-    /// Post the review to its pull request
+    /// Post the review to its pull request, without asking
     #[arg(long)]
     pub post: bool,
     /// Do not check findings with a second call
@@ -186,6 +189,19 @@ pub(crate) struct ShowArgs {
     /// Wait until the review has ended, and print its report
     #[arg(long)]
     pub wait: bool,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct GateArgs {
+    pub id: String,
+    /// Post it as it is, without asking
+    #[arg(long, conflicts_with = "local_only")]
+    pub post: bool,
+    /// End it unposted, without asking
+    #[arg(long)]
+    pub local_only: bool,
     #[command(flatten)]
     pub output: OutputArgs,
 }

@@ -49,10 +49,17 @@ impl Client {
             return Self::remote(server, operator);
         }
         let store = local::open_migrated_store(operator).await?;
-        let gateway =
-            Gateway::new(store.clone(), Arc::new(InProcess::default()), operator.gateway(None)?);
+        let config = operator.gateway(None, operator.forges(&store)?)?;
+        let gateway = Gateway::new(store.clone(), Arc::new(InProcess::default()), config);
+        Ok(Self { store: Some(store), ..Self::in_process(gateway) })
+    }
+
+    pub(crate) fn in_process(gateway: Arc<Gateway>) -> Self {
+        let user = ["USER", "LOGNAME"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
         let owner = Access {
-            name: "terminal".into(),
+            name: user.unwrap_or_else(|| "terminal".into()),
             scope: Scope::Admin,
             repositories: Repositories::all(),
         };
@@ -60,11 +67,11 @@ impl Client {
             Routes::from(gateway.in_process_api(owner)),
             BoxError::from,
         );
-        Ok(Self {
+        Self {
             api: api(BoxCloneService::new(service)),
-            store: Some(store),
+            store: None,
             place: "the local store".into(),
-        })
+        }
     }
 
     pub(crate) fn remote(server: Endpoint, operator: &Operator) -> anyhow::Result<Self> {
@@ -105,7 +112,7 @@ impl Client {
         }
     }
 
-    /// Shows progress until the review has ended, whichever gateways come and go meanwhile.
+    /// Shows progress until the review has ended or is held, whichever gateways come and go meanwhile.
     pub(crate) async fn wait(&self, id: &str) -> anyhow::Result<Review> {
         let mut progress = Progress::default();
         let mut away_since = None;
@@ -119,7 +126,7 @@ impl Client {
                     .into_inner();
                 while let Some(review) = updates.message().await?.and_then(|update| update.review) {
                     away_since = None;
-                    if review.report.is_some() {
+                    if is_at_rest(&review) {
                         return Ok(review);
                     }
                     progress.show(&passes(&review));
@@ -192,6 +199,11 @@ impl Client {
             (None, _) => anyhow!("{}", status.message()),
         }
     }
+}
+
+/// Whether nothing more will happen to the review unless a person acts.
+pub(crate) fn is_at_rest(review: &Review) -> bool {
+    review.report.is_some() && review.state() != conclave_proto::v1::State::Posting
 }
 
 /// The review's report, or what can be said of one that is still under way.

@@ -1,5 +1,6 @@
 //! The pipeline wired for one review in a terminal: the in-process queue, and SQLite.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,20 +9,24 @@ use conclave_aggregator::{Aggregator, AggregatorConfig};
 use conclave_core::attempt::AttemptPolicy;
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
+use conclave_core::posting::{Mode, Terminal, Terms};
 use conclave_core::report::Report;
+use conclave_core::state::State;
 use conclave_core::time::Time;
+use conclave_forge::Forges;
 use conclave_gateway::{Gateway, GatewayConfig};
 use conclave_model::Model;
-use conclave_queue::{InProcess, Queue};
-use conclave_store::Store;
+use conclave_queue::{InProcess, Notice, Queue};
+use conclave_store::{Listed, Store};
 use conclave_worker::Worker;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::Format;
+use crate::client::Client;
 use crate::operator::Operator;
 use crate::progress::Progress;
-use crate::terminal;
+use crate::{gate, terminal};
 
 /// The roles live and die together, so no lease need run out. This only ends the review of a killed process.
 pub(crate) const PATIENCE: Duration = Duration::from_hours(24);
@@ -29,7 +34,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_hours(24);
 pub(crate) struct LocalRun {
     pub gateway: Arc<Gateway>,
     id: ReviewId,
-    store: Store,
+    pub store: Store,
     queue: Arc<dyn Queue>,
     roles: JoinSet<()>,
     stop: CancellationToken,
@@ -67,19 +72,28 @@ pub(crate) async fn open_store_or_memory(operator: &Operator) -> anyhow::Result<
     }
 }
 
+/// A web address up to its path.
+pub(crate) fn site_of(url: &str) -> String {
+    url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/")
+}
+
 impl LocalRun {
     /// Starts the three roles, to work on the review `id` alone.
     pub(crate) fn start(
         id: &ReviewId,
         store: &Store,
         model: Option<Model>,
+        forges: Forges,
+        terminal: Terminal,
         operator: &Operator,
     ) -> anyhow::Result<Self> {
         let store = store.for_runner(&id.0);
         let queue: Arc<dyn Queue> = Arc::new(InProcess::default());
-        let usual = operator.gateway(operator.audience()?)?;
+        let usual = operator.gateway(operator.audience()?, forges.clone())?;
+        // The modes are the service's. A person posts the review as it is shown.
+        let terms = Terms { mode: Mode::Enforce, terminal: Some(terminal), ..usual.terms };
         let config =
-            GatewayConfig { lease: PATIENCE, max_attempts: 1, deadline: PATIENCE, ..usual };
+            GatewayConfig { lease: PATIENCE, max_attempts: 1, deadline: PATIENCE, terms, ..usual };
         let gateway = Gateway::new(store.clone(), queue.clone(), config);
         // The model client has already tried again by the time that an attempt fails.
         let attempts = AttemptPolicy {
@@ -88,7 +102,8 @@ impl LocalRun {
             backoff: Duration::ZERO,
             waits_out_limits: false,
         };
-        let config = AggregatorConfig { attempts, ..operator.aggregator()? };
+        let config =
+            AggregatorConfig { attempts, mode: terms.mode, ..operator.aggregator(forges)? };
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         let worker = Worker {
             queue: queue.clone(),
@@ -104,7 +119,33 @@ impl LocalRun {
         Ok(Self { gateway, id: id.clone(), store, queue, roles, stop })
     }
 
-    /// Runs the review to its end and prints its report, unless `interrupted` comes first. Returns the exit code.
+    /// The roles for a review that a terminal began, since no service will work on it. `None` for any other.
+    pub(crate) async fn resume(
+        id: &ReviewId,
+        client: &Client,
+        operator: &Operator,
+    ) -> anyhow::Result<Option<Self>> {
+        let Some(store) = &client.store else { return Ok(None) };
+        if store.review(id).await?.is_none_or(|review| store.runs(&review)) {
+            return Ok(None);
+        }
+        let forges = match store.post(id).await?.map(|post| post.destination) {
+            Some(to) => operator.forge_for(Some(&site_of(&to.url)), &to.id.repo.name, store)?.0,
+            None => operator.forges(store)?,
+        };
+        Self::start(id, store, operator.model()?, forges, Terminal::default(), operator).map(Some)
+    }
+
+    pub(crate) fn client(&self) -> Client {
+        Client::in_process(self.gateway.clone())
+    }
+
+    /// Tells the roles that the review has been reopened.
+    pub(crate) async fn wake(&self) {
+        self.queue.notify(Notice::Planned(self.id.clone())).await;
+    }
+
+    /// Runs the review to its end, through the gate if it is held, and prints its report. Returns the exit code.
     pub(crate) async fn print(
         mut self,
         format: Format,
@@ -114,9 +155,11 @@ impl LocalRun {
             report = self.report() => Ok(report),
             code = interrupted => Err(code),
         };
-        self.finish().await;
-        match ended {
-            Ok(report) => terminal::print_report(&report?, format),
+        let code = match ended {
+            Ok(Ok(report)) if report.state == State::Held && std::io::stdin().is_terminal() => {
+                gate::run(&self.client(), &self.id.0, format).await
+            }
+            Ok(report) => report.and_then(|report| terminal::print_report(&report, format)),
             Err(code) => {
                 terminal::status(
                     "Cancelled",
@@ -124,18 +167,23 @@ impl LocalRun {
                 );
                 Ok(code)
             }
-        }
+        };
+        self.finish().await;
+        code
     }
 
-    /// Shows progress until the review has ended.
+    /// Shows progress until the review has ended or is held.
     async fn report(&mut self) -> anyhow::Result<Report> {
         let mut notices = self.queue.notices();
         let mut progress = Progress::default();
         loop {
-            let report = self.store.report(&self.id).await?;
+            let state =
+                self.store.review(&self.id).await?.context("the review has been deleted")?.state;
             progress.show(&self.store.progress(&self.id).await?);
-            if let Some(report) = report {
-                return Ok(report);
+            if (state.is_final() || state == State::Held)
+                && let Some(report) = self.store.report(&self.id).await?
+            {
+                return Ok(Report { state, ..report });
             }
             // The timer notices a `conclave cancel` from another terminal.
             tokio::select! {
@@ -145,11 +193,14 @@ impl LocalRun {
         }
     }
 
-    /// Ends the model calls in flight, and the review too if it is still open.
-    async fn finish(&mut self) {
+    /// Ends the model calls in flight, and the review too unless it is held.
+    pub(crate) async fn finish(mut self) {
         self.roles.shutdown().await;
         self.stop.cancel();
-        if let Err(error) = self.store.stop(&self.id, Ending::Cancelled, Time::now()).await {
+        let is_open = |review: Listed| !review.state.is_final() && review.state != State::Held;
+        if self.store.review(&self.id).await.is_ok_and(|review| review.is_some_and(is_open))
+            && let Err(error) = self.store.stop(&self.id, Ending::Cancelled, Time::now()).await
+        {
             terminal::warn(&format!("the review could not be marked as cancelled: {error}"));
         }
         self.store.close().await;

@@ -4,10 +4,10 @@ mod cli;
 mod client;
 mod commands;
 mod dry_run;
-#[allow(dead_code)]
 mod gate;
 mod local;
 mod operator;
+mod pacer;
 mod progress;
 mod service;
 mod terminal;

@@ -56,6 +56,8 @@ pub(crate) fn status(verb: &str, message: &str) {
 
 fn say(style: Style, word: &str, message: &str) {
     let style = style.bold();
+    // A message may quote what the user typed, or a line of their settings.
+    let message = conclave_checks::mask_text(message);
     let lines: Vec<_> = message.lines().map(printable).collect();
     let indent = format!("\n{:1$}", "", word.len() + 1);
     let _ = writeln!(anstream::stderr(), "{style}{word}{style:#} {}", lines.join(&indent));

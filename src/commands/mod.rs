@@ -2,6 +2,7 @@
 
 mod change;
 mod config;
+mod decide;
 mod list;
 mod review;
 mod steer;
@@ -29,6 +30,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::List(args) => list::run(args, &operator()?).await,
         Command::Cancel { id } => steer::cancel(id, &operator()?).await,
         Command::Retry(args) => steer::retry(args, &operator()?).await,
+        Command::Gate(args) => decide::run(args, &operator()?).await,
         Command::Token(command) => token::run(command, &operator()?).await,
         Command::Migrate => {
             local::open_migrated_store(&operator()?).await?;

@@ -1,9 +1,16 @@
 //! `conclave review`.
 
+use std::io::IsTerminal;
 use std::pin::pin;
 
-use anyhow::bail;
-use conclave_core::submission::{Choices, Masked};
+use anyhow::{Context, bail};
+use conclave_core::change::Change;
+use conclave_core::posting::Terminal;
+use conclave_core::pull_request::Mention;
+use conclave_core::submission::{Choices, RemoteChange, Revisions, Source, Submission};
+use conclave_forge::Forges;
+use conclave_store::Store;
+use tokio::task::spawn_blocking;
 
 use super::change::{self, Named};
 use crate::cli::ReviewArgs;
@@ -11,13 +18,20 @@ use crate::local::{self, LocalRun};
 use crate::operator::Operator;
 use crate::{dry_run, terminal};
 
+/// What is to be reviewed.
+struct Subject {
+    source: Source,
+    /// For the progress line.
+    what: String,
+    repository: String,
+    forges: Forges,
+    store: Store,
+}
+
 pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Result<u8> {
     operator.set_flag("model", args.model.as_deref());
     operator.set_flag("base_url", args.base_url.as_deref());
     operator.set_flag("context_tokens", args.context_tokens.as_deref());
-    if args.post {
-        bail!("--post needs a pull request to post to, and this target is local: leave it out");
-    }
     let model = if args.dry_run { None } else { operator.model()? };
     let choices = Choices {
         profile: args.change.profile.clone(),
@@ -26,39 +40,113 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
     };
 
     let mut interrupted = pin!(terminal::interruption()?);
-    let (masked, what) = tokio::select! {
-        admitted = admit(&args, choices.clone(), &operator) => admitted?,
+    let Subject { source, what, repository, forges, store } = tokio::select! {
+        subject = subject(&args, &choices, &operator) => subject?,
         code = &mut interrupted => return Ok(code),
     };
     if args.dry_run {
+        let config = operator.gateway(None, forges)?;
+        let masked = tokio::select! {
+            masked = config.fetch(source, &choices) => masked?,
+            code = &mut interrupted => return Ok(code),
+        };
         return dry_run::print(masked, &choices, &operator, args.output.format).map(|()| 0);
     }
     let with = model.as_ref().map_or("the deterministic checks", |model| &model.info().name);
-    let files = terminal::counted(masked.change.files.len(), "file");
-    terminal::status("Reviewing", &format!("{what} ({files}) with {with}"));
+    terminal::status("Reviewing", &format!("{what} with {with}"));
 
     let id = conclave_gateway::new_id();
-    let run =
-        LocalRun::start(&id, &local::open_store_or_memory(&operator).await?, model, &operator)?;
-    run.gateway.accept_local(&id, masked, choices).await?;
+    let attended = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let run = LocalRun::start(
+        &id,
+        &store,
+        model,
+        forges,
+        Terminal { post: args.post, attended },
+        &operator,
+    )?;
+    run.gateway.accept_local(&id, repository, Submission { source, choices }).await?;
     run.print(args.output.format, interrupted).await
 }
 
-/// The masked change, and what to call it.
-async fn admit(
+async fn subject(
     args: &ReviewArgs,
-    choices: Choices,
+    choices: &Choices,
     operator: &Operator,
-) -> anyhow::Result<(Masked, String)> {
-    let Named::Change(loaded) = change::load(&args.change, &operator.limits()?).await? else {
-        bail!(
-            "a pull request is reviewed by `conclave submit`; here, check its branch out and name its range"
-        );
+) -> anyhow::Result<Subject> {
+    let limits = operator.limits()?;
+    let store = async || {
+        if args.dry_run {
+            Ok(Store::in_memory().await?)
+        } else {
+            local::open_store_or_memory(operator).await
+        }
     };
-    let what = conclave_checks::mask_text(&loaded.what).into_owned();
-    Ok((
-        tokio::task::spawn_blocking(move || conclave_gateway::admit(loaded.change, &choices))
-            .await??,
-        what,
-    ))
+    match change::load(&args.change, &limits).await? {
+        Named::Change(_) if args.post => {
+            bail!("--post needs a pull request to post to, and this target is local: leave it out")
+        }
+        Named::Change(loaded) => {
+            let files = terminal::counted(loaded.change.files.len(), "file");
+            let (what, choices) = (format!("{} ({files})", loaded.what), choices.clone());
+            let masked =
+                spawn_blocking(move || conclave_gateway::admit(loaded.change, &choices)).await??;
+            Ok(Subject {
+                source: Source::Sent(masked.into()),
+                what,
+                repository: String::new(),
+                forges: Forges::default(),
+                store: store().await?,
+            })
+        }
+        Named::PullRequest(mention) => {
+            let (store, number) = (store().await?, mention.number);
+            let (site, repository) = locate(mention).await?;
+            let (forges, url) = operator.forge_for(site.as_deref(), &repository, &store)?;
+            let mut flags = Change::default();
+            change::apply_flags(&args.change, &mut flags, &limits);
+            let (title, description, settings) =
+                (flags.about.title, flags.about.description, flags.rules.settings);
+            let remote = RemoteChange {
+                url,
+                revisions: Revisions::PullRequest { number },
+                title,
+                description,
+                settings,
+            };
+            let source = Source::Remote(conclave_gateway::admit_remote(remote, choices)?.into());
+            Ok(Subject {
+                source,
+                what: format!("{repository}#{number}"),
+                repository,
+                forges,
+                store,
+            })
+        }
+    }
+}
+
+/// The forge's site, where anything says which, and the repository's name.
+async fn locate(
+    Mention { url, repository, number }: Mention,
+) -> anyhow::Result<(Option<String>, String)> {
+    let (site, name) = match (url, repository) {
+        (Some(url), Some(name)) => (Some(local::site_of(&url)), name),
+        (_, named) => match (conclave_repo::origin(&std::env::current_dir()?).await, named) {
+            (Some((host, own)), named)
+                if named.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&own)) =>
+            {
+                (Some(format!("https://{host}")), own)
+            }
+            (_, named) => (
+                None,
+                named.with_context(|| {
+                    format!(
+                        "no remote says whose pull request {number} is: write OWNER/REPO#{number}"
+                    )
+                })?,
+            ),
+        },
+    };
+    Ok((site, conclave_core::access::repository_name(&name).map_err(anyhow::Error::msg)?))
 }

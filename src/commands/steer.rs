@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use conclave_core::job::ReviewId;
 use conclave_core::time::Time;
 use conclave_proto::v1::{CancelReviewRequest, GetReviewRequest, RetryReviewRequest};
-use conclave_store::{Retried, Store};
+use conclave_store::Retried;
 
 use crate::cli::{Format, ShowArgs};
 use crate::client::{self, Client};
@@ -28,10 +28,8 @@ pub(super) async fn cancel(id: String, operator: &Operator) -> anyhow::Result<u8
 pub(super) async fn retry(args: ShowArgs, operator: &Operator) -> anyhow::Result<u8> {
     let client = Client::new(operator).await?;
     let id = ReviewId(args.id.clone());
-    if let Some(store) = &client.store
-        && store.review(&id).await?.is_some_and(|review| !store.runs(&review))
-    {
-        return retry_here(&id, store, args.output.format, operator).await;
+    if let Some(run) = LocalRun::resume(&id, &client, operator).await? {
+        return retry_here(&id, run, args.output.format, operator).await;
     }
     client
         .call(async |api| api.retry_review(RetryReviewRequest { id: id.0.clone() }).await)
@@ -43,15 +41,15 @@ pub(super) async fn retry(args: ShowArgs, operator: &Operator) -> anyhow::Result
 /// No service will run a review that a terminal began.
 async fn retry_here(
     id: &ReviewId,
-    store: &Store,
+    run: LocalRun,
     format: Format,
     operator: &Operator,
 ) -> anyhow::Result<u8> {
-    let model = operator
-        .model()?
+    operator
+        .audience()?
         .context("set CONCLAVE_MODEL to the model that is to run the failed passes")?;
     let interrupted = terminal::interruption()?;
-    match store.retry(id, Time::now() + local::PATIENCE).await? {
+    match run.store.retry(id, Time::now() + local::PATIENCE).await? {
         Retried::Reopened(_) => terminal::status("Retrying", &format!("review {id}")),
         Retried::NothingToRetry(state) if !state.is_final() => {
             bail!(
@@ -61,14 +59,15 @@ async fn retry_here(
         }
         _ => bail!("no job of this review failed: review the change again"),
     }
-    LocalRun::start(id, store, Some(model), operator)?.print(format, interrupted).await
+    run.wake().await;
+    run.print(format, interrupted).await
 }
 
 async fn print(client: &Client, ShowArgs { id, wait, output }: &ShowArgs) -> anyhow::Result<u8> {
     let got =
         client.call(async |api| api.get_review(GetReviewRequest { id: id.clone() }).await).await?;
     let mut review = got.review.context("the server's answer has no review")?;
-    if *wait && review.report.is_none() {
+    if *wait && !client::is_at_rest(&review) {
         review = client.wait(id).await?;
     }
     if review.report.is_some() {

@@ -1,5 +1,6 @@
 //! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
 
+mod forges;
 mod service;
 mod sources;
 mod units;
@@ -16,38 +17,56 @@ use crate::terminal;
 
 /// As in `conclave.toml`. In the environment each is in capitals, after `CONCLAVE_`.
 const KEYS: &[&str] = &[
+    "allow_approvals",
     "anthropic_version",
     "base_url",
+    "branches",
+    "catch_up",
     "concurrency",
     "context_tokens",
     "database_connections",
     "drain_timeout",
     "git_hosts",
+    "gitea_url",
+    "github_app_id",
+    "github_url",
+    "github_web_url",
+    "github_write_gap",
     "grpc",
     "home",
     "http",
     "job_lease",
+    "labels",
     "max_attempts",
     "max_backlog",
     "max_content_size",
     "max_diff_size",
     "max_files",
     "max_settings_size",
+    "max_webhook_size",
     "mirror_budget",
+    "mode",
     "model",
     "model_timeout",
     "nats_ca",
     "nats_cert",
     "nats_key",
     "nats_replicas",
+    "on_incomplete",
     "osv_url",
     "price",
+    "push_settle",
     "queue_window",
+    "repositories",
     "retention",
     "retry_backoff",
     "review_deadline",
     "server",
     "server_ca",
+    "skip_bots",
+    "skip_drafts",
+    "skip_labels",
+    "skip_repositories",
     "tls_cert",
     "tls_key",
 ];
@@ -56,10 +75,15 @@ const SECRETS: &[&str] = &[
     "anthropic_api_key",
     "api_key",
     "database_url",
+    "gitea_token",
+    "github_app_key",
+    "github_token",
     "nats_credentials",
     "nats_url",
     "openai_api_key",
     "token",
+    "webhook_secret",
+    "webhook_secret_previous",
 ];
 
 /// Below this, the instructions leave no room for code.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use conclave_aggregator::AggregatorConfig;
 use conclave_core::attempt::AttemptPolicy;
+use conclave_forge::Forges;
 use conclave_gateway::{Audience, GatewayConfig, Osv};
 use conclave_queue::NatsSettings;
 use conclave_repo::Mirrors;
@@ -20,7 +21,11 @@ use super::{Operator, units};
 const MIN_LEASE: Duration = Duration::from_millis(100);
 
 impl Operator {
-    pub(crate) fn gateway(&self, audience: Option<Audience>) -> anyhow::Result<GatewayConfig> {
+    pub(crate) fn gateway(
+        &self,
+        audience: Option<Audience>,
+        forges: Forges,
+    ) -> anyhow::Result<GatewayConfig> {
         let AttemptPolicy { lease, max_attempts, .. } = self.attempts()?;
         let budget = self.0.parsed("mirror_budget", units::disk)?.unwrap_or(10 << 30);
         let home = self.home().unwrap_or_else(|_| std::env::temp_dir().join("conclave"));
@@ -34,14 +39,21 @@ impl Operator {
             limits: self.limits()?,
             hosts: self.0.parsed("git_hosts", str::parse)?.unwrap_or_default(),
             mirrors: Mirrors::new(home.join("mirrors"), budget),
+            forges,
+            terms: self.terms()?,
+            filters: self.filters()?,
+            settle: self.span("push_settle", Duration::from_secs(3))?,
+            catch_up: self.span("catch_up", Duration::from_mins(30))?,
         })
     }
 
-    pub(crate) fn aggregator(&self) -> anyhow::Result<AggregatorConfig> {
+    pub(crate) fn aggregator(&self, forges: Forges) -> anyhow::Result<AggregatorConfig> {
         Ok(AggregatorConfig {
             attempts: self.attempts()?,
             window: self.0.parsed("queue_window", units::count)?.unwrap_or(256),
             retention: self.span("retention", Duration::from_hours(30 * 24))?,
+            forges,
+            mode: self.terms()?.mode,
         })
     }
 
@@ -142,7 +154,7 @@ impl Operator {
         self.0.secret("token")
     }
 
-    fn span(&self, key: &str, usual: Duration) -> anyhow::Result<Duration> {
+    pub(super) fn span(&self, key: &str, usual: Duration) -> anyhow::Result<Duration> {
         Ok(self.0.parsed(key, units::span)?.unwrap_or(usual))
     }
 }

@@ -31,6 +31,31 @@ pub(super) fn span(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a time above 0, such as 500ms, 30s, 5m, 2h or 30d")
 }
 
+pub(super) fn switch(text: &str) -> Result<bool, &'static str> {
+    let words = [
+        ("true", true),
+        ("yes", true),
+        ("on", true),
+        ("1", true),
+        ("false", false),
+        ("no", false),
+        ("off", false),
+        ("0", false),
+    ];
+    choice(text, &words).map_err(|_| "expected true or false")
+}
+
+pub(super) fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let chosen =
+        choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| *value);
+    chosen.ok_or_else(|| {
+        format!(
+            "expected {}",
+            choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" or ")
+        )
+    })
+}
+
 fn scaled(text: &str, units: &[(&str, u64)]) -> Option<u64> {
     let text = text.replace(['_', ' '], "").to_ascii_lowercase();
     let (digits, unit) =

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use axum::serve::ListenerExt;
 use conclave_aggregator::Aggregator;
 use conclave_core::access::{Access, Repositories, Scope};
 use conclave_gateway::{Audience, Gateway};
@@ -63,13 +64,10 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     // The back stops last, because a draining worker still needs its aggregator.
     let (mut front, mut back) = (Crew::default(), Crew::default());
 
-    let listens = plays(Role::Gateway).then(|| SocketAddr::from(([127, 0, 0, 1], 8080)));
-    if let Some(address) = operator.address("http")?.or(listens) {
-        let listener = listen(address, "HTTP").await?;
-        let serve = axum::serve(listener, health.routes())
-            .with_graceful_shutdown(back.stop.clone().cancelled_owned());
-        back.tasks.spawn(async { Ok(serve.await?) });
-    }
+    let forges =
+        store.as_ref().map(|store| operator.forges(store)).transpose()?.unwrap_or_default();
+    let mut routes = health.routes();
+
     if plays(Role::Worker) {
         let model = operator.model()?;
         if model.is_none() {
@@ -79,7 +77,8 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         front.start(|stop| worker.run(stop));
     }
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Aggregator)) {
-        let aggregator = Aggregator::new(store.clone(), queue.clone(), operator.aggregator()?);
+        let aggregator =
+            Aggregator::new(store.clone(), queue.clone(), operator.aggregator(forges.clone())?);
         back.start(|stop| health.once_migrated(stop.clone(), aggregator.run(stop)));
     }
     let mut grpc = None;
@@ -90,7 +89,19 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
             context_tokens: operator.context_tokens()?.unwrap_or(Audience::USUAL_CONTEXT_TOKENS),
         };
         let audience = operator.audience()?.or((role != Role::All).then_some(unknown));
-        let gateway = Gateway::new(store.clone(), queue.clone(), operator.gateway(audience)?);
+        let (secrets, max_bytes) = operator.webhooks()?;
+        match (forges.is_empty(), secrets.is_empty()) {
+            (false, true) => {
+                tracing::warn!("CONCLAVE_WEBHOOK_SECRET is not set, so every webhook is refused")
+            }
+            (true, false) => {
+                tracing::warn!("no forge has credentials, so no pull request is reviewed")
+            }
+            _ => {}
+        }
+        let gateway =
+            Gateway::new(store.clone(), queue.clone(), operator.gateway(audience, forges)?);
+        routes = routes.merge(gateway.clone().webhook_routes(secrets, max_bytes));
         let listener =
             listen(operator.address("grpc")?.unwrap_or(([127, 0, 0, 1], 50051).into()), "GRPC")
                 .await?;
@@ -106,7 +117,18 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
             "CONCLAVE_TLS_CERT and CONCLAVE_TLS_KEY must be a PEM certificate and its key",
         )?;
         front.tasks.spawn(async { Ok(serve.await?) });
-        front.start(|stop| health.once_migrated(stop.clone(), gateway.plan_reviews(stop)));
+        front.start(|stop| health.once_migrated(stop.clone(), gateway.clone().plan_reviews(stop)));
+        front.start(|stop| health.once_migrated(stop.clone(), gateway.follow_pull_requests(stop)));
+    }
+    // It outlives the front, so that a webhook that comes during a drain is stored for another gateway.
+    let listens = plays(Role::Gateway).then(|| SocketAddr::from(([127, 0, 0, 1], 8080)));
+    if let Some(address) = operator.address("http")?.or(listens) {
+        let listener = listen(address, "HTTP")
+            .await?
+            .tap_io(|stream| stream.set_nodelay(true).unwrap_or_default());
+        let serve = axum::serve(listener, routes)
+            .with_graceful_shutdown(back.stop.clone().cancelled_owned());
+        back.tasks.spawn(async { Ok(serve.await?) });
     }
 
     let serve = async {

@@ -29,12 +29,17 @@ impl Aggregator {
         }
     }
 
-    /// Wakes the outbox when a gateway has planned a review.
-    pub(crate) async fn follow_plans(&self, mut notices: broadcast::Receiver<Notice>) {
+    /// Wakes the outbox and the errands when any process has moved a review on.
+    pub(crate) async fn follow_notices(&self, mut notices: broadcast::Receiver<Notice>) {
         loop {
             match notices.recv().await {
-                Ok(Notice::Planned(_)) | Err(RecvError::Lagged(_)) => self.outbox.notify_one(),
-                Ok(_) => {}
+                Ok(Notice::Progressed(_)) => {}
+                Ok(Notice::Planned(_)) | Err(RecvError::Lagged(_)) => {
+                    [&self.outbox, &self.checks].iter().for_each(|it| it.notify_one())
+                }
+                Ok(Notice::Ended(_)) => {
+                    [&self.checks, &self.posts].iter().for_each(|it| it.notify_one())
+                }
                 Err(RecvError::Closed) => std::future::pending().await,
             }
         }

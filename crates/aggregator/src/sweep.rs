@@ -9,6 +9,10 @@ use conclave_store::{StoreError, within};
 
 use crate::Aggregator;
 
+/// A forge can be asked to send a webhook again for this long.
+const REDELIVERY: Duration = Duration::from_hours(7 * 24);
+const TIDY_EVERY: u64 = 600;
+
 impl Aggregator {
     pub(crate) async fn sweep_for_ever(&self) {
         let lease = self.config.attempts.lease;
@@ -17,10 +21,15 @@ impl Aggregator {
         // of this process, each gets a lease's time to renew or to have its result read.
         let mut listening_since = Time::now();
         let mut failing = false;
-        loop {
+        for sweeps in 0u64.. {
             let started = Time::now();
             let deaf = self.queue.check().is_err();
-            let swept = self.sweep(!deaf && listening_since + lease <= started).await;
+            let swept = self
+                .sweep(
+                    !deaf && listening_since + lease <= started,
+                    sweeps.is_multiple_of(TIDY_EVERY),
+                )
+                .await;
             if let (Err(error), false) = (&swept, failing) {
                 tracing::warn!("sweeping is on hold: {error}");
             }
@@ -33,7 +42,7 @@ impl Aggregator {
         }
     }
 
-    async fn sweep(&self, judge_silence: bool) -> Result<(), StoreError> {
+    async fn sweep(&self, judge_silence: bool, tidy: bool) -> Result<(), StoreError> {
         // Read once: if the store stalls this sweep, it stalls the renewals too.
         let (policy, now) = (&self.config.attempts, Time::now());
         let (store, span) = (&self.store, policy.lease);
@@ -58,6 +67,9 @@ impl Aggregator {
             self.queue.notify(Notice::Ended(review)).await;
         }
         within(span, store.delete_ended_before(now - self.config.retention)).await?;
+        if tidy {
+            within(span, store.forget_before(now - self.config.retention.max(REDELIVERY))).await?;
+        }
         Ok(())
     }
 }

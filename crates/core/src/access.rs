@@ -108,7 +108,7 @@ pub fn repository_name(text: &str) -> Result<String, String> {
     }
 }
 
-fn matches(glob: &[u8], name: &[u8]) -> bool {
+pub(crate) fn matches(glob: &[u8], name: &[u8]) -> bool {
     let (mut in_glob, mut in_name) = (0, 0);
     // Only the last star is ever worth stretching.
     let mut star = None;

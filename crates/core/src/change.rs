@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::diff::FileDiff;
+use crate::pull_request::{Ci, Issue};
 
 /// Stands in for a secret. It never spans lines, so line numbers survive masking.
 pub const MASK: &str = "[masked secret]";
@@ -37,6 +38,9 @@ pub struct About {
     pub base_branch: Option<String>,
     pub head_branch: Option<String>,
     pub draft: bool,
+    /// For a pull request: the issues that it closes, and what CI says of its head.
+    pub issues: Vec<Issue>,
+    pub ci: Ci,
 }
 
 /// The files that steer a review. They never come from the change under review.

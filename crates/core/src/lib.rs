@@ -8,6 +8,7 @@ pub mod conclusion;
 pub mod diff;
 pub mod encoding;
 pub mod exclusion;
+pub mod filters;
 pub mod finding;
 pub mod gate;
 pub mod glob;

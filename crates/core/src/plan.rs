@@ -1,8 +1,14 @@
 //! The plan of a review: all that is settled before a model is asked anything.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Finding;
+use crate::diff::Hunk;
+use crate::finding::{Finding, Side};
+use crate::gate::Decided;
+use crate::job::JobKey;
 use crate::profile::Profile;
 use crate::report::{ChangeSummary, Excluded, Unreviewed, Versions};
 use crate::settings::Settings;
@@ -31,7 +37,15 @@ pub struct Plan {
     pub checks: Vec<Finding>,
     pub advisories: Vec<String>,
     pub warnings: Vec<String>,
+    /// By path.
+    pub hunks: BTreeMap<String, Vec<HunkLines>>,
+    /// The one part that grows: what has been decided at the gate.
+    pub decisions: Vec<Decided>,
 }
+
+/// The lines that a hunk shows, before the change and after it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HunkLines(pub Range<u32>, pub Range<u32>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedBundle {
@@ -48,6 +62,21 @@ impl Plan {
         }
     }
 
+    /// Whether one hunk shows all of these lines.
+    pub fn shows(&self, path: &str, side: Side, first: u32, last: u32) -> bool {
+        self.hunks.get(path).into_iter().flatten().any(|HunkLines(old, new)| {
+            let lines = if side == Side::Old { old } else { new };
+            lines.contains(&first) && lines.contains(&last)
+        })
+    }
+
+    /// The job whose result counts for `pass` over `bundle`. Each rerun starts a round that replaces the last.
+    pub fn job(&self, pass: &str, bundle: u32) -> JobKey {
+        let round =
+            self.decisions.iter().filter(|decided| decided.decision.reruns(pass)).count() as u32;
+        JobKey { pass: pass.into(), bundle, round }
+    }
+
     /// The bundles that go through `pass`, with their numbers.
     pub fn bundles_of<'a>(
         &'a self,
@@ -56,5 +85,16 @@ impl Plan {
         (0..)
             .zip(&self.bundles)
             .filter(move |(_, bundle)| bundle.passes.iter().any(|name| name == pass))
+    }
+}
+
+impl From<&Hunk> for HunkLines {
+    fn from(hunk: &Hunk) -> Self {
+        let lines = |start: u32, count: usize| start..start.saturating_add(count as u32);
+        let (old, new) = (
+            hunk.numbered().filter_map(|line| line.old),
+            hunk.numbered().filter_map(|line| line.new),
+        );
+        Self(lines(hunk.old_start, old.count()), lines(hunk.new_start, new.count()))
     }
 }

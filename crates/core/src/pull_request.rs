@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
 
+/// Each costs a request to the forge.
+const MAX_LINKED_ISSUES: usize = 5;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ForgeKind {
@@ -37,6 +40,8 @@ pub struct PullRequest {
     pub id: PullRequestId,
     /// Its web page.
     pub url: String,
+    /// Where the base repository is fetched from. It serves a fork's commits too.
+    pub clone_url: String,
     pub title: String,
     pub description: String,
     pub author: String,
@@ -102,6 +107,45 @@ impl ForgeKind {
             Self::Github => "github",
             Self::Gitea => "gitea",
         }
+    }
+}
+
+impl PullRequest {
+    /// What a review depends on. When it changes, a new generation supersedes the last.
+    pub fn revision(&self) -> String {
+        format!("{} {} {}", self.head, self.base_branch, if self.draft { "draft" } else { "ready" })
+    }
+
+    /// The issues of its own repository that it says it fixes, closes or resolves.
+    /// Another repository's may be private to it, and so is never read.
+    pub fn linked_issues(&self) -> Vec<u64> {
+        const KEYWORDS: [&str; 9] = [
+            "fix", "fixes", "fixed", "close", "closes", "closed", "resolve", "resolves", "resolved",
+        ];
+        let text = format!("{}\n{}", self.title, self.description).to_lowercase();
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let own = |place: &str| {
+            let page = place
+                .strip_suffix("/issues/")
+                .is_some_and(|url| self.url.to_lowercase().starts_with(&format!("{url}/pull")));
+            page || place
+                .strip_suffix('#')
+                .is_some_and(|name| name.is_empty() || name == self.id.repo.name)
+        };
+        let mut numbers = Vec::new();
+        for pair in words
+            .windows(2)
+            .filter(|pair| KEYWORDS.contains(&pair[0].trim_matches(|c: char| !c.is_alphabetic())))
+        {
+            let target = pair[1].trim_end_matches(|c: char| c.is_ascii_punctuation());
+            let place = target.trim_end_matches(|c: char| c.is_ascii_digit());
+            let number = target[place.len()..]
+                .parse()
+                .ok()
+                .filter(|number| own(place) && !numbers.contains(number));
+            numbers.extend(number.filter(|_| numbers.len() < MAX_LINKED_ISSUES));
+        }
+        numbers
     }
 }
 
@@ -180,6 +224,17 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn only_the_repositorys_own_issues_are_linked() {
+        let description = "Fixes #1, **closes:** Acme/Shop#2. (resolved https://git.test/acme/shop/issues/3)\nfixes #1 \
+            fixes other/shop#4 fixes https://git.test/acme/vault/issues/5 see #6 prefixes #7 fixes 8";
+        let url = "https://git.test/acme/shop/pull/9".into();
+        let mut pull_request =
+            PullRequest { url, description: description.into(), ..PullRequest::default() };
+        pull_request.id.repo.name = "acme/shop".into();
+        assert_eq!(pull_request.linked_issues(), [1, 2, 3]);
     }
 
     #[test]

@@ -153,7 +153,11 @@ impl Report {
             id,
             state,
             change: ChangeSummary { title, ..ChangeSummary::default() },
-            coverage: if state == State::Failed { Coverage::Failed } else { Coverage::Partial },
+            coverage: match state {
+                State::Failed => Coverage::Failed,
+                State::Skipped => Coverage::Skipped,
+                _ => Coverage::Partial,
+            },
             reason,
             usage: Usage::default().into(),
             ..Self::default()
@@ -169,7 +173,7 @@ impl Report {
     pub fn exit_code(&self) -> u8 {
         if !self.blocking.is_empty() {
             2
-        } else if self.coverage == Coverage::Failed {
+        } else if self.coverage == Coverage::Failed || self.state == State::Failed {
             1
         } else if !self.unreviewed.is_empty()
             || matches!(self.state, State::Cancelled | State::Superseded)

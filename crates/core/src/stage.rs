@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::finding::Finding;
+use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
 use crate::plan::Plan;
 use crate::profile::Pass;
@@ -36,14 +37,12 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
         }
         let mut open = false;
         for (bundle, _) in plan.bundles_of(&pass.name) {
-            match latest(jobs, &pass.name, bundle) {
+            let key = plan.job(&pass.name, bundle);
+            match jobs.get(&key) {
                 Some(outcome) => open |= outcome.is_none(),
                 None => {
                     open = true;
-                    ready.push((
-                        JobKey { pass: pass.name.clone(), bundle, round: 0 },
-                        brief(plan, pass, bundle, jobs),
-                    ));
+                    ready.push((key, brief(plan, pass, bundle, jobs)));
                 }
             }
         }
@@ -60,15 +59,9 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
     }
 }
 
-/// The last round of `pass` over `bundle`, which replaces the rounds before it.
-pub(crate) fn latest<'a>(jobs: &'a Jobs, pass: &str, bundle: u32) -> Option<&'a Option<Outcome>> {
-    let key = |round| JobKey { pass: pass.to_owned(), bundle, round };
-    jobs.range(key(0)..=key(u32::MAX)).next_back().map(|(_, outcome)| outcome)
-}
-
 /// What `pass` is told about `bundle`, given the jobs so far.
 pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
-    let seen = pass.sees.iter().filter_map(|name| latest(jobs, name, bundle)?.as_ref());
+    let seen = pass.sees.iter().filter_map(|name| jobs.get(&plan.job(name, bundle))?.as_ref());
     let mut earlier: Vec<&Finding> = seen.flat_map(|outcome| &outcome.findings).collect();
     earlier.sort_by_key(|finding| Reverse(finding.severity));
     let outline = |finding: &Finding| Finding {
@@ -77,9 +70,20 @@ pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
         suggestion: None,
         ..finding.clone()
     };
+    let mut instructions = pass.prompt.clone();
+    let rerun = plan
+        .decisions
+        .iter()
+        .map(|decided| &decided.decision)
+        .rfind(|decision| decision.reruns(&pass.name));
+    if let Some(Decision::Rerun { instruction, .. }) = rerun
+        && !instruction.is_empty()
+    {
+        instructions += &format!("\n\nThe person who asked for this review adds: {instruction}");
+    }
     Brief {
         pass: pass.name.clone(),
-        instructions: pass.prompt.clone(),
+        instructions,
         categories: pass.categories.clone(),
         language: plan.settings.language.clone(),
         advisories: if pass.advisories { plan.advisories.clone() } else { Vec::new() },

@@ -32,7 +32,7 @@ impl State {
         Self::Cancelled,
     ];
 
-    /// Nothing more happens to a review in a final state, unless a person retries it.
+    /// Nothing more happens to a review in a final state, unless a person takes it up again.
     pub fn is_final(self) -> bool {
         matches!(
             self,
@@ -43,15 +43,17 @@ impl State {
     pub fn can_become(self, next: Self) -> bool {
         use State::*;
         match (self, next) {
-            (from, Failed | Superseded | Cancelled) => !from.is_final(),
+            // A retry plans again or runs the jobs that failed, and a saved review can go back to the gate.
+            (Done | Failed | Cancelled, Queued | Running)
+            | (Done | Failed, Held | Posting | Done | Failed) => true,
+            (from, _) if from.is_final() => false,
+            (_, Failed | Superseded | Cancelled) => true,
             // A planner whose lease ran out is replaced by another.
-            (Queued | Planning, Planning) => true,
-            (Planning, Running | Done | Skipped) => true,
-            (Running, Held | Posting | Done) => true,
-            (Held, Running | Posting | Done) => true,
+            (Queued | Planning, Planning | Skipped) => true,
+            // That a review ran out of time before it was planned is posted too.
+            (Queued, Held | Posting) => true,
+            (Planning | Running | Held, Running | Held | Posting | Done) => true,
             (Posting, Done) => true,
-            // A retry plans again, or runs the jobs that failed.
-            (Done | Failed | Cancelled, Queued | Running) => true,
             _ => false,
         }
     }
@@ -81,12 +83,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_final_state_is_left_only_by_a_retry() {
-        for from in State::ALL.into_iter().filter(|state| state.is_final()) {
-            for next in State::ALL.into_iter().filter(|next| from.can_become(*next)) {
-                assert!(matches!(next, State::Queued | State::Running), "{from:?} became {next:?}");
-            }
+    fn a_review_that_was_stopped_is_never_posted_as_it_is() {
+        for from in [State::Skipped, State::Superseded, State::Cancelled] {
+            assert!(
+                ![State::Held, State::Posting, State::Done]
+                    .iter()
+                    .any(|next| from.can_become(*next))
+            );
         }
+        assert!(!State::ALL.iter().any(|next| State::Superseded.can_become(*next)));
     }
 
     #[test]

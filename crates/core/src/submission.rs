@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, SettingsFile};
 use crate::finding::Finding;
+use crate::pull_request::PullRequest;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
@@ -18,6 +19,8 @@ pub enum Source {
     Sent(Box<Masked>),
     /// Planning fetches it.
     Remote(Box<RemoteChange>),
+    /// Planning fetches the commits that the pull request had when it was read.
+    PullRequest { pull_request: Box<PullRequest>, settings: Option<SettingsFile> },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +72,23 @@ impl Source {
         match self {
             Self::Sent(masked) => &masked.change.about.title,
             Self::Remote(remote) => &remote.title,
+            Self::PullRequest { pull_request, .. } => &pull_request.title,
         }
+    }
+}
+
+impl RemoteChange {
+    /// Lays the caller's title and description, where given, over the change's own.
+    pub fn retitle(&self, title: &mut String, description: &mut String) {
+        for (own, given) in [(title, &self.title), (description, &self.description)] {
+            if !given.is_empty() {
+                own.clone_from(given);
+            }
+        }
+    }
+
+    pub fn describe(&self, mut pull_request: PullRequest) -> PullRequest {
+        self.retitle(&mut pull_request.title, &mut pull_request.description);
+        pull_request
     }
 }

@@ -45,6 +45,12 @@ struct Branch {
     #[serde(rename = "ref")]
     name: String,
     sha: String,
+    repo: Option<Repository>,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    clone_url: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +74,7 @@ impl Pull {
             id: PullRequestId { repo: repo.clone(), number: self.number },
             updated: self.updated(),
             url: self.html_url,
+            clone_url: self.base.repo.and_then(|repo| repo.clone_url).unwrap_or_default(),
             title: self.title,
             description: self.body.unwrap_or_default(),
             author_is_bot: self.user.as_ref().is_some_and(is_bot),

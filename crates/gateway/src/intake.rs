@@ -4,7 +4,7 @@ use conclave_checks::{mask_change, mask_text};
 use conclave_core::change::Change;
 use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
-use conclave_core::submission::{Choices, Masked, RemoteChange, Source, Submission};
+use conclave_core::submission::{Choices, Masked, RemoteChange, Submission};
 use conclave_core::time::Time;
 use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
 
@@ -24,10 +24,7 @@ pub fn admit(mut change: Change, choices: &Choices) -> Result<Masked, Refusal> {
 }
 
 /// The same for a change that is yet to be fetched.
-pub(crate) fn admit_remote(
-    mut remote: RemoteChange,
-    choices: &Choices,
-) -> Result<RemoteChange, Refusal> {
+pub fn admit_remote(mut remote: RemoteChange, choices: &Choices) -> Result<RemoteChange, Refusal> {
     let settings = remote.settings.iter_mut().flat_map(|file| &mut file.text);
     for text in [&mut remote.title, &mut remote.description].into_iter().chain(settings) {
         *text = mask_text(text).into_owned();
@@ -48,11 +45,10 @@ impl Gateway {
     pub async fn accept_local(
         &self,
         id: &ReviewId,
-        masked: Masked,
-        choices: Choices,
+        repository: String,
+        submission: Submission,
     ) -> Result<(), StoreError> {
-        let submission = Submission { source: Source::Sent(masked.into()), choices };
-        self.accept(self.seal(id.clone(), String::new(), None, submission)).await.map(drop)
+        self.accept(self.seal(id.clone(), repository, None, submission)).await.map(drop)
     }
 
     pub(crate) fn seal(

@@ -1,16 +1,23 @@
 //! Takes changes in and plans their reviews.
 
 mod advisories;
+mod catch_up;
+mod fetching;
+mod generations;
 mod grpc;
 mod intake;
 mod planner;
 mod planning;
 mod tokens;
+mod webhooks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use conclave_core::change::Limits;
+use conclave_core::filters::Filters;
+use conclave_core::posting::Terms;
+use conclave_forge::Forges;
 use conclave_queue::Queue;
 use conclave_repo::{Hosts, Mirrors};
 use conclave_store::Store;
@@ -19,7 +26,8 @@ use tokio::sync::Notify;
 use crate::grpc::watchers::Watchers;
 
 pub use advisories::Osv;
-pub use intake::{Refusal, admit, new_id};
+pub use fetching::PlanError;
+pub use intake::{Refusal, admit, admit_remote, new_id};
 pub use planning::{Audience, Planned, Survey};
 pub use tokens::issue_token;
 
@@ -29,6 +37,8 @@ pub struct Gateway {
     config: GatewayConfig,
     /// Wakes the planner.
     accepted: Notify,
+    /// Wakes the reader of pull requests.
+    hinted: Notify,
     watchers: Watchers,
 }
 
@@ -48,6 +58,13 @@ pub struct GatewayConfig {
     /// Where repositories may be fetched from.
     pub hosts: Hosts,
     pub mirrors: Mirrors,
+    pub forges: Forges,
+    pub terms: Terms,
+    pub filters: Filters,
+    /// How long a push is left before it is reviewed, so that a burst of them gives one review.
+    pub settle: Duration,
+    /// How often a forge is searched for pull requests whose webhooks were missed.
+    pub catch_up: Duration,
 }
 
 impl Gateway {
@@ -57,6 +74,7 @@ impl Gateway {
             queue,
             config,
             accepted: Notify::new(),
+            hinted: Notify::new(),
             watchers: Watchers::default(),
         })
     }

@@ -3,31 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source, Submission};
+use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
-use conclave_repo::{Remote, RepoError, Wanted};
-use conclave_store::{Advanced, PlanLease, StoreError, within};
+use conclave_store::{Advanced, PlanLease, within};
 use tokio::sync::Semaphore;
-use tokio::task::{JoinError, spawn_blocking};
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use crate::planning::{Planned, Survey};
-use crate::{Gateway, Refusal};
+use crate::{Gateway, PlanError};
 
+/// The longest that a person at a terminal is kept waiting for a forge's rate limit.
+const TERMINAL_PATIENCE: Duration = Duration::from_mins(1);
+/// Between attempts, where the lease would make it longer.
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// Each may hold a whole change in memory.
 const PLANS_AT_ONCE: u32 = 4;
-
-#[derive(Debug, thiserror::Error)]
-enum PlanError {
-    /// No later attempt can go better.
-    #[error("{0}")]
-    Final(String),
-    #[error("{0}")]
-    Transient(String),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
 
 impl Gateway {
     /// Returns once `stop` is cancelled and the plans under way are saved.
@@ -48,7 +40,7 @@ impl Gateway {
                 Err(error) => tracing::warn!("no review can be planned for now: {error}"),
             }
             // Intake wakes this at once. The timer finds what another gateway left behind.
-            let patience = (self.config.lease / 4).min(Duration::from_secs(1));
+            let patience = (self.config.lease / 4).min(Duration::from_millis(500));
             stop.run_until_cancelled(tokio::time::timeout(patience, self.accepted.notified()))
                 .await;
         }
@@ -68,13 +60,20 @@ impl Gateway {
                 }
                 Err(PlanError::Transient(reason)) if lease.attempt() < self.config.max_attempts => {
                     tracing::warn!(review.id = %review, "planning will start again: {reason}");
-                    let again = Time::now() + self.config.lease / 2 * lease.attempt();
+                    let again =
+                        Time::now() + (self.config.lease / 2).min(LONGEST_PAUSE) * lease.attempt();
                     self.store.hold_planning(&lease, again).await.map(|_| Advanced::Not)
                 }
-                Err(PlanError::Final(reason) | PlanError::Transient(reason)) => {
-                    self.store.fail_planning(&lease, &reason, Time::now()).await
+                Err(PlanError::Limited(until))
+                    if self.config.terms.terminal.is_none()
+                        || until < Time::now() + TERMINAL_PATIENCE =>
+                {
+                    self.store.defer_planning(&lease, until).await.map(|()| Advanced::Not)
                 }
                 Err(PlanError::Store(error)) => Err(error),
+                Err(error) => {
+                    self.store.fail_planning(&lease, &error.to_string(), Time::now()).await
+                }
             }
         };
         match within(self.config.lease, save).await {
@@ -110,44 +109,16 @@ impl Gateway {
         let submission = spawn_blocking(move || sealed.open())
             .await?
             .map_err(|error| PlanError::Final(error.to_string()))?;
-        self.plan_submission(submission).await
-    }
-
-    async fn fetch(&self, remote: RemoteChange, choices: Choices) -> Result<Masked, PlanError> {
-        let RemoteChange { url, revisions, title, description, settings } = remote;
-        let remote = Remote::parse(&url).map_err(PlanError::Final)?;
-        if !self.config.hosts.allow(&remote) {
-            return Err(PlanError::Final(format!(
-                "{remote} is no longer on a host that CONCLAVE_GIT_HOSTS lists"
-            )));
-        }
-        let wanted = match revisions {
-            Revisions::Range { base, head } => Wanted::Range { base, head },
-            Revisions::PullRequest { number } => {
-                Wanted::PullRequest { number, base: None, head: None }
-            }
-        };
-        let mut change =
-            self.config.mirrors.load(&remote, None, &wanted, &self.config.limits).await?.change;
-        for (own, given) in
-            [(&mut change.about.title, title), (&mut change.about.description, description)]
-        {
-            if !given.is_empty() {
-                *own = given;
-            }
-        }
-        change.rules.settings = settings.or(change.rules.settings);
-        Ok(spawn_blocking(move || crate::admit(change, &choices)).await??)
+        self.plan_submission(lease, submission).await
     }
 
     async fn plan_submission(
         &self,
+        lease: &PlanLease,
         Submission { source, choices }: Submission,
     ) -> Result<Planned, PlanError> {
-        let masked = match source {
-            Source::Sent(masked) => *masked,
-            Source::Remote(remote) => self.fetch(*remote, choices.clone()).await?,
-        };
+        let source = self.identify(lease, source, &choices).await?;
+        let masked = self.config.fetch(source, &choices).await?;
         let mut survey = spawn_blocking(move || Survey::new(masked, &choices)).await??;
         if let Some(osv) = &self.config.osv {
             let (change, dependencies) = survey.dependencies();
@@ -156,25 +127,5 @@ impl Gateway {
         }
         let audience = self.config.audience.clone();
         Ok(spawn_blocking(move || survey.plan(audience.as_ref())).await?)
-    }
-}
-
-impl From<JoinError> for PlanError {
-    fn from(error: JoinError) -> Self {
-        tracing::error!("planning failed: {error}");
-        Self::Final("planning hit a bug in Conclave: please report it, with the log".into())
-    }
-}
-
-impl From<RepoError> for PlanError {
-    fn from(error: RepoError) -> Self {
-        let reason = conclave_checks::mask_text(&error.to_string()).into_owned();
-        if error.is_transient() { Self::Transient(reason) } else { Self::Final(reason) }
-    }
-}
-
-impl From<Refusal> for PlanError {
-    fn from(refusal: Refusal) -> Self {
-        Self::Final(refusal.0)
     }
 }

@@ -1,15 +1,23 @@
 //! Moves a review on, inside the transaction that gave it cause. Core decides where to.
 
+use std::time::Duration;
+
 use conclave_core::conclusion::{Ending, conclude};
+use conclave_core::gate::{Decided, Decision};
 use conclave_core::job::{JobKey, Outcome, ReviewId};
 use conclave_core::plan::Plan;
+use conclave_core::posting::{Mode, Route};
 use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
 use conclave_core::stage::{self, Jobs, Stage};
 use conclave_core::state::State;
 use conclave_core::time::Time;
 
-use crate::{Result, StoreError, Tx, documents, locking, small};
+use crate::{ErrandKind, Post, Result, StoreError, Tx, documents, errands, locking, posts, small};
+
+/// After these, a review that waits for a person, or for the forge, ends unposted.
+const LONGEST_HOLD: Duration = Duration::from_hours(30 * 24);
+const LONGEST_POSTING: Duration = Duration::from_hours(24);
 
 /// What a write did to its review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +28,7 @@ pub enum Advanced {
     Stored,
     /// There are jobs to offer.
     Ready,
+    /// No job of it is open any more. It may yet be held or posted.
     Ended,
 }
 
@@ -30,20 +39,24 @@ pub(crate) struct Locked {
     pub title: String,
     pub runner: String,
     pub plan_attempts: i64,
+    /// It is of a pull request.
+    pub posts: bool,
 }
 
 pub(crate) async fn lock(tx: &mut Tx, review: &ReviewId) -> Result<Option<Locked>> {
-    let sql = "SELECT state, title, runner, plan_attempts FROM reviews WHERE id = $1 FOR UPDATE";
+    let sql =
+        "SELECT state, title, runner, plan_attempts, posts FROM reviews WHERE id = $1 FOR UPDATE";
     let query = sqlx::query_as(locking(tx.backend_name() == "PostgreSQL", sql));
-    let row: Option<(String, String, String, i64)> =
+    let row: Option<(String, String, String, i64, i64)> =
         query.bind(&review.0).fetch_optional(&mut **tx).await?;
-    let Some((state, title, runner, plan_attempts)) = row else { return Ok(None) };
+    let Some((state, title, runner, plan_attempts, posts)) = row else { return Ok(None) };
     Ok(Some(Locked {
         id: review.clone(),
         state: state_named(&state)?,
         title,
         runner,
         plan_attempts,
+        posts: posts != 0,
     }))
 }
 
@@ -69,7 +82,8 @@ pub(crate) async fn next_stage(
     match stage::next(plan, jobs) {
         Stage::Wait => Ok(Advanced::Stored),
         Stage::Conclude => {
-            end(tx, review, &conclude(&review.id, plan, jobs, Ending::Finished), now).await?;
+            end(tx, review, conclude(&review.id, plan, jobs, Ending::Finished), Some(plan), now)
+                .await?;
             Ok(Advanced::Ended)
         }
         Stage::Run(ready) => {
@@ -91,49 +105,159 @@ pub(crate) async fn next_stage(
                 check_move(review, State::Running)?;
                 let query = sqlx::query("UPDATE reviews SET state = 'running' WHERE id = $1");
                 query.bind(&review.id.0).execute(&mut **tx).await?;
+                update_check(tx, review, now).await?;
             }
             Ok(Advanced::Ready)
         }
     }
 }
 
-/// Concludes a review with the results that it has, and kills its open jobs.
+/// Concludes a review with the results that it has, and kills its open jobs. Returns its new state.
 pub(crate) async fn stop(tx: &mut Tx, review: &Locked, ending: Ending, now: Time) -> Result<State> {
+    if ending == Ending::Overdue && matches!(review.state, State::Held | State::Posting) {
+        return give_up_posting(tx, review, now).await;
+    }
     let concluded = async { Ok(plan(tx, review).await?.zip(Some(jobs(tx, review).await?))) };
-    let state = if ending == Ending::Cancelled { State::Cancelled } else { State::Failed };
-    let report = match concluded.await {
-        Ok(Some((plan, jobs))) => conclude(&review.id, &plan, &jobs, ending),
+    let (report, plan) = match concluded.await {
+        Ok(Some((plan, jobs))) => (conclude(&review.id, &plan, &jobs, ending), Some(plan)),
         // Even a review that cannot be read any more must reach a final state.
         Ok(None) | Err(StoreError::Damaged(_)) => {
-            Report::bare(review.id.clone(), review.title.clone(), state, ending.reason().into())
+            let state = ending.state().unwrap_or(State::Failed);
+            (
+                Report::bare(
+                    review.id.clone(),
+                    review.title.clone(),
+                    state,
+                    ending.reason().into(),
+                ),
+                None,
+            )
         }
         Err(error) => return Err(error),
     };
-    sqlx::query("UPDATE jobs SET state = 'stopped', holder = '' WHERE review_id = $1 AND state NOT IN ('done', 'dead')")
-        .bind(&review.id.0)
-        .execute(&mut **tx)
-        .await?;
-    end(tx, review, &report, now).await?;
+    let sql = "UPDATE jobs SET state = 'stopped', holder = ''
+               WHERE review_id = $1 AND state IN ('waiting', 'offered', 'leased')";
+    sqlx::query(sql).bind(&review.id.0).execute(&mut **tx).await?;
+    end(tx, review, report, plan.as_ref(), now).await
+}
+
+/// The review is kept, and a person can still post it.
+async fn give_up_posting(tx: &mut Tx, review: &Locked, now: Time) -> Result<State> {
+    let report = documents::get::<Report>(&mut **tx, &review.id, documents::REPORT).await?;
+    let mut report = report.and_then(|report| report.open().ok()).unwrap_or_default();
+    report.pull_request.get_or_insert_default().held = None;
+    if review.state == State::Posting || !report.state.is_final() {
+        report.state = State::Failed;
+        report
+            .warnings
+            .insert(0, "The review could not be posted: the forge was away for too long.".into());
+    }
+    save(tx, review, &report, report.state, now).await?;
     Ok(report.state)
 }
 
-pub(crate) async fn end(tx: &mut Tx, review: &Locked, report: &Report, now: Time) -> Result<()> {
-    check_move(review, report.state)?;
+/// Stores a review's report, and returns the state that it is then in.
+pub(crate) async fn end(
+    tx: &mut Tx,
+    review: &Locked,
+    report: Report,
+    plan: Option<&Plan>,
+    now: Time,
+) -> Result<State> {
+    route(tx, review, report, plan, None, now).await
+}
+
+/// The same, after `decision` if there was one.
+pub(crate) async fn route(
+    tx: &mut Tx,
+    review: &Locked,
+    mut report: Report,
+    plan: Option<&Plan>,
+    decision: Option<&Decision>,
+    now: Time,
+) -> Result<State> {
+    let post = if review.posts { posts::post(&mut **tx, &review.id).await? } else { None };
+    let mut state = report.state;
+    if let Some(Post { destination, .. }) = post {
+        match destination.route(&mut report, plan, decision) {
+            Route::Keep => {}
+            Route::Hold => state = State::Held,
+            Route::Post => state = State::Posting,
+            Route::AutoPost => {
+                state = State::Posting;
+                report.decisions.push(Decided {
+                    who: "conclave".into(),
+                    at: now,
+                    decision: Decision::AutoPost,
+                });
+                if let Some(plan) = plan {
+                    let plan = Plan { decisions: report.decisions.clone(), ..plan.clone() };
+                    documents::put(tx, &review.id, documents::PLAN, Sealed::new(&plan)).await?;
+                }
+            }
+        }
+        // A skipped review is not posted, but it lifts the block that an earlier one may have left.
+        let lifts = state == State::Skipped
+            && destination.terms.mode == Mode::Enforce
+            && destination.terms.terminal.is_none();
+        if state == State::Posting || lifts {
+            posts::unsettle(tx, review, &destination, now).await?;
+        }
+    }
+    save(tx, review, &report, state, now).await?;
+    Ok(state)
+}
+
+/// While a review is held or being posted, its stored report has the state that it is to end in.
+pub(crate) async fn save(
+    tx: &mut Tx,
+    review: &Locked,
+    report: &Report,
+    state: State,
+    now: Time,
+) -> Result<()> {
+    check_move(review, state)?;
     documents::put(tx, &review.id, documents::REPORT, Sealed::new(report)).await?;
-    sqlx::query(
-        "UPDATE reviews SET state = $2, action = $3, coverage = $4, ended_at = $5 WHERE id = $1",
-    )
-    .bind(&review.id.0)
-    .bind(report.state.as_str())
-    .bind(report.action.as_str())
-    .bind(report.coverage.as_str())
-    .bind(now.0)
-    .execute(&mut **tx)
-    .await?;
+    let deadline = now + if state == State::Held { LONGEST_HOLD } else { LONGEST_POSTING };
+    sqlx::query("UPDATE reviews SET state = $2, action = $3, coverage = $4, ended_at = $5, deadline_at = $6 WHERE id = $1")
+        .bind(&review.id.0)
+        .bind(state.as_str())
+        .bind(report.action.as_str())
+        .bind(report.coverage.as_str())
+        .bind(state.is_final().then_some(now.0))
+        .bind(deadline.0)
+        .execute(&mut **tx)
+        .await?;
+    update_check(tx, review, now).await
+}
+
+/// Takes a concluded review back to `state`, to be planned or run.
+pub(crate) async fn reopen(
+    tx: &mut Tx,
+    review: &Locked,
+    state: State,
+    deadline: Time,
+    now: Time,
+) -> Result<()> {
+    check_move(review, state)?;
+    documents::delete(tx, &review.id, documents::REPORT).await?;
+    let query = sqlx::query(
+        "UPDATE reviews SET state = $2, deadline_at = $3, action = NULL, coverage = NULL, ended_at = NULL,
+                            plan_attempts = 0, plan_due_at = 0
+         WHERE id = $1",
+    );
+    query.bind(&review.id.0).bind(state.as_str()).bind(deadline.0).execute(&mut **tx).await?;
+    update_check(tx, review, now).await
+}
+
+async fn update_check(tx: &mut Tx, review: &Locked, now: Time) -> Result<()> {
+    if review.posts {
+        errands::ask(&mut **tx, &review.runner, ErrandKind::Check, &review.id.0, now).await?;
+    }
     Ok(())
 }
 
-pub(crate) fn check_move(review: &Locked, next: State) -> Result<()> {
+fn check_move(review: &Locked, next: State) -> Result<()> {
     if review.state.can_become(next) { Ok(()) } else { Err(StoreError::Move(review.state, next)) }
 }
 
@@ -142,9 +266,9 @@ pub(crate) async fn plan(tx: &mut Tx, review: &Locked) -> Result<Option<Plan>> {
     Ok(sealed.map(|sealed| sealed.open()).transpose()?)
 }
 
-async fn jobs(tx: &mut Tx, review: &Locked) -> Result<Jobs> {
+pub(crate) async fn jobs(tx: &mut Tx, review: &Locked) -> Result<Jobs> {
     let rows: Vec<(String, i64, i64, Option<Vec<u8>>)> = sqlx::query_as(
-        "SELECT pass, bundle, round, CASE WHEN state IN ('done', 'dead') THEN outcome END FROM jobs WHERE review_id = $1",
+        "SELECT pass, bundle, round, CASE WHEN state IN ('done', 'dead', 'replaced') THEN outcome END FROM jobs WHERE review_id = $1",
     )
     .bind(&review.id.0)
     .fetch_all(&mut **tx)

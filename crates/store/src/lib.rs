@@ -4,11 +4,16 @@
 
 mod advance;
 mod connect;
+mod decisions;
 mod documents;
+mod errands;
+mod lanes;
 mod leases;
 mod listing;
 mod outbox;
 mod planning;
+mod posts;
+mod pull_requests;
 mod reviews;
 mod sweep;
 mod tokens;
@@ -19,8 +24,13 @@ use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
 
 pub use advance::Advanced;
 pub use connect::within;
+pub use decisions::Undecided;
+pub use errands::{Errand, ErrandKind, Next};
+pub use lanes::Lane;
 pub use listing::{DeadJob, Filter, Listed, PassProgress};
 pub use planning::PlanLease;
+pub use posts::{Pending, Post, Settled};
+pub use pull_requests::{Observed, Tracked};
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};
 pub use tokens::Token;
 

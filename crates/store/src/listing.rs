@@ -70,7 +70,7 @@ impl Store {
         query.bind(&review.0).fetch_optional(&self.pool).await?.map(listed).transpose()
     }
 
-    /// `None` until the review has been concluded.
+    /// `None` until the review has been concluded. While it is held or being posted, `state` is the one to come.
     pub async fn report(&self, review: &ReviewId) -> Result<Option<Report>> {
         let sealed = documents::get::<Report>(&self.pool, review, documents::REPORT).await?;
         Ok(sealed.map(|sealed| sealed.open()).transpose()?)

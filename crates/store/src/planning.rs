@@ -26,6 +26,10 @@ impl PlanLease {
         &self.review
     }
 
+    pub(crate) fn is_held(&self, review: &Locked) -> bool {
+        review.state == State::Planning && review.plan_attempts == self.attempt
+    }
+
     /// Counts from 1.
     pub fn attempt(&self) -> u32 {
         small(self.attempt)
@@ -60,6 +64,19 @@ impl Store {
         let query = "UPDATE reviews SET plan_due_at = $3 WHERE id = $1 AND plan_attempts = $2 AND state = 'planning'";
         let query = sqlx::query(query).bind(&lease.review.0).bind(lease.attempt).bind(until.0);
         Ok(query.execute(&self.pool).await?.rows_affected() > 0)
+    }
+
+    /// Gives the lease up until `until`, and the attempt back: the review is not at fault for a rate limit.
+    pub async fn defer_planning(&self, lease: &PlanLease, until: Time) -> Result<()> {
+        let sql = "UPDATE reviews SET plan_due_at = $3, plan_attempts = plan_attempts - 1
+                   WHERE id = $1 AND plan_attempts = $2 AND state = 'planning'";
+        sqlx::query(sql)
+            .bind(&lease.review.0)
+            .bind(lease.attempt)
+            .bind(until.0)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
     }
 
     /// Stores the plan together with the first jobs, or with the report if there is nothing for a model to do.
@@ -103,7 +120,7 @@ impl Store {
         };
         let report =
             Report::bare(review.id.clone(), review.title.clone(), State::Failed, reason.into());
-        advance::end(&mut tx, &review, &report, now).await?;
+        advance::end(&mut tx, &review, report, None, now).await?;
         tx.commit().await?;
         Ok(Advanced::Ended)
     }
@@ -111,9 +128,6 @@ impl Store {
     async fn lock_planning(&self, lease: &PlanLease) -> Result<Option<(Tx, Locked)>> {
         let mut tx = self.begin().await?;
         let review = advance::lock(&mut tx, &lease.review).await?;
-        let held = |review: &Locked| {
-            review.state == State::Planning && review.plan_attempts == lease.attempt
-        };
-        Ok(review.filter(held).map(|review| (tx, review)))
+        Ok(review.filter(|review| lease.is_held(review)).map(|review| (tx, review)))
     }
 }

@@ -49,13 +49,26 @@ impl Store {
     /// After `New`, the review reaches a final state whichever process dies.
     pub async fn accept(&self, review: NewReview, max_backlog: u32, now: Time) -> Result<Accepted> {
         let mut tx = self.begin().await?;
+        let accepted = self.insert_review(&mut tx, review, max_backlog, Time(0), now).await?;
+        tx.commit().await?;
+        Ok(accepted)
+    }
+
+    pub(crate) async fn insert_review(
+        &self,
+        tx: &mut Tx,
+        review: NewReview,
+        max_backlog: u32,
+        plan_at: Time,
+        now: Time,
+    ) -> Result<Accepted> {
         let (key, hash) =
             review.key.as_ref().map(|key| (key.key.clone(), key.hash.clone())).unzip();
         let inserted = sqlx::query(
             "INSERT INTO reviews (id, runner, repository, title, request_key, request_hash, state,
                                   plan_due_at, created_at, deadline_at)
-             SELECT $1, $2, $3, $4, $5, $6, 'queued', 0, $7, $8
-             WHERE (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND runner = $2) < $9
+             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8
+             WHERE (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND runner = $2 AND state <> 'held') < $9
              ON CONFLICT (repository, request_key) WHERE request_key IS NOT NULL DO NOTHING",
         )
         .bind(&review.id.0)
@@ -67,13 +80,13 @@ impl Store {
         .bind(now.0)
         .bind(review.deadline.0)
         .bind(i64::from(max_backlog))
-        .execute(&mut *tx)
+        .bind(plan_at.0)
+        .execute(&mut **tx)
         .await?;
         if inserted.rows_affected() == 0 {
-            return why_not(&mut tx, &review).await;
+            return why_not(tx, &review).await;
         }
-        documents::put(&mut tx, &review.id, documents::SUBMISSION, review.submission).await?;
-        tx.commit().await?;
+        documents::put(tx, &review.id, documents::SUBMISSION, review.submission).await?;
         Ok(Accepted::New)
     }
 
@@ -115,14 +128,8 @@ impl Store {
             0 => State::Queued,
             _ => State::Running,
         };
-        advance::check_move(&locked, state)?;
-        documents::delete(&mut tx, review, documents::REPORT).await?;
-        let reopen = sqlx::query(
-            "UPDATE reviews SET state = $2, deadline_at = $3, action = NULL, coverage = NULL, ended_at = NULL,
-                                plan_attempts = 0, plan_due_at = 0
-             WHERE id = $1",
-        );
-        reopen.bind(&review.0).bind(state.as_str()).bind(deadline.0).execute(&mut *tx).await?;
+        // The time only orders the check's errand, which is due at once.
+        advance::reopen(&mut tx, &locked, state, deadline, Time(0)).await?;
         tx.commit().await?;
         Ok(Retried::Reopened(state))
     }

@@ -32,11 +32,25 @@ impl Store {
         Ok(query.bind(now.0).fetch_all(&self.pool).await?.into_iter().map(ReviewId).collect())
     }
 
+    /// Deletes what is kept only to recognise a repeated webhook or a reopened pull request.
+    pub async fn forget_before(&self, cutoff: Time) -> Result<()> {
+        for sql in [
+            "DELETE FROM deliveries WHERE received_at < $1",
+            "DELETE FROM pull_requests WHERE idle_since < $1",
+            "DELETE FROM errands WHERE runner <> '' AND due_at < $1 AND due_at > 0",
+        ] {
+            sqlx::query(sql).bind(cutoff.0).execute(&self.pool).await?;
+        }
+        Ok(())
+    }
+
     /// Deletes a batch of the reviews that ended before `cutoff`, with their code. Returns how many.
+    /// A terminal leaves the service's alone, since it may not know how long they are to be kept.
     pub async fn delete_ended_before(&self, cutoff: Time) -> Result<u64> {
         let query = sqlx::query(
-            "DELETE FROM reviews WHERE ended_at < $1 AND id IN (SELECT id FROM reviews WHERE ended_at < $1 ORDER BY ended_at LIMIT 200)",
+            "DELETE FROM reviews WHERE ended_at < $1 AND id IN (
+                 SELECT id FROM reviews WHERE ended_at < $1 AND (runner <> '' OR $2 = '') ORDER BY ended_at LIMIT 200)",
         );
-        Ok(query.bind(cutoff.0).execute(&self.pool).await?.rows_affected())
+        Ok(query.bind(cutoff.0).bind(&self.runner).execute(&self.pool).await?.rows_affected())
     }
 }

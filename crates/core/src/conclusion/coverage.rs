@@ -5,7 +5,7 @@ use crate::finding::CHECKS_PASS;
 use crate::job::Outcome;
 use crate::plan::Plan;
 use crate::report::{Coverage, PassReport, PassStatus, Unreviewed};
-use crate::stage::{Jobs, latest};
+use crate::stage::Jobs;
 
 /// A pass over hundreds of bundles has as many summaries, and nobody would read them.
 const MAX_SUMMARIES: usize = 4;
@@ -39,7 +39,7 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
     for pass in &plan.profile.passes {
         let first = outcomes.len();
         for (number, bundle) in plan.bundles_of(&pass.name).filter(|_| !no_model) {
-            let outcome = latest(jobs, &pass.name, number).and_then(Option::as_ref);
+            let outcome = jobs.get(&plan.job(&pass.name, number)).and_then(Option::as_ref);
             outcomes.extend(outcome);
             let (paths, reason) = match outcome {
                 None => (bundle.paths.as_slice(), ending.reason()),
@@ -70,7 +70,7 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
 
     let failed: Vec<&PassReport> =
         passes.iter().filter(|pass| pass.status == PassStatus::Error).collect();
-    let (coverage, shortfall) = if ending == Ending::Cancelled {
+    let (coverage, shortfall) = if ending.state().is_some() {
         (Coverage::Partial, ending.reason().to_owned())
     } else if let Some(first) = failed.first().filter(|_| !read_any) {
         (

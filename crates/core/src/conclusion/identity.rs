@@ -40,7 +40,7 @@ pub(super) fn gather(plan: &Plan, outcomes: &[&Outcome]) -> (Vec<Finding>, Vec<D
 }
 
 /// A hash of the file, the kind of concern and the code, so that it outlasts moved lines and other wording.
-fn fingerprint(finding: &Finding) -> String {
+pub(super) fn fingerprint(finding: &Finding) -> String {
     let kind = finding.rule.as_ref().or(finding.category.as_ref()).unwrap_or(&finding.pass);
     let mut hasher = blake3::Hasher::new();
     for part in [finding.file.as_deref().unwrap_or_default(), kind] {

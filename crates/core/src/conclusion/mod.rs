@@ -1,6 +1,7 @@
 //! From a plan and its results to a report. Code, not a model, decides everything here.
 
 mod coverage;
+mod edits;
 mod identity;
 mod merge;
 mod sift;
@@ -25,6 +26,9 @@ pub enum Ending {
     Finished,
     Overdue,
     Cancelled,
+    Superseded,
+    /// Its pull request was.
+    Closed,
 }
 
 impl Ending {
@@ -34,6 +38,17 @@ impl Ending {
             Self::Finished => "the pass never reported",
             Self::Overdue => "the review ran past its deadline (CONCLAVE_REVIEW_DEADLINE)",
             Self::Cancelled => "the review was cancelled",
+            Self::Superseded => "the pull request has moved on",
+            Self::Closed => "the pull request was closed",
+        }
+    }
+
+    /// The review's state, where that does not depend on its results.
+    pub fn state(self) -> Option<State> {
+        match self {
+            Self::Finished | Self::Overdue => None,
+            Self::Cancelled | Self::Closed => Some(State::Cancelled),
+            Self::Superseded => Some(State::Superseded),
         }
     }
 }
@@ -53,6 +68,12 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
     suppress::mark(&plan.settings, &mut findings, &mut warnings);
     merge::duplicates(&plan.profile, &mut findings, &mut dropped);
     sift::ration_nits(plan, &mut findings, &mut dropped);
+    let asked = edits::apply(plan, &mut findings, &mut dropped);
+    for finding in &mut findings {
+        let place = finding.file.as_ref().zip(finding.line_start.zip(finding.line_end));
+        finding.inline =
+            place.is_some_and(|(path, (first, last))| plan.shows(path, finding.side, first, last));
+    }
     findings.sort_by(|a, b| {
         (Reverse(a.severity), &a.file, a.line_start).cmp(&(
             Reverse(b.severity),
@@ -61,7 +82,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         ))
     });
 
-    let verdict = verdict::decide(plan, &findings, read.coverage, &read.shortfall);
+    let verdict = verdict::decide(plan, &findings, asked, read.coverage, &read.shortfall);
     let open = || findings.iter().filter(|finding| !finding.suppressed);
     let count = |label: &str| open().filter(|finding| finding.label == label).count();
     let mut usage = Usage::default();
@@ -71,12 +92,11 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         schema: SCHEMA,
         id: id.clone(),
         profile: plan.profile.name.clone(),
-        state: match read.coverage {
-            _ if ending == Ending::Cancelled => State::Cancelled,
+        state: ending.state().unwrap_or(match read.coverage {
             Coverage::Failed => State::Failed,
             Coverage::Skipped if open().next().is_none() => State::Skipped,
             _ => State::Done,
-        },
+        }),
         versions: plan.versions.clone(),
         model: read
             .outcomes
@@ -103,7 +123,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         usage: usage.into(),
         warnings,
         pull_request: None,
-        decisions: Vec::new(),
+        decisions: plan.decisions.clone(),
     }
 }
 

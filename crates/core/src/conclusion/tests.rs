@@ -425,3 +425,35 @@ fn the_review_is_the_same_in_whatever_order_results_arrive_and_accounts_for_ever
         }
     }
 }
+
+#[test]
+fn edits_at_the_gate_change_the_verdict_and_lapse_with_the_pass_that_is_rerun() {
+    use crate::gate::{Decided, Decision, Edit};
+    let by_lead = |decision| Decided { who: "lead".into(), at: Default::default(), decision };
+    let (label, title) = ("nitpick".to_owned(), "Softer".to_owned());
+    let edits = by_lead(Decision::Edit {
+        edits: vec![
+            Edit::Remove { id: "sec-001".into() },
+            Edit::Reword {
+                id: "logic-001".into(),
+                label: label.clone(),
+                title: title.clone(),
+                body: String::new(),
+                suggestion: None,
+            },
+            Edit::Add { label, title, body: String::new(), file: None, line: None },
+        ],
+    });
+    let specs = ["security blocker 1 1 A", "correctness critical 1 2 B"];
+    let report = review(|plan| plan.decisions = vec![edits.clone()], &specs);
+    assert_eq!(
+        (kept(&report), report.action),
+        (vec!["gate-001 nitpick".into(), "logic-001 nitpick".into()], Action::Approve)
+    );
+    assert_eq!(dropped(&report), ["sec-001 removed at the gate by lead"]);
+
+    let rerun =
+        by_lead(Decision::Rerun { passes: vec!["security".into()], instruction: String::new() });
+    let report = review(|plan| plan.decisions = vec![edits, rerun], &specs);
+    assert_eq!(kept(&report), ["sec-001 blocker", "gate-001 nitpick", "logic-001 nitpick"]);
+}

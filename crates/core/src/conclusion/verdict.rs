@@ -10,10 +10,11 @@ pub(super) struct Verdict {
     pub blocking: Vec<String>,
 }
 
-/// `shortfall` says why the coverage is not complete.
+/// `asked` is what a person at the gate wants, and who. `shortfall` says why the coverage is not complete.
 pub(super) fn decide(
     plan: &Plan,
     findings: &[Finding],
+    asked: Option<(Action, &str)>,
     coverage: Coverage,
     shortfall: &str,
 ) -> Verdict {
@@ -41,7 +42,10 @@ pub(super) fn decide(
         }
         Action::Approve
     };
-    if let Some(forced) = plan.settings.action_override {
+    if let Some((asked, who)) = asked {
+        action = asked;
+        reasons.push(format!("{who} asks for {}", asked.as_str()));
+    } else if let Some(forced) = plan.settings.action_override {
         action = forced;
         reasons.push(format!("action_override asks for {}", forced.as_str()));
     }

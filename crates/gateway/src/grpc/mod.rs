@@ -1,6 +1,7 @@
 //! The gRPC API.
 
 mod auth;
+mod decide;
 mod service;
 mod steering;
 mod submit;
@@ -95,6 +96,8 @@ impl Gateway {
 
     /// The same API with no server and no token, for a terminal that holds the store itself.
     pub fn in_process_api(self: Arc<Self>, access: Access) -> axum::Router {
+        let (watchers, notices) = (self.watchers.clone(), self.queue.notices());
+        tokio::spawn(async move { watchers.relay(notices).await });
         let service = Service { gateway: self, stop: CancellationToken::new() };
         Routes::new(ReviewServiceServer::new(service))
             .into_axum_router()

@@ -83,11 +83,11 @@ impl ReviewService for Service {
         &self,
         request: Request<DecideReviewRequest>,
     ) -> Reply<DecideReviewResponse> {
-        let (access, DecideReviewRequest { id, .. }) = permit(request, Scope::Gate)?;
-        let state = self.gateway.find(&access, &id).await?.state.as_str();
-        Err(Status::failed_precondition(format!(
-            "the review is {state}, and is not waiting for a decision"
-        )))
+        let (access, request) = permit(request, Scope::Gate)?;
+        let (id, who) = (request.id.clone(), access.name.clone());
+        let (review, gateway) = (self.gateway.find(&access, &id).await?, self.gateway.clone());
+        to_the_end(async move { gateway.decide(review, who, request).await }).await?;
+        Ok(Response::new(DecideReviewResponse { review: self.current(&access, &id).await? }))
     }
 
     async fn retry_review(

@@ -3,6 +3,7 @@
 use conclave_core::access::Access;
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
+use conclave_core::report::Report;
 use conclave_core::state::State;
 use conclave_core::time::Time;
 use conclave_proto::{timestamp, v1};
@@ -45,7 +46,7 @@ impl Gateway {
                 }));
             }
             _ => match self.store.report(&id).await.map_err(unavailable)? {
-                Some(report) => described.report = Some((&report).into()),
+                Some(report) => described.report = Some((&Report { state, ..report }).into()),
                 None => {
                     return Err(Status::unavailable(
                         "the review changed while it was being read: ask again",

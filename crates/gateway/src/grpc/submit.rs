@@ -104,6 +104,17 @@ impl Gateway {
                     .map_err(invalid)?;
                 (url, Revisions::Range { base, head })
             }
+            Sent::PullRequest(v1::PullRequest { url, number }) if url.is_empty() => {
+                let name = permitted(access, repository.clone(), None)?;
+                let ([forge], false, 1..) =
+                    (self.config.forges.0.as_slice(), name.is_empty(), number)
+                else {
+                    return Err(invalid(
+                        "give the pull request's url; its repository and number do only where the server has one forge",
+                    ));
+                };
+                (format!("{}/{name}", forge.web_url()), Revisions::PullRequest { number })
+            }
             Sent::PullRequest(v1::PullRequest { url, .. }) => match Mention::parse(&url) {
                 Some(Mention { url: Some(url), number, .. }) => {
                     (url, Revisions::PullRequest { number })
@@ -116,8 +127,13 @@ impl Gateway {
             },
         };
         let remote = Remote::parse(&url).map_err(invalid)?;
-        let repository = permitted(access, repository, Some(&remote))?;
-        if !self.config.hosts.allow(&remote) {
+        let name = self
+            .config
+            .forges
+            .serving(remote.url())
+            .map_or_else(|| remote.repository().into(), |(_, name)| name);
+        let repository = permitted(access, repository, Some(&name))?;
+        if !self.config.may_fetch(&remote) {
             let cure =
                 "the operator has not listed its host in CONCLAVE_GIT_HOSTS; send a patch instead";
             return Err(Status::permission_denied(format!("{remote} cannot be fetched: {cure}")));
@@ -138,10 +154,9 @@ fn request_key(request: &mut SubmitReviewRequest) -> Result<Option<RequestKey>, 
 }
 
 /// The repository that the review belongs to. For one that is fetched, that is never the caller's word.
-fn permitted(access: &Access, named: String, remote: Option<&Remote>) -> Result<String, Status> {
+fn permitted(access: &Access, named: String, fetched: Option<&str>) -> Result<String, Status> {
     let named = given(named).map(|name| repository_name(&name)).transpose().map_err(invalid)?;
-    let fetched =
-        remote.map(|remote| repository_name(remote.repository())).transpose().map_err(invalid)?;
+    let fetched = fetched.map(repository_name).transpose().map_err(invalid)?;
     if let Some((named, fetched)) =
         named.as_ref().zip(fetched.as_ref()).filter(|(named, fetched)| named != fetched)
     {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use conclave_core::access::Access;
 use conclave_core::job::ReviewId;
-use conclave_proto::v1::{Review, WatchReviewResponse};
+use conclave_proto::v1::{Report, Review, WatchReviewResponse};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -26,7 +26,9 @@ struct Watch {
     access: Access,
     watcher: Watcher,
     stop: CancellationToken,
+    /// Without its report.
     sent: Review,
+    report: Option<Report>,
 }
 
 impl Gateway {
@@ -47,6 +49,7 @@ impl Gateway {
             watcher,
             stop,
             sent: Review { report: None, ..first.clone() },
+            report: first.report.clone(),
         };
         let next = move |watch: Watch| async move {
             let Some(deadline) = deadline else { return watch.next().await };
@@ -74,7 +77,9 @@ impl Watch {
                 .describe(self.gateway.find(&self.access, &self.sent.id).await?)
                 .await?;
             let report = review.report.take();
-            if review != self.sent {
+            // An edit at the gate changes the report and nothing else.
+            if review != self.sent || report != self.report {
+                self.report.clone_from(&report);
                 self.sent = review.clone();
                 return Ok(Some((Review { report, ..review }, self)));
             }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use conclave_core::change::{About, Document};
 use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::paths;
+use conclave_core::pull_request::{Ci, Issue};
 
 const CUT: &str = "[the rest is left out]\n";
 
@@ -27,6 +28,15 @@ impl Context<'_> {
         let mut sections = vec![Section::new("the change", self.facts())];
         if !self.about.description.trim().is_empty() {
             sections.push(Section::new("the description", quoted(&self.about.description)));
+        }
+        for Issue { number, title, body } in &self.about.issues {
+            sections.push(Section::new(
+                &format!("the issue that it closes, #{number}"),
+                quoted(&format!("{title}\n{body}")),
+            ));
+        }
+        if self.about.ci != Ci::default() {
+            sections.push(Section::new("the CI status", ci(&self.about.ci)));
         }
         sections.push(Section::new("the list of changed files", self.file_list()));
         for guideline in
@@ -76,6 +86,7 @@ impl Context<'_> {
             (*draft, "draft"),
             (self.large, "large"),
             (description.trim().is_empty(), "no description"),
+            (!self.about.ci.failed.is_empty(), "CI failing"),
             (breaking, "marked as breaking"),
         ];
         let flags: Vec<&str> =
@@ -120,6 +131,18 @@ impl Section {
         }
         true
     }
+}
+
+fn ci(Ci { passed, pending, failed }: &Ci) -> String {
+    let counts = format!(
+        "{} failed, {} passed, {} still running\n",
+        failed.len(),
+        passed.len(),
+        pending.len()
+    );
+    failed
+        .iter()
+        .fold(counts, |text, (name, reason)| format!("{text}- failed: {name:?} {reason:?}\n"))
 }
 
 /// People's text cannot pass for a heading or a file of the prompt.

@@ -78,6 +78,11 @@ impl Survey {
                 settings: short_hash(&rules.settings),
             },
             change: summary(&change),
+            hunks: change
+                .files
+                .iter()
+                .map(|file| (file.path.clone(), file.hunks.iter().map(Into::into).collect()))
+                .collect(),
             draft: change.about.draft,
             chosen: rules.chosen,
             checks: [secrets, checked.findings, rules.findings].into_iter().flatten().collect(),

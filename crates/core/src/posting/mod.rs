@@ -1,7 +1,13 @@
 //! What is written to a forge: a review, and a check.
 
+mod check;
+mod destination;
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::destination::{Destination, Mode, Route, Terminal, Terms};
 use crate::finding::Side;
 
 /// The name that branch protection knows the check, or the commit status, by.

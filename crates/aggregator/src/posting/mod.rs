@@ -1,0 +1,196 @@
+//! Posts each review once, and withdraws the verdicts that have gone stale.
+//!
+//! Every run starts by looking at what the forge has, so it can follow a crash, a lost answer or
+//! another aggregator at any step. docs/architecture.md says why no order of these posts twice.
+
+mod placing;
+mod sending;
+mod withdrawing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use conclave_core::conclusion::Ending;
+use conclave_core::posting::Mode;
+use conclave_core::pull_request::ForgeKind;
+use conclave_core::report::{Action, Report};
+use conclave_core::state::State;
+use conclave_core::time::Time;
+use conclave_forge::{Forge, ForgeError, OwnReview, ReviewState};
+use conclave_queue::Notice;
+use conclave_store::{Errand, Next, Post, Settled, Store, StoreError};
+
+use crate::Aggregator;
+
+/// Every marker starts so. It is believed only on the reviewer's own reviews.
+const MARKER: &str = "<!-- conclave:";
+/// A refusal can be a race with another aggregator, so it is not taken at its word at once.
+const TRIES_WHEN_REFUSED: u32 = 3;
+const TERMINAL_TRIES: u32 = 4;
+const TERMINAL_PATIENCE: Duration = Duration::from_mins(2);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Trouble {
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("another process is at work on the pull request")]
+    Overtaken,
+}
+
+/// One run over one review.
+struct Poster<'a> {
+    store: &'a Store,
+    forge: &'a dyn Forge,
+    errand: &'a Errand,
+    post: Post,
+    marker: String,
+    /// The reviewer's own, as they were when the run began.
+    reviews: Vec<OwnReview>,
+}
+
+impl Aggregator {
+    pub(crate) async fn post_reviews(&self, errand: Errand) -> Next {
+        loop {
+            let post = match self.store.unsettled_post(&errand).await {
+                Ok(Some(post)) => post,
+                Ok(None) => return Next::Done,
+                Err(error) => return Next::Failed(error.to_string()),
+            };
+            let settled = match self.settle(&errand, post.clone()).await {
+                Err(Trouble::Forge(error)) if gives_up(&error, &errand, &post) => {
+                    self.give_up(&errand, &post, error).await
+                }
+                settled => settled,
+            };
+            match settled {
+                Ok(()) if post.state == State::Posting => {
+                    self.queue.notify(Notice::Ended(post.review)).await
+                }
+                Ok(()) => {}
+                Err(trouble) => return trouble.next(&errand),
+            }
+        }
+    }
+
+    /// If the review moves on meanwhile, it stays unsettled and is taken up again in its new state.
+    async fn settle(&self, errand: &Errand, post: Post) -> Result<(), Trouble> {
+        let forge = self.forge(post.destination.id.repo.forge)?.as_ref();
+        let reviews = forge.own_reviews(&post.destination.id).await?;
+        let marker = format!("{MARKER}review {}/{} -->", post.review, post.round);
+        let mut poster = Poster { store: &self.store, forge, errand, post, marker, reviews };
+        let report = self.store.report(&poster.post.review).await?.unwrap_or_default();
+        let settled = match poster.post.state {
+            State::Posting => poster.publish(&report).await?,
+            _ => Some(poster.retract(&report).await?),
+        };
+        if let Some(settled) = settled {
+            self.store.settle(&poster.post, settled, Time::now()).await?;
+        }
+        Ok(())
+    }
+
+    async fn give_up(
+        &self,
+        errand: &Errand,
+        seen: &Post,
+        error: ForgeError,
+    ) -> Result<(), Trouble> {
+        tracing::error!(review.id = %seen.review, pull_request = errand.subject, "the review could not be posted: {error}");
+        // The run may have recorded a pending review since. The next post on the pull request deletes it.
+        let pending = self.store.post(&seen.review).await?.and_then(|post| post.pending);
+        self.store
+            .settle(
+                &Post { pending, ..seen.clone() },
+                Settled::Failed(error.to_string()),
+                Time::now(),
+            )
+            .await?;
+        Ok(())
+    }
+
+    pub(crate) fn forge(&self, kind: ForgeKind) -> Result<&Arc<dyn Forge>, ForgeError> {
+        let missing = || {
+            ForgeError::Denied(format!("this aggregator has no credentials for {}", kind.as_str()))
+        };
+        // A review keeps the mode that it began under, but an operator who turns to shadow means at once.
+        match self.config.mode {
+            Mode::Shadow => Err(ForgeError::Denied("CONCLAVE_MODE is shadow".into())),
+            _ => self.config.forges.get(kind).ok_or_else(missing),
+        }
+    }
+}
+
+impl Poster<'_> {
+    /// `None` if the review has been superseded, and so is to be retracted.
+    async fn publish(&mut self, report: &Report) -> Result<Option<Settled>, Trouble> {
+        let posted = match self.find_posted(&self.reviews).cloned() {
+            Some(posted) => posted,
+            None if self.supersede_if_moved().await? => return Ok(None),
+            None => {
+                let notes = self.withdraw_earlier(report).await?;
+                self.send(report, &notes).await?
+            }
+        };
+        // A comment on an old commit does no harm, so only a verdict is worth another request.
+        if posted.state != ReviewState::Submitted(Action::CommentOnly)
+            && self.supersede_if_moved().await?
+        {
+            return Ok(None);
+        }
+        Ok(Some(Settled::Posted(posted.url)))
+    }
+
+    fn find_posted<'r>(&self, reviews: &'r [OwnReview]) -> Option<&'r OwnReview> {
+        let is_recorded = |review: &OwnReview| {
+            self.post.pending.as_ref().is_some_and(|pending| pending.id == review.id)
+        };
+        reviews.iter().find(|review| {
+            review.state != ReviewState::Pending
+                && (review.body.contains(&self.marker) || is_recorded(review))
+        })
+    }
+
+    /// The push's webhook may not have come yet.
+    async fn supersede_if_moved(&self) -> Result<bool, Trouble> {
+        let destination = &self.post.destination;
+        let now = self.forge.pull_request(&destination.id).await?;
+        let moved = now.revision() != destination.revision;
+        if moved {
+            // Forced, because the head may have gone back by the time that it is read, and this review is then gone.
+            self.store.ask_to_read(&destination.id, self.post.is_current, Time::now()).await?;
+            self.store.stop(&self.post.review, Ending::Superseded, Time::now()).await?;
+        }
+        Ok(moved)
+    }
+
+    /// With a person's token, a pending review may be their own draft, and is never touched.
+    fn is_person(&self) -> bool {
+        self.post.destination.terms.terminal.is_some()
+    }
+}
+
+impl Trouble {
+    pub(crate) fn next(self, errand: &Errand) -> Next {
+        match self {
+            Self::Forge(ForgeError::Limited { until }) => errand.wait_until(until),
+            Self::Forge(ForgeError::Unclear(reason)) => Next::Failed(reason),
+            Self::Forge(error) if errand.failures > TRIES_WHEN_REFUSED => {
+                tracing::error!(subject = errand.subject, "the forge refuses: {error}");
+                Next::Done
+            }
+            trouble => Next::Failed(trouble.to_string()),
+        }
+    }
+}
+
+/// The service waits for a forge until the review's deadline. A person at a terminal does not.
+fn gives_up(error: &ForgeError, errand: &Errand, post: &Post) -> bool {
+    let in_terminal = post.destination.terms.terminal.is_some();
+    match error {
+        ForgeError::Limited { until } => in_terminal && *until > Time::now() + TERMINAL_PATIENCE,
+        ForgeError::Unclear(_) => in_terminal && errand.failures >= TERMINAL_TRIES,
+        _ => in_terminal || errand.failures >= TRIES_WHEN_REFUSED,
+    }
+}

@@ -1,0 +1,76 @@
+//! Takes back verdicts that no longer hold.
+
+use conclave_core::report::{Action, Coverage, Report};
+use conclave_core::state::State;
+use conclave_forge::{ForgeError, OwnReview, ReviewState};
+use conclave_store::Settled;
+
+use super::{MARKER, Poster, Trouble};
+
+impl Poster<'_> {
+    /// Dismisses the earlier verdicts that `report` overrules. Returns a note for each that the forge would not lift.
+    pub(super) async fn withdraw_earlier(&self, report: &Report) -> Result<Vec<String>, Trouble> {
+        let is_clean = matches!(report.coverage, Coverage::Complete | Coverage::Skipped)
+            && report.blocking.is_empty()
+            && report.action != Action::RequestChanges;
+        let mut notes = Vec::new();
+        // The marker tells Conclave's reviews from those that a person made with the same login.
+        for earlier in self
+            .reviews
+            .iter()
+            .filter(|review| self.post.destination.is_official() && review.body.contains(MARKER))
+        {
+            let (message, what) = match earlier.state {
+                ReviewState::Submitted(Action::RequestChanges) if is_clean => {
+                    ("A later review has nothing that blocks.", "request for changes")
+                }
+                ReviewState::Submitted(Action::Approve) if report.action != Action::Approve => {
+                    ("A later review does not approve.", "approval")
+                }
+                _ => continue,
+            };
+            if !self.dismiss(earlier, message).await? {
+                notes.push(format!("Conclave's earlier {what} no longer holds, but it may not dismiss it. Someone who may should."));
+            }
+        }
+        notes.dedup();
+        Ok(notes)
+    }
+
+    /// For a review that is not to be posted after all: leaves nothing of it pending, and no verdict of it standing.
+    pub(super) async fn retract(&self, report: &Report) -> Result<Settled, Trouble> {
+        if !self.is_person() {
+            self.delete_strays(None).await?;
+        }
+        if self.post.state == State::Skipped && self.post.is_current {
+            self.withdraw_earlier(report).await?;
+        }
+        let Some(posted) = self.find_posted(&self.reviews) else { return Ok(Settled::NotPosted) };
+        let is_verdict = matches!(
+            posted.state,
+            ReviewState::Submitted(Action::Approve | Action::RequestChanges)
+        );
+        if is_verdict && matches!(self.post.state, State::Superseded | State::Cancelled) {
+            self.dismiss(posted, "This review was overtaken while it was being posted.").await?;
+        }
+        Ok(Settled::Posted(posted.url.clone()))
+    }
+
+    /// Returns `false` where that is not allowed, as on a branch that limits who may dismiss.
+    async fn dismiss(&self, review: &OwnReview, message: &str) -> Result<bool, Trouble> {
+        if !self.store.may_write(self.errand, &self.post).await? {
+            return Err(Trouble::Overtaken);
+        }
+        match self.forge.dismiss(&self.post.destination.id, review.id, message).await {
+            Ok(()) => Ok(true),
+            Err(error @ (ForgeError::Limited { .. } | ForgeError::Unclear(_))) => Err(error.into()),
+            Err(error) => {
+                tracing::warn!(
+                    pull_request = self.errand.subject,
+                    "a stale verdict could not be dismissed: {error}"
+                );
+                Ok(false)
+            }
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Fetches a change that a caller only named, with what its forge knows of it.
+
+use conclave_checks::mask_text;
+use conclave_core::change::{About, Change, SettingsFile};
+use conclave_core::pull_request::{ForgeKind, PullRequest, Repo};
+use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source};
+use conclave_core::time::Time;
+use conclave_forge::{Forge, ForgeError};
+use conclave_repo::{Credentials, Remote, RepoError, Wanted};
+use conclave_store::StoreError;
+use futures::future::try_join_all;
+use tokio::task::{JoinError, spawn_blocking};
+use url::Url;
+
+use crate::{GatewayConfig, Refusal};
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    /// No later attempt can go better.
+    #[error("{0}")]
+    Final(String),
+    #[error("{0}")]
+    Transient(String),
+    #[error("the forge's rate limit has been reached: try again later")]
+    Limited(Time),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl GatewayConfig {
+    /// The change behind a source, masked. It stores nothing, so a dry run can use it.
+    pub async fn fetch(&self, source: Source, choices: &Choices) -> Result<Masked, PlanError> {
+        let (mut change, settings, warnings) = match source {
+            Source::Sent(masked) => return Ok(*masked),
+            Source::PullRequest { pull_request, settings } => {
+                self.fetch_pull_request(*pull_request, settings).await?
+            }
+            Source::Remote(remote) => match self.pull_request_named(&remote) {
+                Some((forge, id)) => {
+                    let pull_request = remote.describe(forge.pull_request(&id).await?);
+                    self.fetch_pull_request(pull_request, remote.settings).await?
+                }
+                None => (self.fetch_revisions(&remote).await?, remote.settings, Vec::new()),
+            },
+        };
+        change.rules.settings = settings.or(change.rules.settings);
+        let choices = choices.clone();
+        Ok(Masked { warnings, ..spawn_blocking(move || crate::admit(change, &choices)).await?? })
+    }
+
+    pub(crate) fn may_fetch(&self, remote: &Remote) -> bool {
+        self.hosts.allow(remote) || self.forges.serving(remote.url()).is_some()
+    }
+
+    async fn fetch_revisions(&self, wanted: &RemoteChange) -> Result<Change, PlanError> {
+        let remote = Remote::parse(&wanted.url).map_err(PlanError::Final)?;
+        if !self.may_fetch(&remote) {
+            return Err(PlanError::Final(format!(
+                "{remote} is no longer on a host that CONCLAVE_GIT_HOSTS lists"
+            )));
+        }
+        let credentials = match self.forges.serving(remote.url()) {
+            Some((forge, name)) => {
+                credentials(forge.as_ref(), &Repo { forge: forge.kind(), name, installation: None })
+                    .await?
+            }
+            None => None,
+        };
+        let revisions = match wanted.revisions.clone() {
+            Revisions::Range { base, head } => Wanted::Range { base, head },
+            Revisions::PullRequest { number } => {
+                Wanted::PullRequest { number, base: None, head: None }
+            }
+        };
+        let mut change = self
+            .mirrors
+            .load(&remote, credentials.as_ref(), &revisions, &self.limits)
+            .await?
+            .change;
+        wanted.retitle(&mut change.about.title, &mut change.about.description);
+        Ok(change)
+    }
+
+    async fn fetch_pull_request(
+        &self,
+        pull_request: PullRequest,
+        settings: Option<SettingsFile>,
+    ) -> Result<(Change, Option<SettingsFile>, Vec<String>), PlanError> {
+        let PullRequest { id, head, .. } = &pull_request;
+        let forge = self.forges.get(id.repo.forge).ok_or_else(|| {
+            PlanError::Final("this gateway has no credentials for the forge".into())
+        })?;
+        let remote =
+            Remote::parse(&clone_url(forge.web_url(), &pull_request)).map_err(PlanError::Final)?;
+        let credentials = credentials(forge.as_ref(), &id.repo).await?;
+        // Once merged, the head is part of the base branch, and the change would seem empty.
+        let base = if pull_request.open { &pull_request.base_branch } else { &pull_request.base };
+        let wanted = Wanted::PullRequest {
+            number: id.number,
+            base: Some(base.clone()),
+            head: Some(head.clone()),
+        };
+
+        let issues = try_join_all(
+            pull_request.linked_issues().into_iter().map(|number| forge.issue(&id.repo, number)),
+        );
+        let (loaded, known) = tokio::join!(
+            self.mirrors.load(&remote, credentials.as_ref(), &wanted, &self.limits),
+            async { tokio::try_join!(issues, forge.ci(&id.repo, head)) }
+        );
+        let mut change = loaded?.change;
+        let mut warnings = Vec::new();
+        let (issues, mut ci) = known.unwrap_or_else(|error| {
+            warnings
+                .push(format!("The linked issues and the CI status could not be read: {error}"));
+            Default::default()
+        });
+        let mut issues: Vec<_> = issues.into_iter().flatten().collect();
+        let in_issues = issues.iter_mut().flat_map(|issue| [&mut issue.title, &mut issue.body]);
+        let in_ci = ci
+            .failed
+            .iter_mut()
+            .flat_map(|(name, reason)| [name, reason])
+            .chain(&mut ci.passed)
+            .chain(&mut ci.pending);
+        in_issues.chain(in_ci).for_each(|text| *text = mask_text(text).into_owned());
+        change.about = About {
+            title: pull_request.title,
+            description: pull_request.description,
+            author: Some(pull_request.author),
+            base_branch: Some(pull_request.base_branch),
+            head_branch: Some(pull_request.head_branch),
+            draft: pull_request.draft,
+            issues,
+            ci,
+            ..change.about
+        };
+        Ok((change, settings, warnings))
+    }
+}
+
+/// The forge's own word for it, unless that would take the credentials to a host that the operator did not name.
+fn clone_url(web_url: &str, pull_request: &PullRequest) -> String {
+    let site = |url: &str| {
+        Url::parse(url).ok().map(|url| (url.scheme().to_owned(), url.host_str().map(str::to_owned)))
+    };
+    // Gitea says where its users reach it, which need not be where Conclave does.
+    match pull_request.id.repo.forge == ForgeKind::Github
+        && site(&pull_request.clone_url) == site(web_url)
+    {
+        true => pull_request.clone_url.clone(),
+        false => format!("{web_url}/{}.git", pull_request.id.repo.name),
+    }
+}
+
+async fn credentials(forge: &dyn Forge, repo: &Repo) -> Result<Option<Credentials>, ForgeError> {
+    Ok(forge.git_credentials(repo).await?.map(|(user, password)| Credentials { user, password }))
+}
+
+impl From<ForgeError> for PlanError {
+    fn from(error: ForgeError) -> Self {
+        match error {
+            ForgeError::Limited { until } => Self::Limited(until),
+            ForgeError::Unclear(reason) => Self::Transient(reason),
+            error => Self::Final(error.to_string()),
+        }
+    }
+}
+
+impl From<RepoError> for PlanError {
+    fn from(error: RepoError) -> Self {
+        let reason = mask_text(&error.to_string()).into_owned();
+        if error.is_transient() { Self::Transient(reason) } else { Self::Final(reason) }
+    }
+}
+
+impl From<Refusal> for PlanError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Final(refusal.0)
+    }
+}
+
+impl From<JoinError> for PlanError {
+    fn from(error: JoinError) -> Self {
+        tracing::error!("planning failed: {error}");
+        Self::Final("planning hit a bug in Conclave: please report it, with the log".into())
+    }
+}

@@ -1,0 +1,266 @@
+//! Errands: work at a forge that must be done at least once, by one process at a time.
+//!
+//! An errand says only what to look at. Its handler compares the store with the forge and mends the
+//! difference, so asking twice, or running twice, does no harm.
+
+use std::time::Duration;
+
+use conclave_core::time::Time;
+use futures::stream::{self, StreamExt};
+use sqlx::any::AnyArguments;
+use sqlx::query::Query;
+use sqlx::{Any, Executor};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Result, Store, locking, small};
+
+const AT_ONCE: usize = 16;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+
+/// The names are part of the stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrandKind {
+    /// Read a pull request.
+    Read,
+    /// Find the pull requests of a forge whose webhooks were missed.
+    CatchUp,
+    /// Bring one review's check up to date.
+    Check,
+    /// Post or withdraw the reviews of one pull request.
+    Post,
+    MergeGroup,
+}
+
+/// An errand under a lease.
+#[derive(Clone, Debug)]
+pub struct Errand {
+    pub subject: String,
+    /// How many runs in a row have failed.
+    pub failures: u32,
+    /// What the last run left.
+    pub mark: Time,
+    kind: ErrandKind,
+    holder: String,
+    asked: i64,
+}
+
+/// What follows a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Next {
+    Done,
+    Again {
+        at: Time,
+        mark: Time,
+    },
+    /// It is logged, and run again after a pause that grows.
+    Failed(String),
+}
+
+impl ErrandKind {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::CatchUp => "catch-up",
+            Self::Check => "check",
+            Self::Post => "post",
+            Self::MergeGroup => "merge-group",
+        }
+    }
+}
+
+impl Errand {
+    /// Waiting, as for a rate limit, is no failure.
+    pub fn wait_until(&self, at: Time) -> Next {
+        Next::Again { at, mark: self.mark }
+    }
+}
+
+impl Store {
+    /// Runs the errands of one kind until `stop` is cancelled and those in hand have ended.
+    ///
+    /// A handler whose lease is lost runs on, so that it can tidy up after itself.
+    pub async fn run_errands<F: Future<Output = Next> + Send>(
+        &self,
+        kind: ErrandKind,
+        lease: Duration,
+        wake: &Notify,
+        stop: &CancellationToken,
+        handler: impl Fn(Errand) -> F + Sync,
+    ) {
+        let mut running = stream::FuturesUnordered::new();
+        while !stop.is_cancelled() {
+            // The runs in hand must be polled while the claim waits, or they could hold the connection that it needs.
+            let has_room = running.len() < AT_ONCE;
+            let mut claim = std::pin::pin!(async {
+                if has_room {
+                    self.claim_errand(kind, lease, Time::now()).await.ok().flatten()
+                } else {
+                    None
+                }
+            });
+            let mut any_ended = false;
+            let claimed = loop {
+                tokio::select! {
+                    claimed = &mut claim => break claimed,
+                    Some(()) = running.next() => any_ended = true,
+                }
+            };
+            match claimed {
+                Some(errand) => {
+                    running.push(self.run_errand(errand.clone(), lease, handler(errand)))
+                }
+                None if any_ended => {}
+                // The timer finds what has come due, and what another process asked for or left behind.
+                None => tokio::select! {
+                    _ = timeout((lease / 4).min(Duration::from_millis(500)), wake.notified()) => {}
+                    Some(()) = running.next() => {}
+                    () = stop.cancelled() => {}
+                },
+            }
+        }
+        while running.next().await.is_some() {}
+    }
+
+    async fn run_errand(&self, errand: Errand, lease: Duration, run: impl Future<Output = Next>) {
+        let hold = async {
+            loop {
+                sleep(lease / 3).await;
+                let sql = "UPDATE errands SET lease_until = $5 WHERE runner = $1 AND kind = $2 AND subject = $3 AND holder = $4";
+                let _ = self
+                    .on_errand(sql, &errand)
+                    .bind((Time::now() + lease).0)
+                    .execute(&self.pool)
+                    .await;
+            }
+        };
+        let next = tokio::select! {
+            next = run => next,
+            never = hold => never,
+        };
+        if let Next::Failed(reason) = &next {
+            tracing::warn!(
+                errand = errand.kind.as_str(),
+                subject = errand.subject,
+                "will be tried again: {reason}"
+            );
+        }
+        if let Err(error) = self.end_errand(&errand, &next, Time::now()).await {
+            tracing::warn!("an errand will run again when its lease ends: {error}");
+        }
+    }
+
+    pub async fn ask(&self, kind: ErrandKind, subject: &str, now: Time) -> Result<()> {
+        ask(&self.pool, &self.runner, kind, subject, now).await
+    }
+
+    pub async fn claim_errand(
+        &self,
+        kind: ErrandKind,
+        lease: Duration,
+        now: Time,
+    ) -> Result<Option<Errand>> {
+        let sql = "UPDATE errands SET holder = $4, lease_until = $5
+                   WHERE runner = $1 AND kind = $2 AND subject = (
+                       SELECT subject FROM errands WHERE runner = $1 AND kind = $2 AND due_at <= $3 AND lease_until <= $3
+                       ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+                   RETURNING subject, asked, failures, mark";
+        let holder = uuid::Uuid::now_v7().to_string();
+        let query =
+            sqlx::query_as(locking(self.postgres, sql)).bind(&self.runner).bind(kind.as_str());
+        let row = query
+            .bind(now.0)
+            .bind(&holder)
+            .bind((now + lease).0)
+            .fetch_optional(&self.pool)
+            .await?;
+        Ok(row.map(|(subject, asked, failures, mark)| Errand {
+            subject,
+            failures: small(failures),
+            mark: Time(mark),
+            kind,
+            holder,
+            asked,
+        }))
+    }
+
+    pub async fn end_errand(&self, errand: &Errand, next: &Next, now: Time) -> Result<()> {
+        let (due, mark, failures) = match next {
+            Next::Done => {
+                let sql = "DELETE FROM errands WHERE runner = $1 AND kind = $2 AND subject = $3 AND holder = $4 AND asked = $5";
+                if self
+                    .on_errand(sql, errand)
+                    .bind(errand.asked)
+                    .execute(&self.pool)
+                    .await?
+                    .rows_affected()
+                    > 0
+                {
+                    return Ok(());
+                }
+                (now, errand.mark, 0)
+            }
+            Next::Again { at, mark } => (*at, *mark, 0),
+            Next::Failed(_) => {
+                let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(errand.failures));
+                (now + backoff.min(LONGEST_BACKOFF), errand.mark, i64::from(errand.failures) + 1)
+            }
+        };
+        let sql = "UPDATE errands SET holder = '', lease_until = 0, mark = $7, failures = $8,
+                       due_at = CASE WHEN asked = $5 THEN $6 ELSE due_at END
+                   WHERE runner = $1 AND kind = $2 AND subject = $3 AND holder = $4";
+        self.on_errand(sql, errand)
+            .bind(errand.asked)
+            .bind(due.0)
+            .bind(mark.0)
+            .bind(failures)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Whether nobody else has taken the errand over. In a transaction, nobody can until that ends.
+    pub(crate) async fn holds(
+        &self,
+        executor: impl Executor<'_, Database = Any>,
+        errand: &Errand,
+    ) -> Result<bool> {
+        let sql = "SELECT 1 FROM errands WHERE runner = $1 AND kind = $2 AND subject = $3 AND holder = $4 FOR UPDATE";
+        Ok(self
+            .on_errand(locking(self.postgres, sql), errand)
+            .fetch_optional(executor)
+            .await?
+            .is_some())
+    }
+
+    /// Binds the errand's key and its holder as `$1` to `$4`.
+    fn on_errand<'q>(
+        &'q self,
+        sql: impl sqlx::SqlSafeStr,
+        errand: &'q Errand,
+    ) -> Query<'q, Any, AnyArguments> {
+        sqlx::query(sql)
+            .bind(&self.runner)
+            .bind(errand.kind.as_str())
+            .bind(&errand.subject)
+            .bind(&errand.holder)
+    }
+}
+
+pub(crate) async fn ask(
+    executor: impl Executor<'_, Database = Any>,
+    runner: &str,
+    kind: ErrandKind,
+    subject: &str,
+    now: Time,
+) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO errands (runner, kind, subject, due_at) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (runner, kind, subject) DO UPDATE SET asked = errands.asked + 1,
+             due_at = CASE WHEN errands.due_at < $4 THEN errands.due_at ELSE $4 END",
+    );
+    query.bind(runner).bind(kind.as_str()).bind(subject).bind(now.0).execute(executor).await?;
+    Ok(())
+}

@@ -1,0 +1,249 @@
+//! What each review has written to its pull request, and the fence that lets it be posted once.
+
+use conclave_core::job::ReviewId;
+use conclave_core::posting::{Check, Destination};
+use conclave_core::report::Report;
+use conclave_core::sealed::Sealed;
+use conclave_core::state::State;
+use conclave_core::time::Time;
+use sqlx::any::AnyRow;
+use sqlx::{Any, AssertSqlSafe, Executor, Row};
+
+use crate::errands::{Errand, ErrandKind, ask};
+use crate::pull_requests::{key, to_json};
+use crate::{Result, Store, Tx, advance, documents, small};
+
+const SELECT: &str = "SELECT posts.review_id, destination, state, round, pending_id, demoted, check_run, check_shown,
+                             pull_requests.review_id, pull_requests.head
+                      FROM posts JOIN reviews ON reviews.id = posts.review_id
+                      LEFT JOIN pull_requests ON pull_requests.runner = reviews.runner AND key = pull_request";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Post {
+    pub review: ReviewId,
+    pub destination: Destination,
+    pub state: State,
+    /// How often it has been posted. Only a retry posts a review again.
+    pub round: u32,
+    pub pending: Option<Pending>,
+    /// `None` if no check was ever set, and `Some(None)` if the forge must be asked for its id.
+    pub check_run: Option<Option<u64>>,
+    /// `None` also while a write is in doubt.
+    pub check_shown: Option<Check>,
+    /// The pull request's current review, if it is another one, of this same commit.
+    pub replaced_by: Option<ReviewId>,
+    pub is_current: bool,
+}
+
+/// The only pending review that may be submitted for a post.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pending {
+    pub id: u64,
+    /// The findings that the forge would not take as comments.
+    pub demoted: Vec<String>,
+}
+
+/// How a post came out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Settled {
+    /// At this address.
+    Posted(String),
+    NotPosted,
+    /// For this reason.
+    Failed(String),
+}
+
+impl Store {
+    pub async fn post(&self, review: &ReviewId) -> Result<Option<Post>> {
+        post(&self.pool, review).await
+    }
+
+    /// The oldest review of the errand's pull request that has something to write or to withdraw.
+    pub async fn unsettled_post(&self, errand: &Errand) -> Result<Option<Post>> {
+        let sql = format!(
+            "{SELECT} WHERE pull_request = $1 AND reviews.runner = $2 AND unsettled = 1 ORDER BY 1 LIMIT 1"
+        );
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(&errand.subject).bind(&self.runner);
+        query.fetch_optional(&self.pool).await?.map(read).transpose()
+    }
+
+    /// Whether the errand is still this process's, and the post still as it was read.
+    pub async fn may_write(&self, errand: &Errand, seen: &Post) -> Result<bool> {
+        Ok(self.post(&seen.review).await?.is_some_and(|post| is_as_seen(&post, seen))
+            && self.holds(&self.pool, errand).await?)
+    }
+
+    /// Compare-and-set. Returns `false` if the lease is lost, or the post is no longer as it was read.
+    pub async fn set_pending(
+        &self,
+        errand: &Errand,
+        seen: &Post,
+        pending: Option<&Pending>,
+    ) -> Result<bool> {
+        let Some((mut tx, _)) = self.lock_post(seen).await? else { return Ok(false) };
+        if !self.holds(&mut *tx, errand).await? {
+            return Ok(false);
+        }
+        let (id, demoted) = pending
+            .map(|pending| (pending.id as i64, pending.demoted.join(" ")))
+            .unwrap_or_default();
+        let query =
+            sqlx::query("UPDATE posts SET pending_id = $2, demoted = $3 WHERE review_id = $1");
+        query.bind(&seen.review.0).bind(id).bind(demoted).execute(&mut *tx).await?;
+        tx.commit().await?;
+        Ok(true)
+    }
+
+    /// Records that the forge matches the store, and ends a review that was being posted.
+    /// Returns `false`, and changes nothing, if the post is no longer as it was read.
+    pub async fn settle(&self, seen: &Post, settled: Settled, now: Time) -> Result<bool> {
+        let Some((mut tx, review)) = self.lock_post(seen).await? else { return Ok(false) };
+        let posted = i64::from(matches!(settled, Settled::Posted(_)));
+        let query = sqlx::query(
+            "UPDATE posts SET unsettled = 0, pending_id = 0, demoted = '', round = round + $2 WHERE review_id = $1",
+        );
+        query.bind(&review.id.0).bind(posted).execute(&mut *tx).await?;
+        if let Some(report) =
+            documents::get::<Report>(&mut *tx, &review.id, documents::REPORT).await?
+        {
+            let mut report = report.open()?;
+            match settled {
+                Settled::Posted(url) => {
+                    report.pull_request.get_or_insert_default().posted = Some(url)
+                }
+                Settled::NotPosted => {}
+                Settled::Failed(reason) => {
+                    report.warnings.insert(0, format!("The review could not be posted: {reason}"));
+                    report.state =
+                        if review.state == State::Posting { State::Failed } else { report.state };
+                }
+            }
+            match review.state {
+                State::Posting => {
+                    advance::save(&mut tx, &review, &report, report.state, now).await?
+                }
+                _ => {
+                    documents::put(&mut tx, &review.id, documents::REPORT, Sealed::new(&report))
+                        .await?
+                }
+            }
+        }
+        tx.commit().await?;
+        Ok(true)
+    }
+
+    /// Called before a check is written, so that a crash leaves it in doubt and not wrongly known.
+    pub async fn doubt_check(&self, review: &ReviewId) -> Result<()> {
+        doubt_check(&self.pool, review).await
+    }
+
+    /// Called after a check was written. If the write may have come late and covered a newer one, that one is written again.
+    pub async fn record_check(
+        &self,
+        errand: &Errand,
+        review: &ReviewId,
+        run: Option<u64>,
+        check: &Check,
+        now: Time,
+    ) -> Result<()> {
+        let mut tx = self.begin().await?;
+        let query =
+            sqlx::query("UPDATE posts SET check_run = $2, check_shown = $3 WHERE review_id = $1");
+        query
+            .bind(&review.0)
+            .bind(run.map_or(-1, |run| run as i64))
+            .bind(to_json(check))
+            .execute(&mut *tx)
+            .await?;
+        let late = !self.holds(&mut *tx, errand).await?;
+        let replaced_by = post(&mut *tx, review).await?.and_then(|post| post.replaced_by);
+        if let Some(covered) = replaced_by.as_ref().or(late.then_some(review)) {
+            doubt_check(&mut *tx, covered).await?;
+            ask(&mut *tx, &self.runner, ErrandKind::Check, &covered.0, now).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    async fn lock_post(&self, seen: &Post) -> Result<Option<(Tx, advance::Locked)>> {
+        let mut tx = self.begin().await?;
+        let review = advance::lock(&mut tx, &seen.review).await?;
+        let unchanged =
+            post(&mut *tx, &seen.review).await?.is_some_and(|post| is_as_seen(&post, seen));
+        Ok(review.filter(|_| unchanged).map(|review| (tx, review)))
+    }
+}
+
+pub(crate) async fn attach(
+    tx: &mut Tx,
+    runner: &str,
+    review: &ReviewId,
+    destination: &Destination,
+    now: Time,
+) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO posts (review_id, pull_request, revision, destination) VALUES ($1, $2, $3, $4)",
+    );
+    let query = query.bind(&review.0).bind(key(&destination.id)).bind(&destination.revision);
+    query.bind(Sealed::new(destination).into_bytes()).execute(&mut **tx).await?;
+    sqlx::query("UPDATE reviews SET posts = 1 WHERE id = $1")
+        .bind(&review.0)
+        .execute(&mut **tx)
+        .await?;
+    ask(&mut **tx, runner, ErrandKind::Check, &review.0, now).await
+}
+
+/// Gives the poster work: a review to post, or something to withdraw.
+pub(crate) async fn unsettle(
+    tx: &mut Tx,
+    review: &advance::Locked,
+    destination: &Destination,
+    now: Time,
+) -> Result<()> {
+    sqlx::query("UPDATE posts SET unsettled = 1 WHERE review_id = $1")
+        .bind(&review.id.0)
+        .execute(&mut **tx)
+        .await?;
+    ask(&mut **tx, &review.runner, ErrandKind::Post, &key(&destination.id), now).await
+}
+
+pub(crate) async fn post(
+    executor: impl Executor<'_, Database = Any>,
+    review: &ReviewId,
+) -> Result<Option<Post>> {
+    let query = sqlx::query(AssertSqlSafe(format!("{SELECT} WHERE posts.review_id = $1")));
+    query.bind(&review.0).fetch_optional(executor).await?.map(read).transpose()
+}
+
+async fn doubt_check(executor: impl Executor<'_, Database = Any>, review: &ReviewId) -> Result<()> {
+    let sql = "UPDATE posts SET check_shown = '', check_run = CASE WHEN check_run = 0 THEN -1 ELSE check_run END WHERE review_id = $1";
+    Ok(sqlx::query(sql).bind(&review.0).execute(executor).await.map(drop)?)
+}
+
+fn is_as_seen(post: &Post, seen: &Post) -> bool {
+    (post.state, post.round, &post.pending) == (seen.state, seen.round, &seen.pending)
+}
+
+fn read(row: AnyRow) -> Result<Post> {
+    let review = ReviewId(row.try_get(0)?);
+    let destination = Sealed::<Destination>::from_bytes(row.try_get(1)?).open()?;
+    let (pending, demoted, check_run): (i64, &str, i64) =
+        (row.try_get(4)?, row.try_get(5)?, row.try_get(6)?);
+    let (current, head): (Option<String>, Option<String>) = (row.try_get(8)?, row.try_get(9)?);
+    let is_current = current.as_ref() == Some(&review.0);
+    Ok(Post {
+        state: advance::state_named(row.try_get(2)?)?,
+        round: small(row.try_get(3)?),
+        pending: (pending != 0).then(|| Pending {
+            id: pending as u64,
+            demoted: demoted.split_whitespace().map(Into::into).collect(),
+        }),
+        check_run: (check_run != 0).then(|| check_run.try_into().ok()),
+        check_shown: serde_json::from_str(row.try_get(7)?).ok(),
+        replaced_by: current
+            .filter(|_| !is_current && head.as_ref() == Some(&destination.head))
+            .map(ReviewId),
+        is_current,
+        review,
+        destination,
+    })
+}
