@@ -175,9 +175,9 @@ impl Transport {
             .timeout(TIMEOUT);
         if is_loopback(&self.root) {
             builder = builder.no_proxy();
-            if self.root.scheme() == "http" {
-                builder = builder.tls_certs_only([]);
-            }
+        }
+        if !needs_tls(&self.root) {
+            builder = builder.tls_certs_only([]);
         }
         let http = builder.build().map_err(|error| {
             ForgeError::Denied(format!(
@@ -225,7 +225,7 @@ pub(crate) fn without_slash(url: &Url) -> &str {
     url.as_str().trim_end_matches('/')
 }
 
-/// octocrab's own client ignores `HTTPS_PROXY`, and has no limit on a whole call.
+/// octocrab's default client ignores `HTTPS_PROXY`, and has no limit on a whole call.
 fn octocrab_over(http: reqwest::Client) -> Octocrab {
     let service = tower::service_fn(move |request: http::Request<OctoBody>| {
         let sending = request.map(Body::wrap).try_into().map(|request| http.execute(request));
@@ -234,6 +234,13 @@ fn octocrab_over(http: reqwest::Client) -> Octocrab {
     let Ok(octocrab) =
         OctocrabBuilder::new_empty().with_service(service).with_auth(AuthState::None).build();
     octocrab
+}
+
+/// A plain address may still be reached through a proxy that needs it.
+fn needs_tls(url: &Url) -> bool {
+    let proxies = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(std::env::var);
+    let is_proxy_secure = proxies.iter().flatten().any(|proxy| proxy.starts_with("https:"));
+    url.scheme() == "https" || (is_proxy_secure && !is_loopback(url))
 }
 
 fn is_loopback(url: &Url) -> bool {

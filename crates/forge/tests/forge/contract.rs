@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use conclave_core::finding::Side;
 use conclave_core::posting::CheckStatus;
-use conclave_core::pull_request::{Ci, Issue, PullRequestId};
+use conclave_core::pull_request::{Ci, ForgeKind, Issue, PullRequestId};
 use conclave_core::report::Action;
 use conclave_forge::{CheckRun, ForgeError, Forges, Hunks, ReviewState};
 use conclave_standins::GitRepo;
@@ -124,7 +124,8 @@ async fn a_sweep_finds_what_was_updated(stage @ Stage { forge, id, .. }: &Stage)
 
 async fn a_pending_review_is_submitted_once(stage @ Stage { forge, id, head, .. }: &Stage) {
     // A page's worth of reviews by someone who copies the marker.
-    (0..101).for_each(|_| stage.add_review(&draft().body));
+    let page = if forge.kind() == ForgeKind::Gitea { 50 } else { 100 };
+    (0..page).for_each(|_| stage.add_review(&draft().body));
     let review = forge.create_pending(id, head, &draft()).await.unwrap();
     let own = forge.own_reviews(id).await.unwrap();
     assert_eq!(

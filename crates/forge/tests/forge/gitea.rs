@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use conclave_core::posting::{CHECK_NAME, CheckStatus};
 use conclave_core::pull_request::{ForgeKind, Hint};
 use conclave_core::report::Action;
-use conclave_forge::{CheckRun, Forge, Gitea, ReviewState, webhook};
+use conclave_forge::{Call, CheckRun, Forge, Gitea, ReviewState, webhook};
 use serde_json::{Value, json};
 
 use crate::assert_fails;
@@ -43,10 +43,15 @@ async fn a_persons_own_draft_is_neither_published_nor_deleted() {
 
 #[tokio::test]
 async fn a_post_that_fails_halfway_leaves_nothing_behind() {
-    let Stage { forge, id, head, .. } = &Stage::on_gitea();
+    let Stage { forge, id, head, pacer, .. } = &Stage::on_gitea();
     let mut draft = draft();
     draft.comments[1].path = "no\0such".into();
     assert_fails!(forge.post(id, head, Action::CommentOnly, &draft).await, Unclear, "500");
+    assert_eq!(
+        pacer.turns.lock().unwrap().iter().filter(|turn| turn.1 == Call::Review).count(),
+        2,
+        "it had one to delete"
+    );
     assert_eq!(forge.own_reviews(id).await, Ok(vec![]));
 }
 
