@@ -39,7 +39,7 @@ CREATE TABLE jobs (
     bundle    BIGINT NOT NULL,
     round     BIGINT NOT NULL,
     runner    TEXT NOT NULL,
-    state     TEXT NOT NULL,             -- waiting, offered, leased, done, dead, or stopped with its review
+    state     TEXT NOT NULL,             -- waiting, offered, leased, done, dead, stopped with its review, or replaced by a rerun
     due_at    BIGINT NOT NULL,           -- waiting: when to offer it; offered: when to repeat that; leased: the lease's end
     offers    BIGINT NOT NULL DEFAULT 0,
     attempts  BIGINT NOT NULL DEFAULT 0,

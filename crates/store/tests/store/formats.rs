@@ -2,6 +2,7 @@
 
 use conclave_core::job::{Brief, Dossier, Outcome};
 use conclave_core::plan::Plan;
+use conclave_core::posting::Destination;
 use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::Submission;
@@ -17,6 +18,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Brief>("briefs");
     check::<Outcome>("outcomes");
     check::<Report>("reports");
+    check::<Destination>("destinations");
 }
 
 fn check<T: Serialize + DeserializeOwned>(name: &str) {
