@@ -68,8 +68,14 @@ impl Sources {
         // The parser's own rendering would quote the line, which may hold a key.
         let table: BTreeMap<toml::Spanned<String>, toml::Value> =
             toml::from_str(&text).map_err(|error| {
+                let hint = match text.contains(['\u{a0}', '“', '”', '‘', '’'])
+                    || text.contains("```")
+                {
+                    true => "; retype any curly quote or no-break space, and remove any ``` line",
+                    false => "",
+                };
                 anyhow!(
-                    "{}: not valid TOML: {}",
+                    "{}: not valid TOML: {}{hint}",
                     at(error.span().map_or(0, |span| span.start)),
                     error.message()
                 )

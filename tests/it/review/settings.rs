@@ -89,10 +89,10 @@ fn a_wrong_operator_setting_is_named_with_its_source() {
     with("CONCLAVE_MODEL", "gpt").refused(&["CONCLAVE_MODEL", "openai/"]);
     with("CONCLAVE_API_KEY_FILE", "missing").refused(&["CONCLAVE_API_KEY_FILE", "missing"]);
     world.run(&["review", "--context-tokens", "100"]).refused(&["--context-tokens", "3000"]);
-    std::fs::write(world.path("conclave.toml"), "\nmodle = 'openai/x'").unwrap();
+    std::fs::write(world.path("conclave.toml"), "\nmoddel = 'openai/x'").unwrap();
     world
         .run(&["review", "--settings", "../conclave.toml"])
         .refused(&["conclave.toml:2", "did you mean model?"]);
     assert!(world.model.calls().is_empty());
-    assert!(with("CONCLAVE_MODLE", "x").exited(0).stderr.contains("did you mean CONCLAVE_MODEL?"));
+    assert!(with("CONCLAVE_MODDEL", "x").exited(0).stderr.contains("did you mean CONCLAVE_MODEL?"));
 }

@@ -93,3 +93,20 @@ fn personal_git_settings_change_no_prompt_and_run_nothing() {
     assert_eq!(prompts(), plain);
     assert!(!world.path("ran").exists());
 }
+
+#[test]
+fn a_secret_in_a_files_name_or_in_a_mistake_is_masked_too() {
+    let (world, token) = (World::new(|_| Reply::clean()), github_token());
+    let other = token.replace('8', "3");
+    world.repo.write(&format!("{token}.txt"), "one\n").write(&format!("{other}.txt"), "two\n");
+    let report = world.review(&[], 2);
+    let paths = column(&report["change"]["files"], "path");
+    assert_eq!(paths, ["[masked secret].txt", "[masked secret].txt (2)"]);
+    assert_eq!(column(&report["findings"], "file"), paths);
+
+    let mistakes =
+        [world.run(&["review", &token]).stderr, world.run(&["review", "--pass", &token]).stderr];
+    for text in mistakes.into_iter().chain([report.to_string(), world.sent()]) {
+        assert!(text.contains("[masked secret]") && !text.contains(&token[16..]), "{text}");
+    }
+}

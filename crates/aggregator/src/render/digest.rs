@@ -15,7 +15,7 @@ const MOST_PATHS: usize = 20;
 const MOST_COMMENTS: usize = 100;
 
 pub(super) const ADD_A_MODEL: &str = "to add a model, set CONCLAVE_MODEL=anthropic/NAME with \
-                                      ANTHROPIC_API_KEY, or pass --model ollama/NAME";
+                                      ANTHROPIC_API_KEY, or CONCLAVE_MODEL=ollama/NAME";
 
 /// Whether there is a verdict to show.
 pub(super) fn is_concluded(report: &Report) -> bool {

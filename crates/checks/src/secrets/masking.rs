@@ -9,7 +9,7 @@ use conclave_core::change::{Change, MASK};
 use conclave_core::diff::{FileDiff, Hunk, LineKind};
 use conclave_core::finding::{Finding, Severity};
 
-use super::{Hit, Kind, PRIVATE_KEY, Syntax, Verdict, find, private_keys, values};
+use super::{Hit, Kind, PRIVATE_KEY, Syntax, Verdict, find, paths, private_keys, values};
 use crate::findings::{Findings, Place, Rule};
 
 const QUOTED_LINES: usize = 60;
@@ -19,6 +19,8 @@ const UNMISTAKABLE: usize = 12;
 /// Masks every secret everywhere in the change, keeping the number of lines, and returns a
 /// blocker for each secret on an added line.
 pub fn mask_change(change: &mut Change) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    paths::mask(change, &mut findings);
     let mut seen = Seen::default();
     let mut heads = BTreeMap::new();
     for (path, text) in &change.head {
@@ -33,7 +35,7 @@ pub fn mask_change(change: &mut Change) -> Vec<Finding> {
     let others: Vec<_> =
         other_texts(change).map(|text| seen.scan(text, Syntax::Text, Verdict::Harmless)).collect();
     if !seen.any {
-        return Vec::new();
+        return findings.finish();
     }
 
     let masker = Masker::new(seen);
@@ -43,7 +45,6 @@ pub fn mask_change(change: &mut Change) -> Vec<Finding> {
     for (text, hits) in other_texts(change).zip(&others) {
         masker.mask(text, parts(hits));
     }
-    let mut findings = Findings::default();
     for (file, mut scan) in change.files.iter_mut().zip(scans) {
         scan.mask(file, &masker);
         scan.report(file, &mut findings);
@@ -83,7 +84,7 @@ fn other_texts(change: &mut Change) -> impl Iterator<Item = &mut String> {
         .chain(documents.map(|document| &mut document.text))
 }
 
-fn parts(hits: &[Hit]) -> Vec<Range<usize>> {
+pub(super) fn parts(hits: &[Hit]) -> Vec<Range<usize>> {
     hits.iter().flat_map(|hit| hit.parts.iter().cloned()).collect()
 }
 
@@ -167,7 +168,7 @@ impl Masker {
     }
 }
 
-fn replace(text: &str, mut ranges: Vec<Range<usize>>) -> String {
+pub(super) fn replace(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
     let mut masked = String::with_capacity(text.len());
     let mut copied = 0;
@@ -275,7 +276,7 @@ impl FileScan {
     }
 }
 
-fn describe(Kind { name, .. }: Kind) -> (String, String) {
+pub(super) fn describe(Kind { name, .. }: Kind) -> (String, String) {
     let body = format!(
         "Anyone who can read the repository can use this {name}, and deleting the line leaves it \
          in the history. Revoke it, then read its replacement from the environment or a secret store."

@@ -3,6 +3,7 @@
 mod assignments;
 mod masking;
 mod names;
+mod paths;
 mod private_keys;
 mod urls;
 mod values;

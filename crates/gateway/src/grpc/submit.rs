@@ -110,7 +110,7 @@ impl Gateway {
                     (self.config.forges.0.as_slice(), name.is_empty(), number)
                 else {
                     return Err(invalid(
-                        "give the pull request's url; its repository and number do only where the server has one forge",
+                        "give the pull request's web address, ending like /pull/12: a number will do only where the server has one forge",
                     ));
                 };
                 (format!("{}/{name}", forge.web_url()), Revisions::PullRequest { number })

@@ -1,6 +1,6 @@
 //! Settles the profile, the settings and the passes of a review, and what a mistake in them costs.
 
-use conclave_core::change::{Change, SettingsFile, SettingsOrigin};
+use conclave_core::change::{Change, MASK, SettingsFile, SettingsOrigin};
 use conclave_core::diff::FileDiff;
 use conclave_core::finding::{CHECKS_PASS, Finding, Severity};
 use conclave_core::paths;
@@ -34,7 +34,18 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
     let known = Profile::known();
     let (mut settings, problems) = match &change.rules.settings {
         Some(file) => {
-            let reading = settings::read(file, &known);
+            let mut reading = settings::read(file, &known);
+            let masked = |line: u32| {
+                file.text
+                    .iter()
+                    .flat_map(|text| text.lines().nth((line as usize).saturating_sub(1)))
+                    .any(|text| text.contains(MASK))
+            };
+            for problem in
+                reading.problems.iter_mut().filter(|problem| problem.line.is_some_and(masked))
+            {
+                problem.message += " (a secret on this line was masked: take it out)";
+            }
             if file.origin != SettingsOrigin::BaseCommit && !reading.problems.is_empty() {
                 return Err(Refusal(
                     reading.problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"),
