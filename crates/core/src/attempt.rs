@@ -12,6 +12,8 @@ pub struct Ticket {
     pub key: JobKey,
     /// Counts the times that the job has been offered, to tell a new offer from a repeat.
     pub offer: u32,
+    /// Workers have been lost while they ran it. It is run with no other job, so that it takes none down with it.
+    pub alone: bool,
 }
 
 /// One worker's hold on a job.

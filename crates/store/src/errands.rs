@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Store, locking, small};
+use crate::{Result, Store, locking, small, within};
 
 const AT_ONCE: usize = 16;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -60,6 +60,11 @@ pub enum Next {
 }
 
 impl ErrandKind {
+    /// A run that hangs would otherwise keep its lease for ever.
+    fn longest_run(self) -> Duration {
+        if self == Self::CatchUp { Duration::from_hours(4) } else { Duration::from_mins(10) }
+    }
+
     fn as_str(self) -> &'static str {
         match self {
             Self::Read => "read",
@@ -96,7 +101,7 @@ impl Store {
             let has_room = running.len() < AT_ONCE;
             let mut claim = std::pin::pin!(async {
                 if has_room {
-                    self.claim_errand(kind, lease, Time::now()).await.ok().flatten()
+                    within(lease, self.claim_errand(kind, lease, Time::now())).await.ok().flatten()
                 } else {
                     None
                 }
@@ -137,7 +142,7 @@ impl Store {
             }
         };
         let next = tokio::select! {
-            next = run => next,
+            next = timeout(errand.kind.longest_run(), run) => next.unwrap_or_else(|_| Next::Failed("it took too long".into())),
             never = hold => never,
         };
         if let Next::Failed(reason) = &next {
@@ -147,7 +152,7 @@ impl Store {
                 "will be tried again: {reason}"
             );
         }
-        if let Err(error) = self.end_errand(&errand, &next, Time::now()).await {
+        if let Err(error) = within(lease, self.end_errand(&errand, &next, Time::now())).await {
             tracing::warn!("an errand will run again when its lease ends: {error}");
         }
     }

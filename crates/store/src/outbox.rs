@@ -8,7 +8,10 @@ use conclave_core::time::Time;
 
 use crate::{Result, Store, locking, small};
 
-type TicketRow = (String, String, i64, i64, i64);
+/// A job whose worker went silent keeps its holder. Once can be a crash that had nothing to do with it.
+const SUSPECT_AFTER: i64 = 2;
+
+type TicketRow = (String, String, i64, i64, i64, i64);
 
 impl Store {
     /// Fills the window with the oldest reviews' jobs. If the caller dies before it has published the tickets,
@@ -23,7 +26,7 @@ impl Store {
                  LIMIT (SELECT CASE WHEN COUNT(*) < $4 THEN $4 - COUNT(*) ELSE 0 END FROM jobs
                         WHERE runner = $1 AND state = 'offered')
                  FOR UPDATE SKIP LOCKED)
-             RETURNING review_id, pass, bundle, round, offers",
+             RETURNING review_id, pass, bundle, round, offers, CASE WHEN holder <> '' THEN attempts ELSE 0 END",
         ))
         .bind(&self.runner)
         .bind(now.0)
@@ -42,7 +45,7 @@ impl Store {
              WHERE (review_id, pass, bundle, round) IN (
                  SELECT review_id, pass, bundle, round FROM jobs
                  WHERE runner = $1 AND state = 'offered' AND due_at <= $2 FOR UPDATE SKIP LOCKED)
-             RETURNING review_id, pass, bundle, round, offers",
+             RETURNING review_id, pass, bundle, round, offers, CASE WHEN holder <> '' THEN attempts ELSE 0 END",
         ))
         .bind(&self.runner)
         .bind(now.0)
@@ -56,10 +59,11 @@ impl Store {
 /// In the order in which they are best run. `RETURNING` promises none.
 fn tickets(mut rows: Vec<TicketRow>) -> Vec<Ticket> {
     rows.sort_by(|a, b| (&a.0, a.2, &a.1).cmp(&(&b.0, b.2, &b.1)));
-    let ticket = |(review, pass, bundle, round, offer)| Ticket {
+    let ticket = |(review, pass, bundle, round, offer, lost)| Ticket {
         review: ReviewId(review),
         key: JobKey { pass, bundle: small(bundle), round: small(round) },
         offer: small(offer),
+        alone: lost >= SUSPECT_AFTER,
     };
     rows.into_iter().map(ticket).collect()
 }

@@ -32,9 +32,15 @@ impl Worker {
         let mut tickets = self.queue.tickets();
         let (worker, jobs) = (Arc::new(self), TaskTracker::new());
         let take = async {
-            while let (Ok(slot), Some(ticket)) =
+            while let (Ok(mut slot), Some(ticket)) =
                 (slots.clone().acquire_owned().await, tickets.next().await)
             {
+                if ticket.message.alone
+                    && let Ok(others) =
+                        slots.clone().acquire_many_owned(worker.slots as u32 - 1).await
+                {
+                    slot.merge(others);
+                }
                 let (worker, stop) = (worker.clone(), stop.clone());
                 jobs.spawn(async move { worker.work_on(ticket, slot, stop).await });
             }

@@ -75,6 +75,29 @@ fn a_job_that_keeps_killing_its_worker_ends_as_an_error_and_is_retried_alone() {
 }
 
 #[test]
+fn a_job_that_keeps_killing_its_worker_takes_no_other_job_with_it() {
+    let world = World::with_cart(|call| match (call.pass.as_str(), call.nth) {
+        ("conventions", _) => Reply::clean(),
+        ("security", _) | (_, ..2) => Reply::silence(),
+        // Long enough to be in flight at the last crash, if it ran beside the culprit.
+        _ => Reply::clean().after(std::time::Duration::from_millis(500)),
+    });
+    let fleet = Fleet::new(world, &[SHORT_LEASE, ("CONCLAVE_MAX_ATTEMPTS", "3")]);
+    let mut roles = fleet.start_roles();
+    let id = fleet.submit(&[]);
+    for calls in [3, 6] {
+        fleet.world.model.wait_for(|all| all.len() == calls);
+        roles.worker.restart();
+    }
+    fleet
+        .world
+        .model
+        .wait_for(|calls| calls.iter().any(|call| call.pass == "security" && call.nth == 2));
+    roles.worker.restart();
+    assert_eq!(column(&fleet.report(&id, 3)["unreviewed"], "pass"), ["security"]);
+}
+
+#[test]
 fn waiting_for_a_rate_limit_uses_no_attempt() {
     // More than one attempt waits out by itself.
     let world = World::with_cart(|call| match (call.pass.as_str(), call.nth) {

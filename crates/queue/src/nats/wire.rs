@@ -32,12 +32,16 @@ impl Wire for Ticket {
     type Proto = proto::Ticket;
 
     fn to_proto(&self) -> Self::Proto {
-        proto::Ticket { job: Some(write_job(&self.review, &self.key)), offer: self.offer }
+        proto::Ticket {
+            job: Some(write_job(&self.review, &self.key)),
+            offer: self.offer,
+            alone: self.alone,
+        }
     }
 
     fn from_proto(message: Self::Proto) -> Option<Self> {
         let (review, key) = read_job(message.job?)?;
-        Some(Self { review, key, offer: message.offer })
+        Some(Self { review, key, offer: message.offer, alone: message.alone })
     }
 }
 

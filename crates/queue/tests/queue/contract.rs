@@ -54,7 +54,7 @@ async fn tickets_come_in_order(here: &dyn Queue, there: &dyn Queue) {
 }
 
 async fn a_repeated_offer_adds_nothing_and_a_new_offer_does(here: &dyn Queue, there: &dyn Queue) {
-    let again = Ticket { offer: 2, ..ticket(0) };
+    let again = Ticket { offer: 2, alone: true, ..ticket(0) };
     here.publish_tickets(vec![ticket(0), ticket(0)]).await.expect("published");
     there.publish_tickets(vec![ticket(0), again.clone()]).await.expect("published");
     let mut tickets = there.tickets();

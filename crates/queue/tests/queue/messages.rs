@@ -34,8 +34,8 @@ async fn an_undecodable_ticket_or_result_is_set_aside_and_blocks_nothing() {
     let damaged = [
         (names::TICKETS, vec![0xff; 1 << 20]),
         (names::TICKETS, Vec::new()),
-        (names::TICKETS, proto::Ticket { job: job(""), offer: 1 }.encode_to_vec()),
-        (names::TICKETS, proto::Ticket { job: job("a\0"), offer: 1 }.encode_to_vec()),
+        (names::TICKETS, proto::Ticket { job: job(""), offer: 1, alone: false }.encode_to_vec()),
+        (names::TICKETS, proto::Ticket { job: job("a\0"), offer: 1, alone: false }.encode_to_vec()),
         (names::RESULTS, b"{}".to_vec()),
         (
             names::RESULTS,

@@ -10,7 +10,7 @@ use futures::stream::BoxStream;
 
 pub(crate) fn ticket(bundle: u32) -> Ticket {
     let key = JobKey { pass: "sécurité\r\n *".into(), bundle, round: 1 };
-    Ticket { review: ReviewId("review".into()), key, offer: 1 }
+    Ticket { review: ReviewId("review".into()), key, offer: 1, alone: false }
 }
 
 pub(crate) fn lease(bundle: u32) -> Lease {
