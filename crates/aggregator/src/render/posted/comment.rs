@@ -18,8 +18,8 @@ pub(super) fn on_the_diff(finding: &Finding, forge: ForgeKind) -> String {
         (ForgeKind::Github, _) => suggestion(finding).or_else(|| diff(finding)),
         (ForgeKind::Gitea, lines) => {
             if let Some((start, end)) = lines.filter(|(start, end)| end > start) {
-                let side = if finding.side == Side::Old { "Deleted lines" } else { "Lines" };
-                head += &format!("\n\n{side} {start} to {end}.");
+                let side = if finding.side == Side::Old { "deleted lines" } else { "lines" };
+                head += &format!(" · *{side} {start} to {end}*");
             }
             diff(finding)
         }
@@ -28,30 +28,31 @@ pub(super) fn on_the_diff(finding: &Finding, forge: ForgeKind) -> String {
 }
 
 pub(super) fn in_the_summary(finding: &Finding) -> String {
-    whole(finding, format!("{}\n\n{}", heading(finding), place(finding)), diff(finding))
+    whole(finding, heading_and_place(finding), diff(finding))
 }
 
 /// A list item.
 pub(super) fn brief(finding: &Finding) -> String {
-    defused(&format!("- {} · {}", heading(finding), place(finding)))
+    defused(&format!("- {}", heading_and_place(finding)))
 }
 
 fn heading(finding: &Finding) -> String {
     let mark = match finding.severity {
         Severity::REMARK => "💬",
-        Severity::NITPICK | Severity::MINOR => "⚪",
+        Severity::NITPICK | Severity::MINOR => "🔵",
         Severity::MAJOR => "🟡",
         _ => "🔴",
     };
     format!("{mark} **{}**: {}", line(&finding.label), line(&finding.title))
 }
 
-fn place(finding: &Finding) -> String {
-    match (digest::place(finding), finding.side) {
-        (None, _) => "About the whole change".into(),
-        (Some(place), Side::New) => format!("In {}", code(&place)),
-        (Some(place), Side::Old) => format!("In deleted code, at {}", code(&place)),
-    }
+fn heading_and_place(finding: &Finding) -> String {
+    let place = match (digest::place(finding), finding.side) {
+        (None, _) => "*the whole change*".into(),
+        (Some(place), Side::New) => code(&place),
+        (Some(place), Side::Old) => format!("*deleted code* at {}", code(&place)),
+    };
+    format!("{} · {place}", heading(finding))
 }
 
 fn whole(finding: &Finding, head: String, fix: Option<String>) -> String {

@@ -4,7 +4,7 @@ use conclave_core::finding::{Finding, Side};
 use conclave_core::report::Report;
 
 use super::finding::colour;
-use super::page::{BOLD, DIM, Page, paint};
+use super::page::{BOLD, DIM, PLAIN, Page, paint};
 use crate::render::digest;
 use crate::render::visible::printable;
 
@@ -36,6 +36,9 @@ pub fn preview(report: &Report, width: usize) -> String {
         page.gap();
     }
     super::verdict(&mut page, report);
+    if let Some(why) = report.pull_request.as_ref().and_then(|pull| pull.held.as_ref()) {
+        page.wrap(&super::label("Held"), why, PLAIN);
+    }
     page.finish()
 }
 
