@@ -159,7 +159,7 @@ impl LocalRun {
             Ok(Ok(report)) if report.state == State::Held && std::io::stdin().is_terminal() => {
                 gate::run(&self.client(), &self.id.0, format).await
             }
-            Ok(report) => report.and_then(|report| terminal::print_report(&report, format)),
+            Ok(report) => report.and_then(|report| gate::print_outcome(&report, format)),
             Err(code) => {
                 terminal::status(
                     "Cancelled",

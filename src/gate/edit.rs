@@ -11,7 +11,7 @@ use conclave_proto::v1::edit::{Add, Kind};
 use conclave_proto::v1::{self, Edit};
 
 use super::console::{self, chosen};
-use super::{Gate, form};
+use super::{Gate, form, is_open};
 use crate::terminal;
 
 const COMMANDS: &str = "remove N, edit N, add, change action to ACTION, or done";
@@ -30,7 +30,7 @@ pub(super) async fn run(gate: &mut Gate<'_>) -> anyhow::Result<()> {
     // What was typed into a finding's form and not accepted, by the finding's id.
     let mut unsent = HashMap::new();
     list.show(&gate.report);
-    while gate.is_open() {
+    while is_open(&gate.report) {
         let answer = gate.console.ask(&format!("Edit: {COMMANDS}?")).await?;
         let kind = match Command::parse(&answer) {
             Ok(Command::Done) => break,

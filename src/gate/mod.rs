@@ -44,7 +44,7 @@ pub(crate) async fn decide(
     let mut gate = Gate::new(client, id)?;
     let outcome = async {
         gate.look().await?;
-        let is_done = matches!(ending, Ending::Post) && gate.posted().is_some();
+        let is_done = matches!(ending, Ending::Post) && posted(&gate.report).is_some();
         if !is_done && !gate.end(ending).await? {
             bail!("the decision was not taken: look at the review with `conclave gate {id}`");
         }
@@ -72,7 +72,7 @@ impl<'a> Gate<'a> {
         if self.report.state == State::Done && self.report.pull_request.is_none() {
             bail!("this review is not of a pull request, so there is nowhere to post it");
         }
-        while self.is_open() && std::io::stdin().is_terminal() {
+        while is_open(&self.report) && std::io::stdin().is_terminal() {
             console::show(&format!("\n{}\n", preview(&self.report, console::width())));
             match self.question().await? {
                 "post" if self.end(Ending::Post).await? => break,
@@ -102,12 +102,13 @@ impl<'a> Gate<'a> {
             return self.send(Decision::LocalOnly(LocalOnly {})).await;
         };
         let is_taken = self.send(Decision::Post(Post {})).await?;
-        if is_taken && self.posted().is_none() {
+        if is_taken && posted(&self.report).is_none() {
             let why = match self.report.state {
-                State::Superseded => "the pull request has changed, so review it again",
-                _ => self.report.warnings.last().unwrap_or(&self.report.reason),
+                State::Superseded => "The pull request has changed, so review it again",
+                State::Failed => self.report.warnings.first().unwrap_or(&self.report.reason),
+                _ => &self.report.reason,
             };
-            bail!("the review was not posted: {why}");
+            bail!("not posted. {why}");
         }
         Ok(is_taken)
     }
@@ -126,7 +127,7 @@ impl<'a> Gate<'a> {
         match refusal.code() {
             Code::InvalidArgument => terminal::warn(refusal.message()),
             Code::Aborted => {
-                terminal::warn("someone else decided first, so your decision was not taken");
+                terminal::warn(&format!("your decision was not taken: {}", refusal.message()));
                 self.look().await?;
             }
             _ => bail!("the decision is refused: {}", refusal.message()),
@@ -151,33 +152,40 @@ impl<'a> Gate<'a> {
         Ok(())
     }
 
-    fn posted(&self) -> Option<&str> {
-        self.report.pull_request.as_ref()?.posted.as_deref()
-    }
-
-    fn is_open(&self) -> bool {
-        matches!(self.report.state, State::Held | State::Done)
-            && self.report.pull_request.as_ref().is_some_and(|pull| pull.posted.is_none())
-    }
-
     fn close(&self, outcome: anyhow::Result<()>, format: Format) -> anyhow::Result<u8> {
         let id = self.id;
         if let Err(error) = outcome
             && let Left::Signalled(code) = error.downcast()?
         {
             console::show("\n");
-            terminal::status("Left", &format!("the review as it is: `conclave gate {id}` returns"));
+            terminal::status("Left", &format!("the gate. `conclave gate {id}` returns to it"));
             return Ok(code);
         }
-        let code = terminal::print_report(&self.report, format)?;
-        match self.posted() {
-            Some(url) => terminal::status("Posted", url),
-            None if self.is_open() => terminal::status(
-                "Not posted.",
-                &format!("`conclave gate {id}` returns to it, and with --post posts it as it is"),
-            ),
-            None => {}
-        }
-        Ok(code)
+        print_outcome(&self.report, format)
     }
+}
+
+/// Prints the report, and says whether it was posted. Returns the exit code.
+pub(crate) fn print_outcome(report: &Report, format: Format) -> anyhow::Result<u8> {
+    let (code, id) = (terminal::print_report(report, format)?, &report.id);
+    if let Some(url) = posted(report) {
+        terminal::status("Posted", url);
+    } else if is_open(report) {
+        let how = format!("`conclave gate {id}` returns to it, and with --post posts it as it is");
+        terminal::status("Not posted.", &how);
+    } else if report.state == State::Cancelled && report.pull_request.is_some() {
+        terminal::status("Not posted.", &format!("`conclave retry {id}` takes it up again"));
+    }
+    Ok(code)
+}
+
+fn posted(report: &Report) -> Option<&str> {
+    report.pull_request.as_ref()?.posted.as_deref()
+}
+
+/// A review that could not be planned has no passes, and nothing to decide on.
+fn is_open(report: &Report) -> bool {
+    matches!(report.state, State::Held | State::Done | State::Failed)
+        && !report.passes.is_empty()
+        && report.pull_request.as_ref().is_some_and(|pull| pull.posted.is_none())
 }
