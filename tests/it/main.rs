@@ -4,6 +4,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod fleet;
+mod gate;
+mod gitea;
 mod review;
 mod service;
 mod support;

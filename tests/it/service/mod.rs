@@ -5,5 +5,5 @@ mod commands;
 mod fetching;
 mod operating;
 mod protocol;
-mod server;
+pub(crate) mod server;
 mod steering;

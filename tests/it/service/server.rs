@@ -17,24 +17,25 @@ pub(super) use crate::support::*;
 
 pub(super) const DIFF: &str = "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-a = 1\n+a = 2\n";
 
-pub(super) struct Server<'a> {
+pub(crate) struct Server<'a> {
     pub process: Process,
     pub address: String,
     pub admin: String,
     world: &'a World,
 }
 
-pub(super) type Api = ReviewServiceClient<InterceptedService<Channel, Bearer>>;
+pub(crate) type Api = ReviewServiceClient<InterceptedService<Channel, Bearer>>;
 
 /// An empty one sends no header.
-pub(super) struct Bearer(String);
+#[derive(Clone)]
+pub(crate) struct Bearer(String);
 
 impl<'a> Server<'a> {
     pub(super) fn start(world: &'a World) -> Self {
         Self::with(world, &[])
     }
 
-    pub(super) fn with(world: &'a World, settings: &[(&str, &str)]) -> Self {
+    pub(crate) fn with(world: &'a World, settings: &[(&str, &str)]) -> Self {
         let address = format!("127.0.0.1:{}", free_port());
         let mut command = world.command(&["serve"]);
         command.env("CONCLAVE_GRPC", &address).envs(settings.iter().copied());
@@ -47,14 +48,14 @@ impl<'a> Server<'a> {
     }
 
     /// A client with the admin token, and with no store or model of its own.
-    pub(super) fn command(&self, args: &[&str]) -> Command {
+    pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = self.world.command_without_model(args);
         command.env("CONCLAVE_HOME", self.world.path("client"));
         command.env("CONCLAVE_SERVER", &self.address).env("CONCLAVE_TOKEN", &self.admin);
         command
     }
 
-    pub(super) fn run(&self, args: &[&str]) -> Ran {
+    pub(crate) fn run(&self, args: &[&str]) -> Ran {
         self.command(args).run()
     }
 
@@ -65,16 +66,16 @@ impl<'a> Server<'a> {
     }
 
     #[track_caller]
-    pub(super) fn json(&self, args: &[&str], code: i32) -> Value {
+    pub(crate) fn json(&self, args: &[&str], code: i32) -> Value {
         self.run(&[args, &["--format=json"]].concat()).report(code)
     }
 
-    pub(super) fn token(&self, name: &str, scope: &str, repositories: &str) -> String {
+    pub(crate) fn token(&self, name: &str, scope: &str, repositories: &str) -> String {
         let args = ["token", "create", name, "--scope", scope, "--repos", repositories];
         self.world.run(&args).exited(0).stdout.trim_end().into()
     }
 
-    pub(super) fn call<T>(&self, token: &str, call: impl AsyncFnOnce(&mut Api) -> T) -> T {
+    pub(crate) fn call<T>(&self, token: &str, call: impl AsyncFnOnce(&mut Api) -> T) -> T {
         self.connected(async |channel| {
             call(&mut ReviewServiceClient::with_interceptor(channel, Bearer(token.into()))).await
         })
@@ -119,7 +120,7 @@ pub(super) fn request(repository: &str, diff: impl Into<Vec<u8>>) -> SubmitRevie
     SubmitReviewRequest { source, repository: repository.into(), ..SubmitReviewRequest::default() }
 }
 
-pub(super) fn code<T>(answer: Result<T, Status>) -> Code {
+pub(crate) fn code<T>(answer: Result<T, Status>) -> Code {
     answer.err().map_or(Code::Ok, |status| status.code())
 }
 

@@ -40,6 +40,10 @@ impl Process {
         self
     }
 
+    pub(crate) fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.http)
+    }
+
     /// The status and the body, or `None` if nothing answers.
     pub(crate) fn get(&self, path: &str) -> Option<(u16, String)> {
         let (mut stream, mut answer) = (TcpStream::connect(&self.http).ok()?, String::new());
