@@ -6,6 +6,7 @@
 mod fleet;
 mod gate;
 mod gitea;
+mod github;
 mod review;
 mod service;
 mod support;

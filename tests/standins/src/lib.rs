@@ -11,7 +11,7 @@ pub use git::GitRepo;
 pub use git_server::GitServer;
 pub use github::{
     CheckRun, CommitStatus, Fault, GithubStandin, PullRequest, Request, Review, ReviewComment,
-    Webhook,
+    SignedWebhook, Webhook,
 };
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};
 pub use servers::{

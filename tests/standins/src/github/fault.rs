@@ -19,6 +19,8 @@ const IN_FLIGHT: Duration = Duration::from_millis(500);
 pub struct Fault {
     method: String,
     route: String,
+    /// How its path starts.
+    prefix: String,
     skipped: usize,
     is_lasting: bool,
     refusal: Option<Refusal>,
@@ -50,6 +52,11 @@ impl Fault {
     /// `route` is the end of a route, such as `/reviews` or `/check-runs/{check_run_id}`.
     pub fn on(method: &str, route: &str) -> Self {
         Self { method: method.into(), route: route.into(), ..Self::default() }
+    }
+
+    /// Applies in this repository alone.
+    pub fn within(self, repo: &str) -> Self {
+        Self { prefix: format!("/repos/{repo}/"), ..self }
     }
 
     /// Lets this many through first.
@@ -88,7 +95,9 @@ impl Fault {
 
     /// The fault for `request`, or one that does nothing.
     pub(super) fn take(faults: &mut Vec<Self>, request: &Request) -> Self {
-        let Some(at) = faults.iter().position(|it| request.is(&it.method, &it.route)) else {
+        let matches =
+            |it: &Self| request.is(&it.method, &it.route) && request.path.starts_with(&it.prefix);
+        let Some(at) = faults.iter().position(matches) else {
             return Self::default();
         };
         if faults[at].skipped > 0 {

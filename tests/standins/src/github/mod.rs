@@ -23,7 +23,7 @@ pub use self::fault::Fault;
 pub use self::http::Request;
 pub use self::pulls::PullRequest;
 pub use self::reviews::{Review, ReviewComment};
-pub use self::webhook::Webhook;
+pub use self::webhook::{SignedWebhook, Webhook};
 use self::world::{Repository, Shared};
 use crate::GitRepo;
 use crate::loopback::Loopback;

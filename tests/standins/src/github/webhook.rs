@@ -25,6 +25,12 @@ pub struct Webhook {
     pub payload: Value,
 }
 
+/// Ready for the wire, so that a benchmark times the receiver alone.
+pub struct SignedWebhook {
+    address: String,
+    request: String,
+}
+
 #[derive(Deserialize)]
 struct Event<'a> {
     name: &'a str,
@@ -40,18 +46,11 @@ impl Webhook {
     /// Posts it, signed with `secret`, and returns the status of the answer.
     #[track_caller]
     pub fn send(&self, url: &str, secret: &str) -> u16 {
-        let url = reqwest::Url::parse(url).expect("an address");
-        let request = self.request(&url, secret);
-        let mut socket = TcpStream::connect(url.authority()).expect("the receiver listens");
-        socket.set_read_timeout(Some(DEADLINE)).expect("a time-out");
-        socket.write_all(request.as_bytes()).expect("the receiver reads");
-        let mut line = String::new();
-        BufReader::new(socket).read_line(&mut line).expect("the receiver answers");
-        line.split(' ').nth(1).and_then(|it| it.parse().ok()).expect("a status line")
+        self.signed(url, secret).send()
     }
 
-    /// All that `send` writes to the socket.
-    pub fn request(&self, url: &reqwest::Url, secret: &str) -> String {
+    pub fn signed(&self, url: &str, secret: &str) -> SignedWebhook {
+        let url = reqwest::Url::parse(url).expect("an address");
         let body = self.payload.to_string();
         let signer = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("any key will do");
         let digest = signer.chain_update(&body).finalize().into_bytes();
@@ -67,7 +66,21 @@ impl Webhook {
             format!("X-GitHub-Delivery: {}", self.delivery),
             format!("X-Hub-Signature-256: sha256={signature}"),
         ];
-        format!("{}\r\n\r\n{body}", head.join("\r\n"))
+        let request = format!("{}\r\n\r\n{body}", head.join("\r\n"));
+        SignedWebhook { address: url.authority().into(), request }
+    }
+}
+
+impl SignedWebhook {
+    /// On a new connection, as GitHub does. Returns the status of the answer.
+    #[track_caller]
+    pub fn send(&self) -> u16 {
+        let mut socket = TcpStream::connect(&self.address).expect("the receiver listens");
+        socket.set_read_timeout(Some(DEADLINE)).expect("a time-out");
+        socket.write_all(self.request.as_bytes()).expect("the receiver reads");
+        let mut line = String::new();
+        BufReader::new(socket).read_line(&mut line).expect("the receiver answers");
+        line.split(' ').nth(1).and_then(|it| it.parse().ok()).expect("a status line")
     }
 }
 

@@ -1,0 +1,178 @@
+//! A fleet posts once, whichever of its processes dies, stalls or hears the same event.
+
+use nix::sys::signal::Signal;
+use sqlx::Row;
+
+use super::site::*;
+use crate::support::fleet::Fleet;
+
+const PULL: &str = "/pulls/{pull_number}";
+const CHECK_RUN: &str = "/check-runs/{check_run_id}";
+
+/// Every request that an aggregator makes for a review, and how many of its kind come before it.
+const STEPS: [(&str, &str, usize); 9] = [
+    ("POST", "/check-runs", 0),
+    ("GET", "/reviews", 0),
+    ("GET", PULL, 1),
+    ("PUT", "/dismissals", 0),
+    ("POST", "/reviews", 0),
+    ("GET", "/comments", 0),
+    ("POST", "/events", 0),
+    ("GET", PULL, 2),
+    ("PATCH", CHECK_RUN, 0),
+];
+
+struct Service {
+    fleet: Fleet,
+    github: Organisation,
+}
+
+impl Service {
+    fn new(model: &Gate) -> Self {
+        let model = model.clone();
+        let world = World::new(move |call| finds_the_bug(call).held_by(&model));
+        let fleet = Fleet::new(world, &[ENFORCE, ("CONCLAVE_MAX_ATTEMPTS", "10")]);
+        Self { fleet, github: Organisation::start() }
+    }
+
+    fn start(&self, role: &str, more: &[(&str, &str)]) -> Process {
+        let settings = self.github.settings();
+        let settings = settings.iter().map(|(name, value)| (*name, value.as_str()));
+        let settings = settings.filter(|_| role != "worker").chain(more.iter().copied());
+        self.fleet.start(role, &Vec::from_iter(settings))
+    }
+
+    #[track_caller]
+    fn settle(&self) {
+        eventually("the fleet is idle", || self.fleet.sql(WORK_LEFT)[0].get::<i64, _>(0) == 0);
+        assert_eq!(self.github.violations(), [""; 0]);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mishap {
+    Killed,
+    /// Until another aggregator has done its work.
+    Paused,
+}
+
+/// One aggregator is brought to every step at once, each in a repository of its own: before and after
+/// each write takes effect, and after each read. There it meets its mishap.
+fn posts_once(mishap: Mishap, is_pushed_to: bool) {
+    let (model, steps) = (Gate::new(), Gate::new());
+    let service = Service::new(&model);
+    let github = &service.github;
+    let lease = [("CONCLAVE_JOB_LEASE", "2s")];
+    let (gateway, _worker) = (service.start("gateway", &[]), service.start("worker", &[]));
+    let mut first = service.start("aggregator", &lease);
+
+    let mut repos = Vec::new();
+    for (step, (method, route, earlier)) in STEPS.into_iter().enumerate() {
+        let fault = Fault::on(method, route).skip(earlier).held_by(&steps);
+        let before = (method != "GET").then(|| ("before", fault.clone()));
+        for (when, fault) in before.into_iter().chain([("after", fault.after_effect())]) {
+            let repo = format!("acme/{when}-step-{step}");
+            github.repository(&repo, 7);
+            github.open_pull_request(&repo, buggy);
+            github.add_review(
+                &repo,
+                1,
+                github.app_login(),
+                "APPROVED",
+                "<!-- conclave:review 0/0 -->",
+            );
+            github.inject(fault.within(&repo));
+            github.tell(&gateway, "opened", &repo, 1);
+            repos.push(repo);
+        }
+    }
+    github.wait_for(|| github.count("POST", "/check-runs") >= repos.len());
+    model.open();
+    github.wait_for(|| github.requests().iter().filter(|it| it.is_held).count() == repos.len());
+
+    match mishap {
+        Mishap::Killed => first.kill(),
+        Mishap::Paused => first.signal(Signal::SIGSTOP),
+    }
+    for repo in repos.iter().filter(|_| is_pushed_to) {
+        github.push(repo, 1, fixed);
+        github.tell(&gateway, "synchronize", repo, 1);
+    }
+    let _second = service.start("aggregator", &lease);
+    service.settle();
+    if mishap == Mishap::Paused {
+        steps.open();
+        first.signal(Signal::SIGCONT);
+        // It ends only when it has finished what it had in hand.
+        first.signal(Signal::SIGTERM);
+        assert_eq!(first.wait(), Some(0));
+        service.settle();
+    }
+
+    let (state, comments, check) = if is_pushed_to {
+        ("COMMENTED", 0, "success")
+    } else {
+        ("CHANGES_REQUESTED", 1, "failure")
+    };
+    for repo in &repos {
+        let (head, mut reviews) = (github.pull_request(repo, 1).head, github.posted(repo, 1));
+        let last = reviews.pop().unwrap();
+        assert_eq!(
+            (&last.commit, &*last.state, last.comments.len()),
+            (&head, state, comments),
+            "{repo}"
+        );
+        assert!(reviews.iter().all(|it| it.state == "DISMISSED"), "{repo}: {reviews:#?}");
+        assert!(reviews.len() <= 1 + usize::from(is_pushed_to), "{repo}: {reviews:#?}");
+        assert_eq!(github.check(&head), check, "{repo}");
+        let runs = [github.checks(&reviews[0].commit), github.checks(&head)].concat();
+        assert!(runs.iter().all(|run| run.conclusion.is_some()), "{repo}: {runs:#?}");
+    }
+}
+
+#[test]
+fn an_aggregator_killed_at_any_step_leaves_one_review() {
+    posts_once(Mishap::Killed, false);
+}
+
+#[test]
+fn an_aggregator_killed_at_any_step_before_a_push_leaves_no_stale_verdict() {
+    posts_once(Mishap::Killed, true);
+}
+
+#[test]
+fn an_aggregator_paused_at_any_step_leaves_one_review() {
+    posts_once(Mishap::Paused, false);
+}
+
+#[test]
+fn an_aggregator_paused_at_any_step_across_a_push_leaves_no_stale_verdict() {
+    posts_once(Mishap::Paused, true);
+}
+
+#[test]
+fn the_same_delivery_five_times_at_two_gateways_gives_one_review() {
+    let model = Gate::new();
+    model.open();
+    let service = Service::new(&model);
+    let github = &service.github;
+    let address = format!("127.0.0.1:{}", conclave_standins::free_port());
+    let gateways =
+        [&[][..], &[("CONCLAVE_GRPC", &*address)]].map(|it| service.start("gateway", it));
+    let _others = ["worker", "aggregator", "aggregator"].map(|role| service.start(role, &[]));
+    github.repository(REPO, 7);
+    let number = github.open_pull_request(REPO, buggy);
+    let webhook = &github.webhook("pull_request", "opened", REPO, number);
+
+    let mut statuses = std::thread::scope(|scope| {
+        let sent =
+            [0, 1, 0, 1, 0].map(|at| &gateways[at]).map(|it| scope.spawn(|| send(webhook, it)));
+        sent.map(|thread| thread.join().unwrap())
+    });
+    statuses.sort();
+    assert_eq!(statuses, [200, 200, 200, 200, 202]);
+    service.settle();
+    let [review] = github.posted(REPO, number).try_into().unwrap();
+    assert_eq!(github.checks(&review.commit).len(), 1);
+    assert_eq!(service.fleet.world.model.calls().len(), PASSES.len());
+}

@@ -1,0 +1,9 @@
+//! The service as a GitHub App, against the strict stand-in and with GitHub's example webhooks.
+
+mod checks;
+mod crashes;
+mod events;
+mod generations;
+mod posting;
+mod refusals;
+mod site;
