@@ -6,7 +6,7 @@ use conclave_core::pull_request::{ForgeKind, PullRequest, Repo};
 use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source};
 use conclave_core::time::Time;
 use conclave_forge::{Forge, ForgeError};
-use conclave_repo::{Credentials, Remote, RepoError, Wanted};
+use conclave_repo::{Credentials, FetchFailure, Remote, RepoError, Wanted};
 use conclave_store::StoreError;
 use futures::future::try_join_all;
 use tokio::task::{JoinError, spawn_blocking};
@@ -92,7 +92,6 @@ impl GatewayConfig {
         })?;
         let remote =
             Remote::parse(&clone_url(forge.web_url(), &pull_request)).map_err(PlanError::Final)?;
-        let credentials = credentials(forge.as_ref(), &id.repo).await?;
         // Once merged, the head is part of the base branch, and the change would seem empty.
         let base = if pull_request.open { &pull_request.base_branch } else { &pull_request.base };
         let wanted = Wanted::PullRequest {
@@ -101,14 +100,25 @@ impl GatewayConfig {
             head: Some(head.clone()),
         };
 
+        let load = || async {
+            let credentials = credentials(forge.as_ref(), &id.repo).await?;
+            let loaded = self.mirrors.load(&remote, credentials.as_ref(), &wanted, &self.limits);
+            Ok::<_, ForgeError>(loaded.await)
+        };
         let issues = try_join_all(
             pull_request.linked_issues().into_iter().map(|number| forge.issue(&id.repo, number)),
         );
-        let (loaded, known) = tokio::join!(
-            self.mirrors.load(&remote, credentials.as_ref(), &wanted, &self.limits),
-            async { tokio::try_join!(issues, forge.ci(&id.repo, head)) }
-        );
-        let mut change = loaded?.change;
+        let (loaded, known) =
+            tokio::join!(load(), async { tokio::try_join!(issues, forge.ci(&id.repo, head)) });
+        let mut change = match loaded? {
+            // If the token has ended early, the calls beside the fetch have replaced it by now.
+            Err(RepoError::Fetch { failure: FetchFailure::Refused, .. }) => load().await??.change,
+            loaded => loaded?.change,
+        };
+        // The service could post nothing before the limit ends, so waiting for it costs no time.
+        if let (Err(ForgeError::Limited { until }), None) = (&known, self.terms.terminal) {
+            return Err(PlanError::Limited(*until));
+        }
         let mut warnings = Vec::new();
         let (issues, mut ci) = known.unwrap_or_else(|error| {
             warnings
