@@ -6,8 +6,9 @@ use conclave_core::job::ReviewId;
 use conclave_core::posting::{Check, CheckStatus, Mode};
 use conclave_core::pull_request::{MergeGroup, PullRequestId};
 use conclave_core::report::Report;
+use conclave_core::state::State;
 use conclave_core::time::Time;
-use conclave_forge::{CheckRun, CheckUpdate};
+use conclave_forge::{CheckRun, CheckUpdate, ForgeError};
 use conclave_store::{Errand, Next, Post};
 
 use crate::Aggregator;
@@ -27,11 +28,9 @@ impl Aggregator {
 
     async fn write_check(&self, errand: &Errand) -> Result<(), Trouble> {
         let review = ReviewId(errand.subject.clone());
-        // The check of a commit belongs to its newest review.
-        let Some(post) = self.store.post(&review).await?.filter(|post| post.replaced_by.is_none())
-        else {
-            return Ok(());
-        };
+        // The check of a commit belongs to its newest review. An earlier one only ends what it left pending.
+        let may_write = |post: &Post| post.replaced_by.is_none() || post.state == State::Superseded;
+        let Some(post) = self.store.post(&review).await?.filter(may_write) else { return Ok(()) };
         let (check, report) = self.check_of(&post).await?;
         let check = match (check, post.check_run) {
             (Some(Check { status: CheckStatus::Superseded, .. }) | None, None) => return Ok(()),
@@ -46,7 +45,7 @@ impl Aggregator {
         }
         let destination = &post.destination;
         let forge = self.forge(destination.id.repo.forge)?;
-        self.store.doubt_check(&review).await?;
+        self.store.doubt_check(&post).await?;
         let update = CheckUpdate {
             repo: &destination.id.repo,
             head: &destination.head,
@@ -57,7 +56,11 @@ impl Aggregator {
             summary: &report.as_ref().map(check_summary).unwrap_or_default(),
             check: &check,
         };
-        let run = forge.set_check(update).await?;
+        let written = forge.set_check(update).await;
+        if let Err(ForgeError::Unclear(_)) = written {
+            self.store.record_unclear_check(errand, &review, Time::now()).await?;
+        }
+        let run = written?;
         Ok(self.store.record_check(errand, &review, run, &check, Time::now()).await?)
     }
 

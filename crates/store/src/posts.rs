@@ -18,6 +18,9 @@ const SELECT: &str = "SELECT posts.review_id, destination, state, round, pending
                       FROM posts JOIN reviews ON reviews.id = posts.review_id
                       LEFT JOIN pull_requests ON pull_requests.runner = reviews.runner AND key = pull_request";
 
+/// In place of a check run's id, until its next write begins: a newer run may be hiding it.
+const COVERED: i64 = -2;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Post {
     pub review: ReviewId,
@@ -133,11 +136,15 @@ impl Store {
     }
 
     /// Called before a check is written, so that a crash leaves it in doubt and not wrongly known.
-    pub async fn doubt_check(&self, review: &ReviewId) -> Result<()> {
-        doubt_check(&self.pool, review).await
+    pub async fn doubt_check(&self, seen: &Post) -> Result<()> {
+        let sql = match seen.check_run {
+            Some(Some(_)) => "UPDATE posts SET check_shown = '' WHERE review_id = $1",
+            _ => "UPDATE posts SET check_shown = '', check_run = -1 WHERE review_id = $1",
+        };
+        Ok(sqlx::query(sql).bind(&seen.review.0).execute(&self.pool).await.map(drop)?)
     }
 
-    /// Called after a check was written. If the write may have come late and covered a newer one, that one is written again.
+    /// Called after a check was written. It stays in doubt if another write may have covered it meanwhile.
     pub async fn record_check(
         &self,
         errand: &Errand,
@@ -147,18 +154,39 @@ impl Store {
         now: Time,
     ) -> Result<()> {
         let mut tx = self.begin().await?;
-        let query =
-            sqlx::query("UPDATE posts SET check_run = $2, check_shown = $3 WHERE review_id = $1");
-        query
-            .bind(&review.0)
-            .bind(run.map_or(-1, |run| run as i64))
-            .bind(to_json(check))
-            .execute(&mut *tx)
-            .await?;
+        let query = sqlx::query(
+            "UPDATE posts SET check_run = $2, check_shown = $3 WHERE review_id = $1 AND check_run <> $4",
+        );
+        let query = query.bind(&review.0).bind(run.map_or(-1, |run| run as i64));
+        query.bind(to_json(check)).bind(COVERED).execute(&mut *tx).await?;
+        self.uncover_checks(tx, errand, review, now).await
+    }
+
+    /// Called after a check's write got no clear answer.
+    pub async fn record_unclear_check(
+        &self,
+        errand: &Errand,
+        review: &ReviewId,
+        now: Time,
+    ) -> Result<()> {
+        self.uncover_checks(self.begin().await?, errand, review, now).await
+    }
+
+    /// A write that came late may have covered a newer one, of its own review or of the next. That is made again.
+    async fn uncover_checks(
+        &self,
+        mut tx: Tx,
+        errand: &Errand,
+        review: &ReviewId,
+        now: Time,
+    ) -> Result<()> {
         let late = !self.holds(&mut *tx, errand).await?;
         let replaced_by = post(&mut *tx, review).await?.and_then(|post| post.replaced_by);
-        if let Some(covered) = replaced_by.as_ref().or(late.then_some(review)) {
-            doubt_check(&mut *tx, covered).await?;
+        for covered in late.then_some(review).into_iter().chain(&replaced_by) {
+            let query = sqlx::query(
+                "UPDATE posts SET check_run = $2, check_shown = '' WHERE review_id = $1",
+            );
+            query.bind(&covered.0).bind(COVERED).execute(&mut *tx).await?;
             ask(&mut *tx, &self.runner, ErrandKind::Check, &covered.0, now).await?;
         }
         Ok(tx.commit().await?)
@@ -212,11 +240,6 @@ pub(crate) async fn post(
 ) -> Result<Option<Post>> {
     let query = sqlx::query(AssertSqlSafe(format!("{SELECT} WHERE posts.review_id = $1")));
     query.bind(&review.0).fetch_optional(executor).await?.map(read).transpose()
-}
-
-async fn doubt_check(executor: impl Executor<'_, Database = Any>, review: &ReviewId) -> Result<()> {
-    let sql = "UPDATE posts SET check_shown = '', check_run = CASE WHEN check_run = 0 THEN -1 ELSE check_run END WHERE review_id = $1";
-    Ok(sqlx::query(sql).bind(&review.0).execute(executor).await.map(drop)?)
 }
 
 fn is_as_seen(post: &Post, seen: &Post) -> bool {

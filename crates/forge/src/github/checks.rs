@@ -42,7 +42,9 @@ pub(super) async fn set(client: &Client, app: u64, update: CheckUpdate<'_>) -> R
             let query = format!("?check_name={CHECK_NAME}&app_id={app}&filter=all");
             let runs = runs(client, update.repo, update.head, &query).await?;
             let own = runs.iter().filter(|run| run.external_id.as_deref() == Some(update.key));
-            own.map(|run| run.id).max()
+            let (own, newest) = (own.map(|run| run.id).max(), runs.iter().map(|run| run.id).max());
+            // A run that a newer one hides is worth no more than ending.
+            own.filter(|_| own == newest || update.check.status == CheckStatus::Superseded)
         }
     };
     let write = |method, rest: &str, body| {
