@@ -104,6 +104,40 @@ fn a_skipped_or_filtered_review_is_neutral_or_has_no_check() {
 }
 
 #[test]
+fn a_review_that_is_filtered_out_half_way_leaves_no_check_pending() {
+    let site = Site::held_by(&Gate::new(), &[ADVISORY, ("CONCLAVE_SKIP_LABELS", "no-review")]);
+    let number = site.open(buggy);
+    let head = site.head(number);
+    site.github.wait_for(|| site.github.check(&head) == "pending");
+    site.github.edit(REPO, number, |pull| pull.labels = vec!["no-review".into()]);
+    site.tell("labeled", number);
+    site.settle();
+    assert_eq!(site.github.check(&head), "neutral");
+    assert!(site.github.checks(&head).iter().all(|run| run.conclusion.is_some()));
+}
+
+#[test]
+fn an_earlier_reviews_late_check_does_not_hide_the_next_ones() {
+    let (model, check) = (Gate::new(), Gate::new());
+    let site = Site::held_by(&model, &[ENFORCE]);
+    let github = &site.github;
+    github.inject(Fault::on("POST", "/check-runs").held_by(&check));
+    let number = github.open_pull_request(REPO, fixed);
+    github.edit(REPO, number, |pull| pull.draft = true);
+    site.tell("opened", number);
+    github.wait_until_held();
+    github.edit(REPO, number, |pull| pull.draft = false);
+    site.tell("ready_for_review", number);
+    let head = site.head(number);
+    github.wait_for(|| github.check(&head) == "pending");
+    model.open();
+    github.wait_for(|| github.check(&head) == "success");
+    check.open();
+    site.only_review(number);
+    assert_eq!(github.check(&head), "success");
+}
+
+#[test]
 fn a_merge_queues_commit_gets_the_worst_check_of_its_pull_requests() {
     let site = Site::start(&[ENFORCE]);
     // The first has never been heard of, and is reviewed for the queue.

@@ -7,6 +7,7 @@ use super::site::*;
 use crate::support::fleet::Fleet;
 
 const PULL: &str = "/pulls/{pull_number}";
+const ONE_PASS: &str = "passes: {architecture: false, security: false, conventions: false}";
 const CHECK_RUN: &str = "/check-runs/{check_run_id}";
 
 /// Every request that an aggregator makes for a review, and how many of its kind come before it.
@@ -42,6 +43,20 @@ impl Service {
         self.fleet.start(role, &Vec::from_iter(settings))
     }
 
+    /// Outside any transaction, which the database would take half a minute to end.
+    fn pause(&self, process: &Process) {
+        let open = "SELECT 1 FROM pg_stat_activity
+                    WHERE xact_start IS NOT NULL AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
+        eventually("it is paused", || {
+            process.signal(Signal::SIGSTOP);
+            let holds_nothing = self.fleet.sql(open).is_empty();
+            if !holds_nothing {
+                process.signal(Signal::SIGCONT);
+            }
+            holds_nothing
+        });
+    }
+
     #[track_caller]
     fn settle(&self) {
         eventually("the fleet is idle", || self.fleet.sql(WORK_LEFT)[0].get::<i64, _>(0) == 0);
@@ -72,7 +87,7 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
         let before = (method != "GET").then(|| ("before", fault.clone()));
         for (when, fault) in before.into_iter().chain([("after", fault.after_effect())]) {
             let repo = format!("acme/{when}-step-{step}");
-            github.repository(&repo, 7);
+            github.repository(&repo, 7).write(".conclave.yml", ONE_PASS).commit("Add settings");
             github.open_pull_request(&repo, buggy);
             github.add_review(
                 &repo,
@@ -92,7 +107,7 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
 
     match mishap {
         Mishap::Killed => first.kill(),
-        Mishap::Paused => first.signal(Signal::SIGSTOP),
+        Mishap::Paused => service.pause(&first),
     }
     for repo in repos.iter().filter(|_| is_pushed_to) {
         github.push(repo, 1, fixed);
@@ -122,7 +137,9 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
             (&head, state, comments),
             "{repo}"
         );
-        assert!(reviews.iter().all(|it| it.state == "DISMISSED"), "{repo}: {reviews:#?}");
+        // The approval from before is no stale verdict once the head is clean.
+        let mut overruled = reviews.iter().skip(usize::from(is_pushed_to));
+        assert!(overruled.all(|it| it.state == "DISMISSED"), "{repo}: {reviews:#?}");
         assert!(reviews.len() <= 1 + usize::from(is_pushed_to), "{repo}: {reviews:#?}");
         assert_eq!(github.check(&head), check, "{repo}");
         let runs = [github.checks(&reviews[0].commit), github.checks(&head)].concat();

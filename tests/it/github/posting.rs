@@ -53,7 +53,7 @@ fn a_pull_request_gets_one_review_on_the_right_lines_within_its_budget_of_reques
     assert!(review.comments[0].body.contains(suggestion), "{review:#?}");
     assert!(review.body.contains("Bound the retries"), "{}", review.body);
     for call in site.world.model.calls() {
-        for words in ["must total zero", "unit-tests", "test_total failed", "licence-scan"] {
+        for words in ["must total zero", "unit-tests", "test_total failed", "1 failed, 1 passed"] {
             assert!(call.prompt.contains(words), "{words}: {}", call.prompt);
         }
     }

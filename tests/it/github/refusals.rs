@@ -79,7 +79,7 @@ fn a_secondary_limit_is_waited_out() {
 fn a_primary_limit_is_waited_out_and_costs_the_review_none_of_its_context() {
     let site = Site::start(&[]);
     let number = site.github.open_pull_request(REPO, buggy);
-    site.github.add_check(REPO, &site.head(number), "unit-tests", None, "");
+    site.github.add_check(REPO, &site.head(number), "unit-tests", Some("failure"), "");
     site.github.inject(Fault::on("GET", "/status").primary_limit(Duration::from_secs(1)));
     site.tell("opened", number);
     site.only_review(number);
