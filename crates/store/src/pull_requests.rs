@@ -100,6 +100,23 @@ impl Store {
         Ok(tx.commit().await?)
     }
 
+    /// Has the pull request read. Unless `review` has been replaced already, the reading does that even
+    /// if the head has gone back meanwhile.
+    pub async fn ask_to_replace(
+        &self,
+        id: &PullRequestId,
+        review: &ReviewId,
+        now: Time,
+    ) -> Result<()> {
+        let mut tx = self.begin().await?;
+        let query = sqlx::query(
+            "UPDATE pull_requests SET generation = '' WHERE runner = $1 AND key = $2 AND review_id = $3",
+        );
+        query.bind(&self.runner).bind(key(id)).bind(&review.0).execute(&mut *tx).await?;
+        self.hint(&mut tx, id, "", false, now).await?;
+        Ok(tx.commit().await?)
+    }
+
     async fn hint(
         &self,
         tx: &mut Tx,

@@ -158,8 +158,7 @@ impl Poster<'_> {
         let now = self.forge.pull_request(&destination.id).await?;
         let moved = now.revision() != destination.revision;
         if moved {
-            // Forced, because the head may have gone back by the time that it is read, and this review is then gone.
-            self.store.ask_to_read(&destination.id, self.post.is_current, Time::now()).await?;
+            self.store.ask_to_replace(&destination.id, &self.post.review, Time::now()).await?;
             self.store.stop(&self.post.review, Ending::Superseded, Time::now()).await?;
         }
         Ok(moved)
