@@ -49,7 +49,7 @@ impl Service {
                     WHERE xact_start IS NOT NULL AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
         eventually("it is paused", || {
             process.signal(Signal::SIGSTOP);
-            let holds_nothing = self.fleet.sql(open).is_empty();
+            let holds_nothing = self.fleet.sql().run(open).is_empty();
             if !holds_nothing {
                 process.signal(Signal::SIGCONT);
             }
@@ -59,7 +59,8 @@ impl Service {
 
     #[track_caller]
     fn settle(&self) {
-        eventually("the fleet is idle", || self.fleet.sql(WORK_LEFT)[0].get::<i64, _>(0) == 0);
+        let mut store = self.fleet.sql();
+        eventually("the fleet is idle", || store.run(WORK_LEFT)[0].get::<i64, _>(0) == 0);
         assert_eq!(self.github.violations(), [""; 0]);
     }
 }

@@ -110,6 +110,23 @@ fn a_push_whose_event_is_lost_is_noticed_before_the_post() {
 }
 
 #[test]
+fn a_head_that_is_elsewhere_only_at_the_moment_of_posting_still_gets_its_review() {
+    let (model, read) = (Gate::new(), Gate::new());
+    let site = Site::held_by(&model, &[ENFORCE]);
+    let number = site.open(buggy);
+    site.world.model.wait_for(|calls| !calls.is_empty());
+    let a = site.head(number);
+    site.github.push(REPO, number, fixed);
+    site.github.inject(Fault::on("GET", "/pulls/{pull_number}").after_effect().held_by(&read));
+    model.open();
+    site.github.wait_until_held();
+    site.github.force_push(REPO, number, &a);
+    read.open();
+    assert_eq!(site.only_review(number).state, "CHANGES_REQUESTED");
+    assert_eq!(site.github.check(&a), "failure");
+}
+
+#[test]
 fn a_verdict_that_a_push_overtakes_on_its_way_is_withdrawn() {
     let (site, gate) = (Site::start(&[ENFORCE, ("CONCLAVE_ALLOW_APPROVALS", "true")]), Gate::new());
     site.github.inject(Fault::on("POST", "/events").held_by(&gate));
