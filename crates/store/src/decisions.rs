@@ -90,6 +90,9 @@ impl Store {
                 let sql = "UPDATE jobs SET state = 'replaced' WHERE review_id = $1 AND pass = $2 AND state IN ('dead', 'stopped')";
                 sqlx::query(sql).bind(&review.0).bind(&pass.name).execute(&mut *tx).await?;
             }
+            // What a deadline stopped in the other passes would otherwise be waited for in vain.
+            let sql = "UPDATE jobs SET state = 'waiting', due_at = 0, attempts = 0 WHERE review_id = $1 AND state = 'stopped'";
+            sqlx::query(sql).bind(&review.0).execute(&mut *tx).await?;
             advance::reopen(&mut tx, &locked, State::Running, deadline, now).await?;
             advance::next_stage(
                 &mut tx,

@@ -37,7 +37,9 @@ impl Gateway {
             .decide(&review.id, decided, request.seen_decisions, now + self.config.deadline)
             .await;
         match advanced.map_err(unavailable)? {
-            Ok(Advanced::Ready) => self.queue.notify(Notice::Planned(review.id)).await,
+            Ok(Advanced::Ready | Advanced::Stored) => {
+                self.queue.notify(Notice::Planned(review.id)).await
+            }
             Ok(_) => self.queue.notify(Notice::Ended(review.id)).await,
             Err(Undecided::NotWaiting(why)) => return Err(Status::failed_precondition(why)),
             Err(Undecided::Overtaken(why)) => return Err(Status::aborted(why)),

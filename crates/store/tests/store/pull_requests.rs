@@ -15,6 +15,7 @@ contract![
     a_review_that_is_superseded_while_it_is_posted_stays_unsettled,
     a_check_that_may_have_covered_a_newer_one_has_it_written_again,
     of_two_people_deciding_one_posts,
+    a_rerun_also_takes_up_what_the_deadline_stopped,
     a_lane_gives_each_write_its_own_turn,
 ];
 
@@ -174,6 +175,19 @@ async fn of_two_people_deciding_one_posts(db: &Db) {
     );
     let decisions = db.report_of("r1").await.decisions.into_iter().map(|decided| decided.decision);
     assert_eq!(decisions.collect::<Vec<_>>(), [Decision::AutoPost, Decision::Post]);
+}
+
+async fn a_rerun_also_takes_up_what_the_deadline_stopped(db: &Db) {
+    push(db, "r1", "a").await;
+    db.save(&db.planner(START).await.unwrap(), 1).await;
+    db.stop(&id("r1"), Ending::Overdue, START).await.unwrap();
+    let post = db.post(&id("r1")).await.unwrap().unwrap();
+    db.settle(&post, Settled::Failed("no permission".into()), START).await.unwrap();
+
+    let decision = Decision::Rerun { passes: vec!["second".into()], instruction: String::new() };
+    let decided = Decided { who: "lead".into(), at: START, decision };
+    db.decide(&id("r1"), decided, None, DEADLINE).await.unwrap().unwrap();
+    assert_eq!((db.finish(START).await, db.state("r1").await), (2, Some(State::Held)));
 }
 
 async fn a_lane_gives_each_write_its_own_turn(db: &Db) {
