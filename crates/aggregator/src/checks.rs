@@ -9,7 +9,7 @@ use conclave_core::report::Report;
 use conclave_core::state::State;
 use conclave_core::time::Time;
 use conclave_forge::{CheckRun, CheckUpdate, ForgeError};
-use conclave_store::{Errand, Next, Post};
+use conclave_store::{Errand, ErrandKind, Next, Post};
 
 use crate::Aggregator;
 use crate::posting::Trouble;
@@ -31,21 +31,45 @@ impl Aggregator {
         // The check of a commit belongs to its newest review. An earlier one only ends what it left pending.
         let may_write = |post: &Post| post.replaced_by.is_none() || post.state == State::Superseded;
         let Some(post) = self.store.post(&review).await?.filter(may_write) else { return Ok(()) };
-        let (check, report) = self.check_of(&post).await?;
+        if !post.destination.is_official() {
+            return Ok(());
+        }
+        let sharing = self.store.posts_on_head(&post.destination).await?;
+        let has_left = !sharing.iter().any(|other| other.review == review);
+        let written = self.write_own_check(errand, &post, &sharing).await?;
+        for other in sharing.iter().filter(|other| other.review != review) {
+            if has_left && post.replaced_by.is_none() {
+                self.store.restore_check(&other.review, Time::now()).await?;
+            } else if written {
+                self.store.ask(ErrandKind::Check, &other.review.0, Time::now()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns `false` if there was nothing to write.
+    async fn write_own_check(
+        &self,
+        errand: &Errand,
+        post: &Post,
+        sharing: &[Post],
+    ) -> Result<bool, Trouble> {
+        let review = &post.review;
+        let (check, report) = self.shared_check(post, sharing).await?;
         let check = match (check, post.check_run) {
-            (Some(Check { status: CheckStatus::Superseded, .. }) | None, None) => return Ok(()),
+            (Some(Check { status: CheckStatus::Superseded, .. }) | None, None) => return Ok(false),
             (Some(check), _) => check,
             (None, Some(_)) if post.state.is_final() => {
                 Check { status: CheckStatus::Neutral, title: "Not reviewed".into() }
             }
-            (None, Some(_)) => return Ok(()),
+            (None, Some(_)) => return Ok(false),
         };
         if post.check_shown.as_ref() == Some(&check) {
-            return Ok(());
+            return Ok(false);
         }
         let destination = &post.destination;
         let forge = self.forge(destination.id.repo.forge)?;
-        self.store.doubt_check(&post).await?;
+        self.store.doubt_check(post).await?;
         let update = CheckUpdate {
             repo: &destination.id.repo,
             head: &destination.head,
@@ -58,10 +82,37 @@ impl Aggregator {
         };
         let written = forge.set_check(update).await;
         if let Err(ForgeError::Unclear(_)) = written {
-            self.store.record_unclear_check(errand, &review, Time::now()).await?;
+            self.store.record_unclear_check(errand, review, Time::now()).await?;
         }
-        let run = written?;
-        Ok(self.store.record_check(errand, &review, run, &check, Time::now()).await?)
+        self.store.record_check(errand, review, written?, &check, Time::now()).await?;
+        Ok(true)
+    }
+
+    /// A forge keeps one check for a commit, so it is the worst of the open pull requests that have it as their head.
+    async fn shared_check(
+        &self,
+        post: &Post,
+        sharing: &[Post],
+    ) -> Result<(Option<Check>, Option<Report>), Trouble> {
+        let mut worst = self.check_of(post).await?;
+        let Some(own) = worst
+            .0
+            .as_ref()
+            .map(|check| check.status)
+            .filter(|own| *own != CheckStatus::Superseded)
+        else {
+            return Ok(worst);
+        };
+        let mut to_beat = sharing.iter().any(|other| other.review == post.review).then_some(own);
+        for other in sharing.iter().filter(|other| other.review != post.review) {
+            let (Some(check), report) = self.check_of(other).await? else { continue };
+            let check = on_behalf_of(other.destination.id.number, check);
+            if Some(check.status) > to_beat {
+                to_beat = Some(check.status);
+                worst = (Some(check), report);
+            }
+        }
+        Ok(worst)
     }
 
     async fn check_of(&self, post: &Post) -> Result<(Option<Check>, Option<Report>), Trouble> {
@@ -131,19 +182,26 @@ impl Aggregator {
         if post.is_none() && may_ask {
             self.store.ask_to_read(&id, true, Time::now()).await?;
         }
-        let pending =
-            || Check { status: CheckStatus::Pending, title: "The review is under way".into() };
         let check = match post {
             Some(post) => match self.check_of(&post).await?.0 {
-                Some(Check { status: CheckStatus::Superseded, .. }) => pending(),
                 Some(check) => check,
                 None if post.state.is_final() => {
                     Check { status: CheckStatus::Neutral, title: "Not reviewed".into() }
                 }
-                None => pending(),
+                None => under_way(),
             },
-            None => pending(),
+            None => under_way(),
         };
-        Ok(Check { title: format!("#{}: {}", id.number, check.title), ..check })
+        Ok(on_behalf_of(id.number, check))
     }
+}
+
+/// A pull request's check, as it is shown for another one or for a merge queue.
+fn on_behalf_of(number: u64, check: Check) -> Check {
+    let check = if check.status == CheckStatus::Superseded { under_way() } else { check };
+    Check { title: format!("#{number}: {}", check.title), ..check }
+}
+
+fn under_way() -> Check {
+    Check { status: CheckStatus::Pending, title: "The review is under way".into() }
 }

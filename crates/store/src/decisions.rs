@@ -61,6 +61,9 @@ impl Store {
             State::Superseded => {
                 return not_waiting("the pull request's head has moved since this review");
             }
+            _ if post.is_outdated() => {
+                return not_waiting("the pull request has a newer review: decide on that one");
+            }
             State::Held | State::Done | State::Failed => {}
             state => {
                 return not_waiting(&format!(

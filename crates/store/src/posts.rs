@@ -38,6 +38,15 @@ pub struct Post {
     pub is_current: bool,
 }
 
+impl Post {
+    /// A newer review speaks for the pull request, and this one must not overrule it.
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.destination.is_official()
+            && self.destination.terms.terminal.is_none()
+            && !self.is_current
+    }
+}
+
 /// The only pending review that may be submitted for a post.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pending {
@@ -59,6 +68,26 @@ pub enum Settled {
 impl Store {
     pub async fn post(&self, review: &ReviewId) -> Result<Option<Post>> {
         post(&self.pool, review).await
+    }
+
+    /// The current reviews of the open pull requests that have the same head as `of`.
+    pub async fn posts_on_head(&self, of: &Destination) -> Result<Vec<Post>> {
+        let sql = format!(
+            "{SELECT} WHERE posts.review_id IN (SELECT review_id FROM pull_requests
+                 WHERE repository = $1 AND head = $2 AND runner = $3 AND idle_since IS NULL) ORDER BY 1"
+        );
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(&of.id.repo.name).bind(&of.head);
+        let rows = query.bind(&self.runner).fetch_all(&self.pool).await?;
+        let mut posts = rows.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+        posts.retain(|post| post.destination.id.repo.forge == of.id.repo.forge);
+        Ok(posts)
+    }
+
+    /// Has a review's check written again, over whatever the commit shows now.
+    pub async fn restore_check(&self, review: &ReviewId, now: Time) -> Result<()> {
+        let mut tx = self.begin().await?;
+        restore_check(&mut tx, &self.runner, review, now).await?;
+        Ok(tx.commit().await?)
     }
 
     /// The oldest review of the errand's pull request that has something to write or to withdraw.
@@ -217,6 +246,18 @@ pub(crate) async fn attach(
         .bind(&review.0)
         .execute(&mut **tx)
         .await?;
+    ask(&mut **tx, runner, ErrandKind::Check, &review.0, now).await
+}
+
+pub(crate) async fn restore_check(
+    tx: &mut Tx,
+    runner: &str,
+    review: &ReviewId,
+    now: Time,
+) -> Result<()> {
+    let sql =
+        "UPDATE posts SET check_run = $2, check_shown = '' WHERE review_id = $1 AND check_run <> 0";
+    sqlx::query(sql).bind(&review.0).bind(COVERED).execute(&mut **tx).await?;
     ask(&mut **tx, runner, ErrandKind::Check, &review.0, now).await
 }
 

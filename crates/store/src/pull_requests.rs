@@ -21,6 +21,8 @@ pub struct Tracked {
     pub generation: String,
     pub current: Option<ReviewId>,
     pub hinted_head: String,
+    /// It was closed when it was last read.
+    pub closed: bool,
     forced: i64,
     readings: i64,
 }
@@ -144,11 +146,11 @@ impl Store {
     /// By the subject of its errand.
     pub async fn tracked_as(&self, key: &str) -> Result<Option<Tracked>> {
         let query = sqlx::query_as(
-            "SELECT id, generation, review_id, hinted_head, forced, readings FROM pull_requests WHERE runner = $1 AND key = $2",
+            "SELECT id, generation, review_id, hinted_head, forced, readings, idle_since FROM pull_requests WHERE runner = $1 AND key = $2",
         );
-        let row: Option<(String, String, String, String, i64, i64)> =
+        let row: Option<(String, String, String, String, i64, i64, Option<i64>)> =
             query.bind(&self.runner).bind(key).fetch_optional(&self.pool).await?;
-        let Some((id, generation, current, hinted_head, forced, readings)) = row else {
+        let Some((id, generation, current, hinted_head, forced, readings, idle_since)) = row else {
             return Ok(None);
         };
         let current = (!current.is_empty()).then_some(ReviewId(current));
@@ -157,6 +159,7 @@ impl Store {
             generation,
             current,
             hinted_head,
+            closed: idle_since.is_some() && self.runner.is_empty(),
             forced,
             readings,
         }))
@@ -186,9 +189,13 @@ impl Store {
         now: Time,
     ) -> Result<Option<Vec<ReviewId>>> {
         let (mut tx, key) = (self.begin().await?, key(&before.id));
+        let closed = match &observed {
+            Observed::Requested { destination, .. } => destination.closed,
+            observed => matches!(observed, Observed::Closed),
+        };
         // A terminal's rows are of no use once its review is gone.
-        let idle =
-            (matches!(observed, Observed::Closed) || !self.runner.is_empty()).then_some(now.0);
+        let idle = (closed || !self.runner.is_empty()).then_some(now.0);
+        let unchanged = matches!(observed, Observed::Unchanged);
         let answered =
             if matches!(observed, Observed::Requested { .. }) { 0 } else { before.forced };
         let fence = sqlx::query(
@@ -260,6 +267,16 @@ impl Store {
                 stopped
             }
         };
+        // Pull requests with one head share its check, so it matters when one leaves it or comes back.
+        match &before.current {
+            Some(review) if before.closed && !closed => {
+                posts::restore_check(&mut tx, &self.runner, review, now).await?
+            }
+            Some(review) if !before.closed && !unchanged => {
+                ask(&mut *tx, &self.runner, ErrandKind::Check, &review.0, now).await?
+            }
+            _ => {}
+        }
         tx.commit().await?;
         Ok(Some(stopped))
     }

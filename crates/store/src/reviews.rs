@@ -42,6 +42,8 @@ pub enum Retried {
     /// It is in this state again.
     Reopened(State),
     NothingToRetry(State),
+    /// Its pull request has a newer review.
+    Outdated,
     Unknown,
 }
 
@@ -116,6 +118,9 @@ impl Store {
         };
         if !locked.state.is_final() || !locked.state.can_become(State::Running) {
             return Ok(Retried::NothingToRetry(locked.state));
+        }
+        if crate::posts::post(&mut *tx, review).await?.is_some_and(|post| post.is_outdated()) {
+            return Ok(Retried::Outdated);
         }
         let revived = sqlx::query(
             "UPDATE jobs SET state = 'waiting', due_at = 0, attempts = 0, holder = ''

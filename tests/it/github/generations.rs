@@ -184,3 +184,15 @@ fn a_rerequested_check_gets_a_new_review() {
     assert_eq!(site.reviews(number).len(), 3);
     assert_eq!(site.github.check(&site.head(number)), "success");
 }
+
+#[test]
+fn a_pull_request_that_was_closed_unannounced_gets_no_verdict() {
+    let gate = Gate::new();
+    let site = Site::held_by(&gate, &[ENFORCE]);
+    let number = site.open(buggy);
+    site.github.wait_for(|| site.github.check(&site.head(number)) == "pending");
+    site.github.edit(REPO, number, |pull| pull.open = false);
+    gate.open();
+    site.settle();
+    assert_eq!(site.states(number), ["COMMENTED"]);
+}

@@ -48,6 +48,8 @@ struct Poster<'a> {
     marker: String,
     /// The reviewer's own, as they were when the run began.
     reviews: Vec<OwnReview>,
+    /// The pull request was found closed during the run.
+    closed: bool,
 }
 
 impl Aggregator {
@@ -79,7 +81,8 @@ impl Aggregator {
         let forge = self.forge(post.destination.id.repo.forge)?.as_ref();
         let reviews = forge.own_reviews(&post.destination.id).await?;
         let marker = format!("{MARKER}review {}/{} -->", post.review, post.round);
-        let mut poster = Poster { store: &self.store, forge, errand, post, marker, reviews };
+        let mut poster =
+            Poster { store: &self.store, forge, errand, post, marker, reviews, closed: false };
         let report = self.store.report(&poster.post.review).await?.unwrap_or_default();
         let settled = match poster.post.state {
             State::Posting => poster.publish(&report).await?,
@@ -153,9 +156,10 @@ impl Poster<'_> {
     }
 
     /// The push's webhook may not have come yet.
-    async fn supersede_if_moved(&self) -> Result<bool, Trouble> {
+    async fn supersede_if_moved(&mut self) -> Result<bool, Trouble> {
         let destination = &self.post.destination;
         let now = self.forge.pull_request(&destination.id).await?;
+        self.closed = !now.open;
         let moved = now.revision() != destination.revision;
         if moved {
             self.store.ask_to_replace(&destination.id, &self.post.review, Time::now()).await?;

@@ -1,6 +1,7 @@
 //! Sends a review that the forge does not have yet.
 
 use conclave_core::posting::Draft;
+use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::{Action, Report};
 use conclave_forge::{ForgeError, OwnReview, ReviewState};
 use conclave_store::Pending;
@@ -21,7 +22,8 @@ impl Poster<'_> {
         report: &Report,
         notes: &[String],
     ) -> Result<OwnReview, Trouble> {
-        let action = report.pull_request.as_ref().map_or(Action::CommentOnly, |it| it.posts_as);
+        let open = report.pull_request.as_ref().filter(|_| !self.closed);
+        let action = open.map_or(Action::CommentOnly, |it| it.posts_as);
         let letter = Letter { report, notes };
         if self.is_person() {
             self.send_in_one_call(letter, action).await
@@ -48,6 +50,10 @@ impl Poster<'_> {
         let Draft { body, comments } = self.draft(letter, &pending.demoted);
         match self.forge.count_comments(id, pending.id).await {
             Ok(count) if count == comments.len() => {}
+            // A server may not list a pending review's comments. GitHub takes all of them or none.
+            Err(ForgeError::NotFound(_))
+                if self.forge.kind() == ForgeKind::Github
+                    && self.is_pending(pending.id).await? => {}
             // Gitea adds comments one by one, and merges two aggregators' pending reviews into one.
             Ok(_) | Err(ForgeError::NotFound(_)) => {
                 self.store.set_pending(self.errand, &self.post, None).await?;
@@ -78,14 +84,17 @@ impl Poster<'_> {
         // Gitea hands a second creator the first one's pending review, which must then be left alone.
         let recorded = self.store.post(&self.post.review).await?.and_then(|post| post.pending);
         let id = &self.post.destination.id;
-        let is_pending =
-            |review: &OwnReview| review.id == pending.id && review.state == ReviewState::Pending;
         if recorded.is_none_or(|recorded| recorded.id != pending.id)
-            && self.forge.own_reviews(id).await?.iter().any(is_pending)
+            && self.is_pending(pending.id).await?
         {
             self.forge.delete_pending(id, pending.id).await?;
         }
         Err(Trouble::Overtaken)
+    }
+
+    async fn is_pending(&self, id: u64) -> Result<bool, Trouble> {
+        let reviews = self.forge.own_reviews(&self.post.destination.id).await?;
+        Ok(reviews.iter().any(|review| review.id == id && review.state == ReviewState::Pending))
     }
 
     /// Deletes the pending reviews that were there when the run began, but for `kept`.

@@ -64,7 +64,7 @@ impl Gateway {
                 .stop(&review.id, Ending::Superseded, Time::now())
                 .await
                 .map_err(unavailable)?;
-            self.store.ask_to_read(id, false, Time::now()).await.map_err(unavailable)?;
+            self.store.ask_to_replace(id, &review.id, Time::now()).await.map_err(unavailable)?;
             self.queue.notify(Notice::Ended(review.id.clone())).await;
             return Err(Status::failed_precondition(
                 "the pull request's head has moved since this review: review it again",

@@ -89,6 +89,11 @@ impl Gateway {
         {
             Retried::Reopened(State::Queued) => self.accepted.notify_one(),
             Retried::Reopened(_) => self.queue.notify(Notice::Planned(review.id)).await,
+            Retried::Outdated => {
+                return Err(Status::failed_precondition(
+                    "the pull request has a newer review: retry that one",
+                ));
+            }
             Retried::NothingToRetry(state) if !state.is_final() => {
                 return Err(Status::failed_precondition(format!(
                     "the review is still {}: wait for it",

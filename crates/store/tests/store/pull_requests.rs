@@ -16,6 +16,7 @@ contract![
     a_check_that_may_have_covered_a_newer_one_has_it_written_again,
     of_two_people_deciding_one_posts,
     a_rerun_also_takes_up_what_the_deadline_stopped,
+    a_review_with_a_successor_is_neither_retried_nor_posted,
     a_lane_gives_each_write_its_own_turn,
 ];
 
@@ -188,6 +189,16 @@ async fn a_rerun_also_takes_up_what_the_deadline_stopped(db: &Db) {
     let decided = Decided { who: "lead".into(), at: START, decision };
     db.decide(&id("r1"), decided, None, DEADLINE).await.unwrap().unwrap();
     assert_eq!((db.finish(START).await, db.state("r1").await), (2, Some(State::Held)));
+}
+
+async fn a_review_with_a_successor_is_neither_retried_nor_posted(db: &Db) {
+    let (_, post) = posting(db).await;
+    db.settle(&post, Settled::Failed("no permission".into()), START).await.unwrap();
+    push(db, "r2", "a").await;
+    assert_eq!(db.retry(&id("r1"), DEADLINE).await.unwrap(), Retried::Outdated);
+    let decided = Decided { who: "lead".into(), at: START, decision: Decision::Post };
+    let refusal = db.decide(&id("r1"), decided, None, DEADLINE).await.unwrap();
+    assert!(matches!(refusal, Err(Undecided::NotWaiting(why)) if why.contains("newer review")));
 }
 
 async fn a_lane_gives_each_write_its_own_turn(db: &Db) {
