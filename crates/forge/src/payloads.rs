@@ -50,6 +50,7 @@ struct Branch {
 
 #[derive(Deserialize)]
 struct Repository {
+    full_name: Option<String>,
     clone_url: Option<String>,
 }
 
@@ -61,6 +62,10 @@ struct Label {
 impl Pull {
     pub(crate) fn updated(&self) -> Time {
         Time(self.updated_at.as_millisecond())
+    }
+
+    pub(crate) fn repository(&self) -> Option<String> {
+        repository_name(self.base.repo.as_ref()?.full_name.as_deref()?)
     }
 
     /// `None` if it has no head commit.

@@ -57,7 +57,12 @@ impl Client {
         // An update between two pages pushes an item onto the next.
         let mut seen = HashSet::new();
         pulls.retain(|pull| !is_older(pull) && seen.insert(pull.number));
-        Ok(pulls.into_iter().filter_map(|pull| pull.of(repo)).collect())
+        // A renamed repository still answers reads under its old name, but takes no writes there.
+        let current = |pull: Pull| {
+            let name = pull.repository().unwrap_or_else(|| repo.name.clone());
+            pull.of(&Repo { name, ..repo.clone() })
+        };
+        Ok(pulls.into_iter().filter_map(current).collect())
     }
 
     pub(crate) async fn reviews_by(

@@ -51,22 +51,24 @@ impl Gateway {
 
     /// One installation's trouble does not keep the others waiting, but the search is then made again from `since`.
     async fn search(&self, forge: &dyn Forge, since: Time) -> Result<(), PlanError> {
-        let repos = self
-            .store
-            .repositories(forge.kind())
-            .await?
-            .into_iter()
-            .chain(forge.installed().await?);
+        let (installed, mut searched) = match forge.installed().await {
+            Ok(installed) => (installed, Ok(())),
+            Err(ForgeError::NotFound(_)) => (Vec::new(), Ok(())),
+            Err(error) => (Vec::new(), Err(error.into())),
+        };
+        let repos = self.store.repositories(forge.kind()).await?.into_iter().chain(installed);
         let repos: BTreeMap<_, _> = repos
             .filter(|repo| self.config.filters.cover(&repo.name))
             .map(|repo| (repo.name.clone(), repo))
             .collect();
-        let mut searched = Ok(());
+        let (mut denial, mut any_read) = (None, false);
         for repo in repos.values() {
             let updated = match forge.updated_since(repo, Time(since.0 / 1_000 * 1_000)).await {
                 Ok(updated) => updated,
                 // The repository is gone, or the App has been taken off it.
-                Err(ForgeError::NotFound(_) | ForgeError::Denied(_) | ForgeError::Refused(_)) => {
+                Err(ForgeError::NotFound(_) | ForgeError::Refused(_)) => continue,
+                Err(error @ ForgeError::Denied(_)) => {
+                    denial = Some(error);
                     continue;
                 }
                 Err(error) => {
@@ -74,12 +76,13 @@ impl Gateway {
                     continue;
                 }
             };
+            any_read = true;
             for pull_request in updated {
-                let known = self.store.tracked(&pull_request.id).await?.generation;
+                let known = self.store.tracked(&pull_request.id).await?;
                 let missed = if pull_request.open {
-                    known != self.config.generation(&pull_request)
+                    known.closed || known.generation != self.config.generation(&pull_request)
                 } else {
-                    !known.is_empty()
+                    !known.closed && !known.generation.is_empty()
                 };
                 if missed {
                     self.store.ask_to_read(&pull_request.id, false, Time::now()).await?;
@@ -87,6 +90,10 @@ impl Gateway {
                 }
             }
         }
-        searched
+        match denial {
+            // It is the credential that is wrong, and what is missed until it is mended must still be found.
+            Some(error) if !any_read => Err(error.into()),
+            _ => searched,
+        }
     }
 }

@@ -169,3 +169,37 @@ fn a_plain_token_sets_a_commit_status() {
     let status = site.github.statuses(&review.commit).pop().unwrap();
     assert_eq!([status.context, status.state], ["conclave", "failure"]);
 }
+
+#[test]
+fn pull_requests_with_one_head_share_the_worst_check() {
+    let site = Site::start(&[ENFORCE, ("CONCLAVE_SKIP_LABELS", "no-review")]);
+    let blocked = site.open(buggy);
+    let head = site.head(blocked);
+    let check = || {
+        site.settle();
+        site.github.check(&head)
+    };
+    assert_eq!(check(), "failure");
+    let twin = site.github.open_pull_request(REPO, fixed);
+    site.github.force_push(REPO, twin, &head);
+    site.github.edit(REPO, twin, |pull| pull.labels = vec!["no-review".into()]);
+    site.tell("opened", twin);
+    assert_eq!(check(), "failure");
+    for (action, open, expected) in [("closed", false, "neutral"), ("reopened", true, "failure")] {
+        site.github.edit(REPO, blocked, |pull| pull.open = open);
+        site.tell(action, blocked);
+        assert_eq!(check(), expected, "{action}");
+    }
+    site.push(blocked, fixed);
+    assert_eq!(check(), "neutral");
+}
+
+#[test]
+fn a_server_that_lacks_the_optional_routes_still_gets_its_review_and_its_checks() {
+    let site = Site::start(&[ENFORCE]);
+    for route in ["/check-runs", "/status", "/comments", "/matching-refs/{ref}"] {
+        site.github.inject(conclave_standins::Fault::on("GET", route).answer(404).always());
+    }
+    shows(&site, |site| site.open(buggy), "failure", "1 blocking finding");
+    assert_eq!(site.states(1), ["CHANGES_REQUESTED"]);
+}

@@ -40,7 +40,9 @@ pub(super) async fn set(client: &Client, app: u64, update: CheckUpdate<'_>) -> R
         CheckRun::Known(id) => Some(id),
         CheckRun::Unknown => {
             let query = format!("?check_name={CHECK_NAME}&app_id={app}&filter=all");
-            let runs = runs(client, update.repo, update.head, &query).await?;
+            // Where the runs cannot be listed, a second one is better than none.
+            let runs = if_readable(runs(client, update.repo, update.head, &query).await)?
+                .unwrap_or_default();
             let own = runs.iter().filter(|run| run.external_id.as_deref() == Some(update.key));
             let (own, newest) = (own.map(|run| run.id).max(), runs.iter().map(|run| run.id).max());
             // A run that a newer one hides is worth no more than ending.

@@ -42,8 +42,12 @@ pub(super) async fn members(client: &Client, group: &MergeGroup) -> Result<Vec<u
         ))
     })?;
     let rest = format!("/git/matching-refs/{}/pr-", utf8_percent_encode(last.queue, IN_PATH));
-    let queued: Vec<Reference> =
-        client.json(&Request::repo(&group.repo, &rest, Permission::READ_CONTENTS)).await?;
+    let request = Request::repo(&group.repo, &rest, Permission::READ_CONTENTS);
+    let queued: Vec<Reference> = match client.json(&request).await {
+        // Each earlier entry has a commit and a check of its own.
+        Err(ForgeError::NotFound(_)) => Vec::new(),
+        queued => queued?,
+    };
     let mut by_commit: HashMap<_, _> = queued
         .iter()
         .filter_map(|it| Some((it.object.sha.as_str(), Entry::parse(&it.name)?)))

@@ -57,7 +57,7 @@ impl Sweeps {
         let (etag, found) = match last {
             Some(Sweep { etag, mut found, .. }) if first.status == StatusCode::NOT_MODIFIED => {
                 found.retain(|pull| pull.updated >= since);
-                found.iter_mut().for_each(|pull| pull.id.repo.clone_from(repo));
+                found.iter_mut().for_each(|pull| pull.id.repo.installation = repo.installation);
                 (Some(etag), found)
             }
             _ => (
