@@ -30,6 +30,9 @@ pub struct Report {
     pub reason: String,
     /// The ids of the findings that block.
     pub blocking: Vec<String>,
+    /// Who removed or lowered a blocking finding at the gate, and which.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<String>,
     pub passes: Vec<PassReport>,
     /// Most severe first.
     pub findings: Vec<Finding>,

@@ -1,16 +1,18 @@
 //! Applies what people changed at the gate. A report is always made afresh from the results and these.
 
 use super::drop_where;
+use super::verdict::blocks;
 use crate::finding::{Dropped, Finding, Side};
 use crate::gate::{Decided, Decision, Edit, GATE_PASS};
 use crate::plan::Plan;
 use crate::report::Action;
 
-/// Returns the action that a person asked for, with their name.
+/// Returns the action that a person asked for, with their name. `overrides` gets a line for each block that was lifted.
 pub(super) fn apply<'a>(
     plan: &'a Plan,
     findings: &mut Vec<Finding>,
     dropped: &mut Vec<Dropped>,
+    overrides: &mut Vec<String>,
 ) -> Option<(Action, &'a str)> {
     let (mut action, mut added) = (None, 0);
     for (index, Decided { who, decision, .. }) in plan.decisions.iter().enumerate() {
@@ -42,6 +44,9 @@ pub(super) fn apply<'a>(
         for edit in edits.iter().cloned() {
             match edit {
                 Edit::Remove { id } => {
+                    if findings.iter().any(|it| is_named(it, &id) && blocks(plan, it)) {
+                        overrides.push(format!("{who} removed {id}"));
+                    }
                     drop_where(findings, dropped, |_, it| {
                         is_named(it, &id).then(|| format!("removed at the gate by {who}"))
                     });
@@ -50,10 +55,14 @@ pub(super) fn apply<'a>(
                     if let Some(finding) =
                         findings.iter_mut().find(|finding| is_named(finding, &id))
                     {
+                        let blocked = blocks(plan, finding);
                         *finding = labelled(
                             Finding { title, body, suggestion, ..finding.clone() },
                             &label,
                         );
+                        if blocked && !blocks(plan, finding) {
+                            overrides.push(format!("{who} lowered {id} to {}", finding.label));
+                        }
                     }
                 }
                 Edit::Add { label, title, body, file, line } => {

@@ -68,7 +68,8 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
     suppress::mark(&plan.settings, &mut findings, &mut warnings);
     merge::duplicates(&plan.profile, &mut findings, &mut dropped);
     sift::ration_nits(plan, &mut findings, &mut dropped);
-    let asked = edits::apply(plan, &mut findings, &mut dropped);
+    let mut overrides = Vec::new();
+    let asked = edits::apply(plan, &mut findings, &mut dropped, &mut overrides);
     for finding in &mut findings {
         let place = finding.file.as_ref().zip(finding.line_start.zip(finding.line_end));
         finding.inline =
@@ -110,6 +111,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         action: verdict.action,
         reason: verdict.reason,
         blocking: verdict.blocking,
+        overrides,
         passes: read.passes,
         totals: plan
             .profile

@@ -451,6 +451,7 @@ fn edits_at_the_gate_change_the_verdict_and_lapse_with_the_pass_that_is_rerun() 
         (vec!["gate-001 nitpick".into(), "logic-001 nitpick".into()], Action::Approve)
     );
     assert_eq!(dropped(&report), ["sec-001 removed at the gate by lead"]);
+    assert_eq!(report.overrides, ["lead removed sec-001", "lead lowered logic-001 to nitpick"]);
 
     let rerun =
         by_lead(Decision::Rerun { passes: vec!["security".into()], instruction: String::new() });

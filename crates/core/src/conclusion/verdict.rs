@@ -19,11 +19,11 @@ pub(super) fn decide(
     shortfall: &str,
 ) -> Verdict {
     let open = || findings.iter().filter(|finding| !finding.suppressed);
-    let blocks = |finding: &&Finding| {
-        finding.severity >= Severity::CRITICAL
-            && finding.confidence >= plan.settings.confidence_floor
-    };
-    let blocking: Vec<String> = open().filter(blocks).map(|finding| finding.id.clone()).collect();
+    let blocking: Vec<String> = findings
+        .iter()
+        .filter(|finding| blocks(plan, finding))
+        .map(|finding| finding.id.clone())
+        .collect();
     let serious = open().filter(|finding| finding.severity >= Severity::MAJOR).count();
     let major = plan.profile.labels.name_for(Severity::MAJOR);
     let findings = |count: usize| if count == 1 { "finding" } else { "findings" };
@@ -60,4 +60,10 @@ pub(super) fn decide(
         reasons.push("a draft gets comments only".into());
     }
     Verdict { action, reason: reasons.join("; "), blocking }
+}
+
+pub(super) fn blocks(plan: &Plan, finding: &Finding) -> bool {
+    !finding.suppressed
+        && finding.severity >= Severity::CRITICAL
+        && finding.confidence >= plan.settings.confidence_floor
 }

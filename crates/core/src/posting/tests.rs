@@ -40,6 +40,17 @@ fn the_check_follows_its_table() {
 }
 
 #[test]
+fn a_block_that_a_person_lifted_leaves_the_check_neutral_and_names_them() {
+    let overrides = vec!["lead removed sec-001".into()];
+    let report = Report { coverage: Coverage::Complete, overrides, ..Report::default() };
+    let title = "Overridden at the gate: lead removed sec-001".into();
+    assert_eq!(
+        destination(Mode::Enforce).check(State::Done, Some(&report)),
+        Some(Check { status: CheckStatus::Neutral, title })
+    );
+}
+
+#[test]
 fn the_forge_gets_no_more_than_the_operator_allows() {
     use Action::*;
     type Edit = fn(&mut Destination);
