@@ -15,6 +15,8 @@ use crate::Aggregator;
 use crate::posting::Trouble;
 use crate::render::check_summary;
 
+/// About a day, with the pauses between them.
+const TRIES_WHEN_DENIED: u32 = 300;
 const MERGE_GROUP_PAUSE: Duration = Duration::from_secs(2);
 /// A merge queue has timed its check out long before.
 const MERGE_GROUP_PATIENCE: Duration = Duration::from_hours(12);
@@ -81,8 +83,18 @@ impl Aggregator {
             check: &check,
         };
         let written = forge.set_check(update).await;
-        if let Err(ForgeError::Unclear(_)) = written {
-            self.store.record_unclear_check(errand, review, Time::now()).await?;
+        match &written {
+            Err(ForgeError::Unclear(_)) => {
+                self.store.record_unclear_check(errand, review, Time::now()).await?
+            }
+            // The run was written once, so the credential may be mended. Until then it would stay pending.
+            Err(ForgeError::Denied(why))
+                if matches!(update.run, CheckRun::Known(_))
+                    && errand.failures < TRIES_WHEN_DENIED =>
+            {
+                return Err(ForgeError::Unclear(why.clone()).into());
+            }
+            _ => {}
         }
         self.store.record_check(errand, review, written?, &check, Time::now()).await?;
         Ok(true)

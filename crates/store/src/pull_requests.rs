@@ -148,7 +148,7 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT id, generation, review_id, hinted_head, forced, readings, idle_since FROM pull_requests WHERE runner = $1 AND key = $2",
         );
-        let row: Option<(String, String, String, String, i64, i64, Option<i64>)> =
+        let row: Option<(String, _, String, _, _, _, Option<i64>)> =
             query.bind(&self.runner).bind(key).fetch_optional(&self.pool).await?;
         let Some((id, generation, current, hinted_head, forced, readings, idle_since)) = row else {
             return Ok(None);

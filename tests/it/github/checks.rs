@@ -198,7 +198,7 @@ fn pull_requests_with_one_head_share_the_worst_check() {
 fn a_server_that_lacks_the_optional_routes_still_gets_its_review_and_its_checks() {
     let site = Site::start(&[ENFORCE]);
     for route in ["/check-runs", "/status", "/comments", "/matching-refs/{ref}"] {
-        site.github.inject(conclave_standins::Fault::on("GET", route).answer(404).always());
+        site.github.inject(Fault::on("GET", route).answer(404).always());
     }
     shows(&site, |site| site.open(buggy), "failure", "1 blocking finding");
     assert_eq!(site.states(1), ["CHANGES_REQUESTED"]);

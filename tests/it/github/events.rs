@@ -121,3 +121,14 @@ fn a_delivery_that_was_answered_survives_a_crash() {
     site.serve.restart().ready();
     site.only_review(number);
 }
+
+#[test]
+fn known_repositories_are_searched_where_installations_cannot_be_listed() {
+    let site = Site::start(&[("CONCLAVE_CATCH_UP", "1s")]);
+    let github = &site.github;
+    github.inject(Fault::on("GET", "/app/installations").answer(404).always());
+    site.only_review(site.open(fixed));
+    let missed = github.open_pull_request(REPO, buggy);
+    github.wait_for(|| !github.reviews(REPO, missed).is_empty());
+    site.only_review(missed);
+}
