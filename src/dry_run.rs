@@ -127,6 +127,12 @@ fn text(plan: &Plan, calls: &[Call], estimate: &Estimate) -> Result<String, std:
         "{}, about {input_tokens} tokens in and {output_tokens} out.",
         counted(*calls, "call")
     )?;
+    if plan.settings.verify && *calls > 0 {
+        writeln!(
+            out,
+            "A bundle with a finding of major or above costs one more call, to verify it."
+        )?;
+    }
     writeln!(out, "Estimated cost: {cost}. Nothing was sent.")?;
     Ok(out)
 }

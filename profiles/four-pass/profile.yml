@@ -21,6 +21,9 @@ keep:
 # This pass counts against `max_nits`, gives way to the others, and takes the minor custom rules.
 nits: {pass: conventions, uncounted: [praise, note]}
 
+# Once the passes have ended, a fresh call tries to refute each finding of this severity or above.
+verify: {prompt: verify.md, from: 3}
+
 passes:
   - name: architecture
     id_prefix: arch

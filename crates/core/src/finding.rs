@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 /// The pass that the deterministic checks report under.
 pub const CHECKS_PASS: &str = "checks";
 
+pub const VERIFY_PASS: &str = "verify";
+
 /// The category of what a repository's `custom_rules` find.
 pub const CUSTOM_RULE_CATEGORY: &str = "custom-rule";
 
@@ -41,6 +43,8 @@ pub struct Finding {
     pub fingerprint: String,
     /// Its lines lie within one hunk, so a forge can show it as a comment on the diff.
     pub inline: bool,
+    /// `None` where it was not due to be verified.
+    pub verification: Option<Verification>,
 }
 
 /// A finding that is not part of the review, kept so that nothing vanishes in silence.
@@ -60,6 +64,30 @@ pub enum Side {
     New,
     /// Code that the change deletes.
     Old,
+}
+
+/// What came of the attempt to refute a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verification {
+    Confirmed,
+    Unsure,
+    Refuted,
+    /// The attempt failed, or passed it over.
+    Unverified,
+}
+
+impl Verification {
+    pub const ALL: [Self; 4] = [Self::Confirmed, Self::Unsure, Self::Refuted, Self::Unverified];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Confirmed => "confirmed",
+            Self::Unsure => "unsure",
+            Self::Refuted => "refuted",
+            Self::Unverified => "unverified",
+        }
+    }
 }
 
 /// From 0 to 5 in every profile, whatever the profile calls the steps.

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use crate::bundle::Bundle;
-use crate::finding::{Dropped, Finding, Vocabulary};
+use crate::finding::{Dropped, Finding, Verification, Vocabulary};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -17,7 +17,7 @@ pub struct ReviewId(pub String);
 pub struct JobKey {
     pub pass: String,
     pub bundle: u32,
-    /// 0, unless the pass is run over the bundle again.
+    /// Tells apart the runs of one pass over one bundle.
     pub round: u32,
 }
 
@@ -47,6 +47,16 @@ pub struct Brief {
     pub advisories: Vec<String>,
     /// What the passes that this one sees found in the bundle, most severe first.
     pub earlier: Vec<Finding>,
+    /// Findings to judge. A job that has any reviews nothing itself.
+    pub claims: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// The claim's.
+    pub id: String,
+    pub verdict: Verification,
+    pub reason: String,
 }
 
 /// What came of one attempt at a job. A failed attempt may still carry good findings.
@@ -58,6 +68,7 @@ pub struct Outcome {
     /// Each stands on real code.
     pub findings: Vec<Finding>,
     pub dropped: Vec<Dropped>,
+    pub verdicts: Vec<Verdict>,
     pub warnings: Vec<String>,
     pub failure: Option<Failure>,
     /// The model that was asked.

@@ -18,6 +18,7 @@ pub struct Profile {
     #[serde(default)]
     pub keep: Vec<Keep>,
     pub nits: Option<Nits>,
+    pub verify: Option<Verify>,
     /// Each comes after the passes that it waits for.
     pub passes: Vec<Pass>,
 }
@@ -59,6 +60,14 @@ pub struct Nits {
     pub uncounted: Vec<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verify {
+    /// In a profile's file, the name of the Markdown file that holds it.
+    pub prompt: String,
+    /// The least severity that is worth a second call.
+    pub from: Severity,
+}
+
 macro_rules! folder {
     ($profile:literal: $($file:literal),+) => {
         &[$(($file, include_str!(concat!("../../../profiles/", $profile, "/", $file)))),+]
@@ -68,7 +77,7 @@ macro_rules! folder {
 type Folder = &'static [(&'static str, &'static str)];
 
 const FOLDERS: [Folder; 1] = [
-    folder!("four-pass": "profile.yml", "general.md", "architecture.md", "correctness.md", "security.md", "conventions.md"),
+    folder!("four-pass": "profile.yml", "general.md", "architecture.md", "correctness.md", "security.md", "conventions.md", "verify.md"),
 ];
 
 static BUILT_IN: LazyLock<Vec<Profile>> = LazyLock::new(|| {
@@ -109,6 +118,9 @@ fn load(folder: Folder) -> Result<Profile, String> {
     profile.instructions = file(&profile.instructions)?;
     for pass in &mut profile.passes {
         pass.prompt = file(&pass.prompt)?;
+    }
+    if let Some(verify) = &mut profile.verify {
+        verify.prompt = file(&verify.prompt)?;
     }
     Ok(profile)
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use crate::conclusion::verification;
 use crate::finding::Finding;
 use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
@@ -50,9 +51,24 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
             ended.push(&pass.name);
         }
     }
+    if let Some(verify) =
+        plan.profile.verify.as_ref().filter(|_| ended.len() == plan.profile.passes.len())
+    {
+        let unwritten =
+            verification::wanted(plan, jobs).into_iter().filter(|(key, _)| !jobs.contains_key(key));
+        ready.extend(unwritten.map(|(key, claims)| {
+            let brief = Brief {
+                pass: key.pass.clone(),
+                instructions: verify.prompt.clone(),
+                claims,
+                ..Brief::default()
+            };
+            (key, brief)
+        }));
+    }
     if !ready.is_empty() {
         Stage::Run(ready)
-    } else if ended.len() == plan.profile.passes.len() {
+    } else if jobs.values().all(Option::is_some) {
         Stage::Conclude
     } else {
         Stage::Wait
@@ -88,5 +104,6 @@ pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
         language: plan.settings.language.clone(),
         advisories: if pass.advisories { plan.advisories.clone() } else { Vec::new() },
         earlier: earlier.into_iter().take(MAX_EARLIER).map(outline).collect(),
+        claims: Vec::new(),
     }
 }

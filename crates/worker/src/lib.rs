@@ -7,6 +7,7 @@ mod reply;
 #[cfg(test)]
 mod samples;
 mod text;
+mod verify;
 mod worker;
 
 pub use pass::run_pass;

@@ -46,12 +46,8 @@ impl Prompt {
 /// Strict modes want every property required, no others allowed, and no bounds. Categories differ
 /// between passes, so listing them here would spoil the cache.
 pub(crate) fn schema(vocabulary: &Vocabulary) -> Value {
-    let object = |properties: Value| {
-        let required: Vec<_> = properties.as_object().into_iter().flat_map(|p| p.keys()).collect();
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-    };
     let optional = |kind: &str| json!({"type": [kind, "null"]});
-    let finding = object(json!({
+    let finding = closed_object(json!({
         "label": {"type": "string", "enum": label_names(vocabulary)},
         "category": {"type": "string"},
         "file": optional("string"),
@@ -64,11 +60,16 @@ pub(crate) fn schema(vocabulary: &Vocabulary) -> Value {
         "suggestion": optional("string"),
         "confidence": {"type": "number"},
     }));
-    object(json!({
+    closed_object(json!({
         "summary": {"type": "string"},
         "key_concern": optional("string"),
         "findings": {"type": "array", "items": finding},
     }))
+}
+
+pub(crate) fn closed_object(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|p| p.keys()).collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 pub(crate) fn label_names(vocabulary: &Vocabulary) -> Vec<&str> {

@@ -127,6 +127,9 @@ impl Worker {
         let (name, review) = (model.info().name.clone(), lease.review.clone());
         let pass = AbortOnDropHandle::new(tokio::spawn(async move {
             match (task.dossier.open(), task.brief.open()) {
+                (Ok(dossier), Ok(brief)) if !brief.claims.is_empty() => {
+                    crate::verify::run(&model, &review, &dossier, &brief).await
+                }
                 (Ok(dossier), Ok(brief)) => {
                     crate::run_pass(&model, &review, &dossier, &brief).await
                 }

@@ -5,3 +5,4 @@ mod passes;
 mod settings;
 mod targets;
 mod trust;
+mod verifying;

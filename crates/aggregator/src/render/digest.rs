@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use conclave_core::change::MASK;
 use conclave_core::diff::FileStatus;
+use conclave_core::finding::Verification;
 use conclave_core::finding::{CHECKS_PASS, Finding, Side};
 use conclave_core::report::{Coverage, PassReport, PassStatus, Report};
 use conclave_core::state::State;
@@ -310,6 +311,11 @@ pub(super) fn provenance(finding: &Finding) -> String {
         text += &format!(" ({kind})");
     }
     text += &format!(", confidence {:.2}", finding.confidence);
+    text += match finding.verification {
+        Some(Verification::Confirmed) => ", verified",
+        Some(_) => ", unverified",
+        None => "",
+    };
     if !finding.related_to.is_empty() {
         text += &format!(", merged with {}", finding.related_to.join(", "));
     }

@@ -13,6 +13,8 @@ const MAX_SUMMARIES: usize = 4;
 pub(super) struct Account<'a> {
     /// The outcomes that stand, in the order of the plan.
     pub outcomes: Vec<&'a Outcome>,
+    /// The bundle of each.
+    pub bundles: Vec<u32>,
     pub passes: Vec<PassReport>,
     pub unreviewed: Vec<Unreviewed>,
     pub coverage: Coverage,
@@ -28,7 +30,7 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
         ending == Ending::Finished && ended().all(|outcome| outcome.no_model)
     };
     let mut unreviewed = if no_model { Vec::new() } else { plan.unreviewed.clone() };
-    let mut outcomes = Vec::new();
+    let (mut outcomes, mut bundles) = (Vec::new(), Vec::new());
     let mut read_any = false;
     let mut passes = vec![PassReport {
         name: CHECKS_PASS.into(),
@@ -41,6 +43,7 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
         for (number, bundle) in plan.bundles_of(&pass.name).filter(|_| !no_model) {
             let outcome = jobs.get(&plan.job(&pass.name, number)).and_then(Option::as_ref);
             outcomes.extend(outcome);
+            bundles.extend(outcome.map(|_| number));
             let (paths, reason) = match outcome {
                 None => (bundle.paths.as_slice(), ending.reason()),
                 Some(Outcome { no_model: true, .. }) => (
@@ -95,7 +98,7 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
     } else {
         (Coverage::Complete, String::new())
     };
-    Account { outcomes, passes, unreviewed, coverage, shortfall }
+    Account { outcomes, bundles, passes, unreviewed, coverage, shortfall }
 }
 
 fn pass_report(

@@ -9,6 +9,7 @@ mod suppress;
 #[cfg(test)]
 mod tests;
 mod verdict;
+pub(crate) mod verification;
 
 use std::cmp::Reverse;
 
@@ -64,6 +65,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
 
     let (mut findings, mut dropped) = identity::gather(plan, &read.outcomes);
     sift::cap_and_elevate(plan, &mut findings);
+    let verified = verification::apply(plan, jobs, &read, &mut findings, &mut dropped);
     sift::by_confidence(plan, &mut findings, &mut dropped);
     suppress::mark(&plan.settings, &mut findings, &mut warnings);
     merge::duplicates(&plan.profile, &mut findings, &mut dropped);
@@ -112,7 +114,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         reason: verdict.reason,
         blocking: verdict.blocking,
         overrides,
-        passes: read.passes,
+        passes: read.passes.into_iter().chain(verified).collect(),
         totals: plan
             .profile
             .labels

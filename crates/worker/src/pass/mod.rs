@@ -89,7 +89,7 @@ pub async fn run_pass(
     tally.finish(dossier)
 }
 
-fn retry(trouble: Trouble) -> Retry {
+pub(crate) fn retry(trouble: Trouble) -> Retry {
     match trouble {
         Trouble::Transient => Retry::Later,
         Trouble::RateLimited(wait) => {

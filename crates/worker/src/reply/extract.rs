@@ -9,7 +9,7 @@ use super::claim::{BODY, FILE, LABEL, TITLE};
 use super::json::{Parsed, parse};
 use crate::prompt::PLACEHOLDER;
 
-const THINKING_TAGS: [(&str, &str); 5] = [
+pub(super) const THINKING_TAGS: [(&str, &str); 5] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
     ("<thought>", "</thought>"),

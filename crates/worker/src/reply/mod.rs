@@ -5,6 +5,7 @@ mod extract;
 mod json;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -13,6 +14,7 @@ use conclave_core::finding::{Dropped, Finding, Label, Severity};
 use conclave_core::job::{Brief, Dossier};
 
 pub(crate) use self::claim::Claim;
+pub(crate) use self::verdicts::read_verdicts;
 use crate::anchor::Code;
 use crate::text::prose;
 

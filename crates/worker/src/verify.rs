@@ -1,0 +1,138 @@
+//! The `verify` pass: a fresh call that tries to refute findings.
+
+use conclave_core::bundle::{Bundle, prompt_budget};
+use conclave_core::finding::{Finding, Side, Verification};
+use conclave_core::job::{Brief, Dossier, Failure, Outcome, Retry, ReviewId};
+use conclave_core::tokens;
+use conclave_model::{Model, Request};
+use serde_json::{Value, json};
+
+use crate::pass::retry;
+use crate::prompt::{Prompt, closed_object};
+use crate::reply::read_verdicts;
+
+const FORMAT: &str = r#"Reply with one JSON object and nothing else, with an entry for every claim:
+{"verdicts":[{"id":"…","reason":"…","verdict":"…"}]}
+reason: one to three sentences. verdict: confirmed, refuted or unsure."#;
+
+/// A judge weighs a few claims more closely than many, and its reply must fit.
+const CLAIMS_PER_CALL: usize = 12;
+/// Once, and once more for the claims that it left out.
+const TRIES: usize = 2;
+
+/// Never fails: a claim that got no verdict stays unverified, and the outcome's `failure` says why.
+pub(crate) async fn run(
+    model: &Model,
+    review: &ReviewId,
+    dossier: &Dossier,
+    brief: &Brief,
+) -> Outcome {
+    let (context_tokens, schema) = (model.info().context_tokens, schema());
+    let mut outcome = Outcome::default();
+    // A stack, so the next batch is the last.
+    let mut batches: Vec<(Vec<&Finding>, usize)> = brief
+        .claims
+        .chunks(CLAIMS_PER_CALL)
+        .rev()
+        .map(|claims| (claims.iter().collect(), 1))
+        .collect();
+    while let Some((mut claims, tries)) = batches.pop() {
+        let fits = |prompt: &Prompt| prompt.bytes() <= prompt_budget(context_tokens);
+        let Some(prompt) = [true, false]
+            .into_iter()
+            .map(|whole| prompt(dossier, brief, &claims, whole))
+            .find(fits)
+        else {
+            match claims.split_off(claims.len() / 2) {
+                _ if claims.is_empty() => fail(
+                    &mut outcome,
+                    "a claim and its file do not fit the model's context",
+                    Retry::Never,
+                ),
+                rest => batches.extend([(rest, tries), (claims, tries)]),
+            }
+            continue;
+        };
+        let Prompt { system, shared, own } = &prompt;
+        let max_output_tokens = tokens::reply_allowance(context_tokens);
+        let request = Request {
+            review,
+            pass: &brief.pass,
+            system,
+            shared,
+            own,
+            turns: &[],
+            schema: &schema,
+            max_output_tokens,
+        };
+        let answer = match model.ask(request).await {
+            Ok(answer) => answer,
+            Err(error) => {
+                outcome.usage += error.usage;
+                fail(&mut outcome, &error.message, retry(error.trouble));
+                break;
+            }
+        };
+        outcome.usage += answer.usage;
+        let Some(verdicts) = read_verdicts(&answer.text, &claims) else {
+            match tries < TRIES {
+                true => batches.push((claims, tries + 1)),
+                false => fail(
+                    &mut outcome,
+                    "the model's reply had no list of verdicts, also when asked again",
+                    Retry::Never,
+                ),
+            }
+            continue;
+        };
+        claims.retain(|claim| !verdicts.iter().any(|verdict| verdict.id == claim.id));
+        if answer.cut_off && !claims.is_empty() && tries < TRIES {
+            batches.push((claims, tries + 1));
+        }
+        outcome.verdicts.extend(verdicts);
+    }
+    outcome
+}
+
+fn fail(outcome: &mut Outcome, reason: &str, retry: Retry) {
+    outcome.failure = Some(Failure { reason: reason.into(), paths: None, retry });
+}
+
+/// With the `whole` dossier, or else only the claims' own files.
+fn prompt(dossier: &Dossier, brief: &Brief, claims: &[&Finding], whole: bool) -> Prompt {
+    let shared = if whole {
+        format!("{}\n\n# The code\n\n{}\n", dossier.context.trim_end(), dossier.bundle.layout())
+    } else {
+        let is_claimed =
+            |path: &String| claims.iter().any(|claim| claim.file.as_ref() == Some(path));
+        let files = dossier
+            .bundle
+            .files
+            .iter()
+            .filter(|file| is_claimed(&file.diff.path))
+            .cloned()
+            .collect();
+        format!("# Part of the code\n\n{}\n", Bundle { files }.layout())
+    };
+    // As JSON, one claim cannot pass its words off as another's.
+    let line = |claim: &&Finding| {
+        let Finding { id, file, line_start, line_end, quote, title, body, .. } = claim;
+        let side = if claim.side == Side::Old { "old" } else { "new" };
+        let claim = json!({"id": id, "file": file, "side": side, "line_start": line_start, "line_end": line_end, "quote": quote, "title": title, "body": body});
+        format!("{claim}\n")
+    };
+    let claims: String = claims.iter().map(line).collect();
+    Prompt {
+        system: format!("{}\n\n{FORMAT}", brief.instructions.trim_end()),
+        shared,
+        own: format!("# The claims\n\n{claims}\nReply with the JSON object."),
+    }
+}
+
+/// The reason comes first, so that a model works it out before it commits itself.
+fn schema() -> Value {
+    let words = [Verification::Confirmed, Verification::Refuted, Verification::Unsure]
+        .map(Verification::as_str);
+    let verdict = json!({"id": {"type": "string"}, "reason": {"type": "string"}, "verdict": {"type": "string", "enum": words}});
+    closed_object(json!({"verdicts": {"type": "array", "items": closed_object(verdict)}}))
+}
