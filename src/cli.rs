@@ -128,6 +128,9 @@ pub(crate) struct ChangeArgs {
     /// Run only this pass; may be repeated
     #[arg(long = "pass", value_name = "NAME", value_delimiter = ',')]
     pub passes: Vec<String>,
+    /// Take in a linter's results; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Vec<PathBuf>,
     /// What the change is called [default: from its commits]
     #[arg(long, allow_hyphen_values = true)]
     pub title: Option<String>,

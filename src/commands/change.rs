@@ -3,9 +3,10 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use conclave_core::change::{Change, Limits, SettingsOrigin};
 use conclave_core::pull_request::Mention;
+use conclave_proto::v1;
 use conclave_repo::{Loaded, RepoError, Target};
 
 use crate::cli::ChangeArgs;
@@ -19,7 +20,7 @@ pub(super) async fn load(args: &ChangeArgs, limits: &Limits) -> anyhow::Result<N
     let here = std::env::current_dir().context("the working directory cannot be read")?;
     let mut loaded = match (&args.diff, &args.target) {
         (Some(path), _) => {
-            let patch = read_patch(path.clone(), limits.diff_bytes).await?;
+            let patch = read_input(path.clone(), limits.diff_bytes).await?;
             conclave_repo::load_patch(&here, patch, limits).await.with_context(|| name(path))?
         }
         (None, Some(target)) => match (
@@ -52,8 +53,30 @@ pub(super) fn apply_flags(args: &ChangeArgs, change: &mut Change, limits: &Limit
     }
 }
 
-/// Reads one byte past the limit at most, which is enough for the diff reader to refuse it.
-async fn read_patch(path: PathBuf, limit: usize) -> anyhow::Result<Vec<u8>> {
+/// The files that `--sarif` names, and the root that their absolute paths start from.
+pub(super) async fn sarif(
+    args: &ChangeArgs,
+    limits: &Limits,
+) -> anyhow::Result<(Vec<v1::File>, String)> {
+    let mut files = Vec::new();
+    for path in &args.sarif {
+        let content = read_input(path.clone(), limits.diff_bytes).await?;
+        ensure!(
+            content.len() <= limits.diff_bytes,
+            "{} is over the limit of {} bytes: lint only the changed files",
+            name(path),
+            limits.diff_bytes
+        );
+        files.push(v1::File { path: name(path), content });
+    }
+    if files.is_empty() {
+        return Ok(Default::default());
+    }
+    Ok((files, conclave_repo::working_root(&std::env::current_dir()?).await.display().to_string()))
+}
+
+/// Reads one byte past the limit at most, which is enough to tell that it is over.
+async fn read_input(path: PathBuf, limit: usize) -> anyhow::Result<Vec<u8>> {
     let read = move || {
         let source: std::io::Result<Box<dyn Read>> = match path.as_os_str() == "-" {
             true => Ok(Box::new(std::io::stdin())),

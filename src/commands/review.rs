@@ -33,7 +33,9 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
     operator.set_flag("base_url", args.base_url.as_deref());
     operator.set_flag("context_tokens", args.context_tokens.as_deref());
     let model = if args.dry_run { None } else { operator.model()? };
+    let (sarif, root) = change::sarif(&args.change, &operator.limits()?).await?;
     let choices = Choices {
+        lints: conclave_gateway::read_lints(&sarif, &root)?,
         profile: args.change.profile.clone(),
         passes: args.change.passes.clone(),
         no_verify: args.no_verify,

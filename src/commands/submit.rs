@@ -18,7 +18,10 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
     let server =
         operator.server()?.unwrap_or_else(|| Endpoint::from_static("http://127.0.0.1:50051"));
     let client = Client::remote(server, operator)?;
+    let (sarif, sarif_root) = change::sarif(&args.change, &operator.limits()?).await?;
     let request = SubmitReviewRequest {
+        sarif,
+        sarif_root,
         // With a key, a call whose answer was lost can be made again.
         idempotency_key: args
             .key

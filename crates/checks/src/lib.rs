@@ -4,6 +4,7 @@ mod custom;
 mod dependencies;
 mod findings;
 mod leftovers;
+mod lint;
 mod secrets;
 
 use conclave_core::change::Change;
@@ -11,6 +12,7 @@ use conclave_core::finding::Finding;
 use conclave_core::settings::CustomRule;
 
 pub use dependencies::{Dependency, Ecosystem};
+pub use lint::{place_lints, read_sarif};
 pub use secrets::{mask_change, mask_text};
 
 /// What the checks make of a change.

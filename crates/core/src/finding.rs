@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// The pass that the deterministic checks report under.
 pub const CHECKS_PASS: &str = "checks";
 
+/// The pass, and the prefix of the ids, of a linter's results.
+pub const LINT_PASS: &str = "lint";
+
 pub const VERIFY_PASS: &str = "verify";
 
 /// The category of what a repository's `custom_rules` find.

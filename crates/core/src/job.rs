@@ -45,7 +45,7 @@ pub struct Brief {
     pub language: String,
     /// Known advisories for the change's dependencies, one line each.
     pub advisories: Vec<String>,
-    /// What the passes that this one sees found in the bundle, most severe first.
+    /// What linters, and the passes that this one sees, found in the bundle, most severe first.
     pub earlier: Vec<Finding>,
     /// Findings to judge. A job that has any reviews nothing itself.
     pub claims: Vec<Finding>,

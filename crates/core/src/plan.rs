@@ -33,7 +33,7 @@ pub struct Plan {
     pub excluded: Vec<Excluded>,
     /// What planning itself could not hand to a pass.
     pub unreviewed: Vec<Unreviewed>,
-    /// What the deterministic checks found.
+    /// What the deterministic checks and the caller's linters found.
     pub checks: Vec<Finding>,
     pub advisories: Vec<String>,
     pub warnings: Vec<String>,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::conclusion::verification;
-use crate::finding::Finding;
+use crate::finding::{Finding, LINT_PASS};
 use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
 use crate::plan::Plan;
@@ -79,9 +79,15 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
 pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
     let seen = pass.sees.iter().filter_map(|name| jobs.get(&plan.job(name, bundle))?.as_ref());
     let mut earlier: Vec<&Finding> = seen.flat_map(|outcome| &outcome.findings).collect();
+    let paths = plan.bundles.get(bundle as usize).map_or(&[][..], |bundle| &bundle.paths);
+    let is_here = |finding: &&Finding| {
+        finding.pass == LINT_PASS && finding.file.as_ref().is_some_and(|path| paths.contains(path))
+    };
+    earlier.extend(plan.checks.iter().filter(is_here));
     earlier.sort_by_key(|finding| Reverse(finding.severity));
     let outline = |finding: &Finding| Finding {
         body: finding.body.chars().take(MAX_EARLIER_BODY).collect(),
+        label: plan.profile.labels.name_for(finding.severity).into(),
         quote: None,
         suggestion: None,
         ..finding.clone()

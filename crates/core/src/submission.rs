@@ -58,13 +58,15 @@ pub enum Revisions {
 }
 
 /// What a caller asked for, over the repository's settings.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Choices {
     pub profile: Option<String>,
     /// Empty leaves it to the settings.
     pub passes: Vec<String>,
     pub no_verify: bool,
+    /// Linters' results, not yet matched with the change.
+    pub lints: Vec<Finding>,
 }
 
 impl Source {

@@ -1,11 +1,13 @@
 //! Checks a request, masks its secrets and stores it.
 
-use conclave_checks::{mask_change, mask_text};
+use conclave_checks::{mask_change, mask_text, read_sarif};
 use conclave_core::change::Change;
+use conclave_core::finding::Finding;
 use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Choices, Masked, RemoteChange, Submission};
 use conclave_core::time::Time;
+use conclave_proto::v1;
 use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
 
 use crate::Gateway;
@@ -33,6 +35,13 @@ pub fn admit_remote(mut remote: RemoteChange, choices: &Choices) -> Result<Remot
     change.rules.settings.clone_from(&remote.settings);
     rules::resolve(&change, choices)?;
     Ok(remote)
+}
+
+pub fn read_lints(files: &[v1::File], root: &str) -> Result<Vec<Finding>, Refusal> {
+    let read = |file: &v1::File| {
+        read_sarif(&file.content, root).map_err(|why| Refusal(format!("{}: {why}", file.path)))
+    };
+    Ok(files.iter().map(read).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// Ids sort by age.

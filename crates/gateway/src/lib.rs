@@ -27,7 +27,7 @@ use crate::grpc::watchers::Watchers;
 
 pub use advisories::Osv;
 pub use fetching::PlanError;
-pub use intake::{Refusal, admit, admit_remote, new_id};
+pub use intake::{Refusal, admit, admit_remote, new_id, read_lints};
 pub use planning::{Audience, Planned, Survey};
 pub use tokens::issue_token;
 

@@ -1,6 +1,7 @@
 //! `conclave review` and the commands around it.
 
 mod failures;
+mod linting;
 mod passes;
 mod settings;
 mod targets;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::finding::{CHECKS_PASS, CUSTOM_RULE_CATEGORY, Dropped, Finding, Severity};
+use crate::finding::{CUSTOM_RULE_CATEGORY, Dropped, Finding, LINT_PASS, Severity};
 use crate::job::Outcome;
 use crate::plan::Plan;
 
@@ -11,13 +11,9 @@ pub(super) fn gather(plan: &Plan, outcomes: &[&Outcome]) -> (Vec<Finding>, Vec<D
     let checks = plan.checks.iter().cloned().map(|mut finding| {
         let minor_rule = finding.category.as_deref() == Some(CUSTOM_RULE_CATEGORY)
             && finding.severity <= Severity::MINOR;
-        finding.pass = plan
-            .profile
-            .nits
-            .as_ref()
-            .filter(|_| minor_rule)
-            .map_or(CHECKS_PASS, |nits| &nits.pass)
-            .into();
+        if let Some(nits) = plan.profile.nits.as_ref().filter(|_| minor_rule) {
+            finding.pass.clone_from(&nits.pass);
+        }
         finding.label = plan.profile.labels.name_for(finding.severity).into();
         finding
     });
@@ -30,7 +26,8 @@ pub(super) fn gather(plan: &Plan, outcomes: &[&Outcome]) -> (Vec<Finding>, Vec<D
     let mut counts: HashMap<&str, u32> = HashMap::new();
     for finding in findings.iter_mut().chain(dropped.iter_mut().map(|dropped| &mut dropped.finding))
     {
-        let prefix = plan.profile.pass(&finding.pass).map_or("chk", |pass| &pass.id_prefix);
+        let modelless = if finding.pass == LINT_PASS { LINT_PASS } else { "chk" };
+        let prefix = plan.profile.pass(&finding.pass).map_or(modelless, |pass| &pass.id_prefix);
         let count = counts.entry(prefix).or_default();
         *count += 1;
         finding.id = format!("{prefix}-{count:03}");

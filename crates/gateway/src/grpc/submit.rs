@@ -75,13 +75,16 @@ impl Gateway {
             passes,
             settings,
             no_verify,
+            sarif,
+            sarif_root,
             ..
         } = request;
         within("title", title.len(), MAX_TITLE_BYTES)?;
         within("description", description.len(), MAX_DESCRIPTION_BYTES)?;
         let limits = &self.config.limits;
         let settings = settings.map(|file| settings_file(file, SettingsOrigin::Chosen, limits));
-        let choices = Choices { profile: given(profile), passes, no_verify };
+        let lints = intake::read_lints(&sarif, &sarif_root)?;
+        let choices = Choices { profile: given(profile), passes, no_verify, lints };
 
         let (url, revisions) = match source
             .ok_or_else(|| invalid("the request needs a patch, a range or a pull_request"))?

@@ -71,6 +71,8 @@ impl Survey {
     ) -> Result<Self, Refusal> {
         let rules = rules::resolve(&change, choices)?;
         let checked = conclave_checks::run(&change, &rules.settings.custom_rules);
+        let (lints, elsewhere) = conclave_checks::place_lints(choices.lints.clone(), &change.files);
+        let unplaced = (elsewhere > 0).then(|| format!("Left out as not on lines that the change adds: {elsewhere} of the linters' results."));
         let plan = Plan {
             versions: Versions {
                 program: env!("CARGO_PKG_VERSION").into(),
@@ -85,8 +87,12 @@ impl Survey {
                 .collect(),
             draft: change.about.draft,
             chosen: rules.chosen,
-            checks: [secrets, checked.findings, rules.findings].into_iter().flatten().collect(),
-            warnings: [rules.warnings, warnings, checked.warnings].concat(),
+            checks: [secrets, checked.findings, rules.findings, lints]
+                .into_iter()
+                .flatten()
+                .collect(),
+            warnings: [rules.warnings, warnings, checked.warnings, unplaced.into_iter().collect()]
+                .concat(),
             profile: rules.profile.clone(),
             settings: rules.settings,
             ..Plan::default()
