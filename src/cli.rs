@@ -89,6 +89,9 @@ pub(crate) enum Command {
     /// Check a repository's settings, or print their schema
     #[command(subcommand)]
     Config(ConfigCommand),
+    /// Measure the quality of reviews
+    #[command(subcommand)]
+    Eval(EvalCommand),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -105,6 +108,17 @@ pub(crate) enum ConfigCommand {
     },
     /// Print the JSON Schema of .conclave.yml, for editors
     Schema,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum EvalCommand {
+    /// Merge the findings in a file, and score the result where they are labelled
+    Merge {
+        /// JSON Lines, one pull request a line, as in docs/evaluation.md
+        file: PathBuf,
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: ListFormat,
+    },
 }
 
 /// Which change, and how it is to be reviewed.

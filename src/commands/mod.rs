@@ -3,6 +3,7 @@
 mod change;
 mod config;
 mod decide;
+mod eval;
 mod list;
 mod review;
 mod steer;
@@ -12,7 +13,7 @@ mod token;
 
 use clap::CommandFactory;
 
-use crate::cli::{Cli, Command, ConfigCommand};
+use crate::cli::{Cli, Command, ConfigCommand, EvalCommand};
 use crate::operator::Operator;
 use crate::service::{self, Role};
 use crate::{local, terminal};
@@ -42,6 +43,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
             config::check(file.or(config), &operator()?).await
         }
         Command::Config(ConfigCommand::Schema) => config::schema(),
+        Command::Eval(EvalCommand::Merge { file, format }) => eval::merge(&file, format),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "conclave", &mut script);
