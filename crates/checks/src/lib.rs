@@ -13,7 +13,7 @@ use conclave_core::settings::CustomRule;
 
 pub use dependencies::{Dependency, Ecosystem};
 pub use lint::{place_lints, read_sarif};
-pub use secrets::{mask_change, mask_text};
+pub use secrets::{mask_change, mask_file, mask_text};
 
 /// What the checks make of a change.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::codebase::Origin;
 use crate::diff::FileDiff;
 use crate::pull_request::{Ci, Issue};
 
@@ -23,6 +24,10 @@ pub struct Change {
     /// The lockfiles that exist after the change, beside or above a changed manifest.
     pub lockfiles: BTreeSet<String>,
     pub rules: Rules,
+    /// Where the rest of the code can be read.
+    pub origin: Option<Origin>,
+    /// Unchanged files that a caller sent along, for want of an origin.
+    pub unchanged: BTreeMap<String, String>,
 }
 
 /// What people say of a change, and where it sits in history.

@@ -2,8 +2,10 @@
 
 pub mod access;
 pub mod attempt;
+pub mod background;
 pub mod bundle;
 pub mod change;
+pub mod codebase;
 pub mod conclusion;
 pub mod diff;
 pub mod encoding;

@@ -61,7 +61,12 @@ impl Model {
         let Diagnosis { trouble, what, .. } = loop {
             let mut diagnosis = match self.0.try_once(&request, &mut usage).await {
                 Ok(Reply { text, stop, .. }) => {
-                    return Ok(Answer { text, cut_off: stop == Some(Stop::OutputLimit), usage });
+                    return Ok(Answer {
+                        text,
+                        tool_use: None,
+                        cut_off: stop == Some(Stop::OutputLimit),
+                        usage,
+                    });
                 }
                 Err(diagnosis) => diagnosis,
             };

@@ -16,7 +16,9 @@ mod transport;
 mod wire;
 
 pub use client::Model;
-pub use exchange::{Answer, ModelError, Request, Trouble, Turn};
+pub use exchange::{
+    Answer, ModelError, Request, Tool, ToolCall, ToolResult, ToolUse, Trouble, Turn,
+};
 pub use price::Price;
 pub use settings::{ModelInfo, ModelSettings, SetupError};
 

@@ -89,6 +89,9 @@ impl Reply {
 }
 
 fn prompt<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a str> {
-    let turns = request.turns.iter().map(|(Turn::Model(text) | Turn::User(text))| text.as_str());
+    let turns = request.turns.iter().map(|turn| match turn {
+        Turn::Model(text) | Turn::User(text) => text.as_str(),
+        Turn::Tools(..) => "",
+    });
     [request.system, request.shared, request.own].into_iter().chain(turns)
 }

@@ -63,6 +63,8 @@ pub(crate) async fn run(
             own,
             turns: &[],
             schema: &schema,
+            tools: &[],
+            must_answer: false,
             max_output_tokens,
         };
         let answer = match model.ask(request).await {

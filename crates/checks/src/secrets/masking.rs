@@ -26,6 +26,9 @@ pub fn mask_change(change: &mut Change) -> Vec<Finding> {
     for (path, text) in &change.head {
         heads.insert(path.clone(), seen.scan(text, Syntax::of(path), Verdict::Harmless));
     }
+    let unchanged: Vec<_> = (change.unchanged.iter())
+        .map(|(path, text)| seen.scan(text, Syntax::of(path), Verdict::Harmless))
+        .collect();
     let scans: Vec<_> = (change.files.iter())
         .map(|file| {
             let head = change.head.get(&file.path).map(String::as_str);
@@ -39,7 +42,12 @@ pub fn mask_change(change: &mut Change) -> Vec<Finding> {
     }
 
     let masker = Masker::new(seen);
-    for (text, hits) in change.head.values_mut().zip(heads.values()) {
+    for (text, hits) in change
+        .head
+        .values_mut()
+        .zip(heads.values())
+        .chain(change.unchanged.values_mut().zip(&unchanged))
+    {
         masker.mask(text, parts(hits));
     }
     for (text, hits) in other_texts(change).zip(&others) {
@@ -54,8 +62,17 @@ pub fn mask_change(change: &mut Change) -> Vec<Finding> {
 
 /// Masks the secrets in a text that stands alone, such as a model's reply or an error message.
 pub fn mask_text(text: &str) -> Cow<'_, str> {
+    mask_alone(text, Syntax::Text)
+}
+
+/// Masks the secrets in one file, keeping the number of lines.
+pub fn mask_file<'a>(path: &str, text: &'a str) -> Cow<'a, str> {
+    mask_alone(text, Syntax::of(path))
+}
+
+fn mask_alone(text: &str, syntax: Syntax) -> Cow<'_, str> {
     let mut seen = Seen::default();
-    let hits = seen.scan(text, Syntax::Text, Verdict::Harmless);
+    let hits = seen.scan(text, syntax, Verdict::Harmless);
     if hits.is_empty() {
         return Cow::Borrowed(text);
     }
@@ -64,9 +81,10 @@ pub fn mask_text(text: &str) -> Cow<'_, str> {
     Cow::Owned(masked)
 }
 
-/// Every text of a change but its lines and its files' new contents.
+/// Every text of a change but its lines and its files' whole contents.
 fn other_texts(change: &mut Change) -> impl Iterator<Item = &mut String> {
-    let Change { about, files, base, rules, head: _, lockfiles: _ } = change;
+    let Change { about, files, base, rules, head: _, unchanged: _, lockfiles: _, origin: _ } =
+        change;
     let settings = rules.settings.iter_mut().map(|file| match &mut file.text {
         Ok(text) | Err(text) => text,
     });

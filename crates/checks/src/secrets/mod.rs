@@ -11,7 +11,7 @@ mod vendors;
 
 use std::ops::Range;
 
-pub use masking::{mask_change, mask_text};
+pub use masking::{mask_change, mask_file, mask_text};
 
 use crate::findings::extension;
 

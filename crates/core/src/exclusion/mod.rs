@@ -66,7 +66,8 @@ impl Exclusions {
         Some(reason.to_owned())
     }
 
-    fn by_path(&self, path: &str) -> Option<&'static str> {
+    /// Why nobody is taken to have written the file at `path`, if so.
+    pub fn by_path(&self, path: &str) -> Option<&'static str> {
         let generated = self.attributes.get(Attribute::Generated, path);
         let vendored = self.attributes.get(Attribute::Vendored, path);
         let may_be_generated = generated != Some(false);

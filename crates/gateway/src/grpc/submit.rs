@@ -237,6 +237,8 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
             attributes: patch.attributes.into_iter().map(document).collect(),
         },
         lockfiles: patch.lockfiles.into_iter().collect(),
+        origin: None,
+        unchanged: Default::default(),
         files,
         head,
         base,

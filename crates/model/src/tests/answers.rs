@@ -12,7 +12,7 @@ async fn every_provider_answers_without_its_reasoning_streamed_or_not() {
     for model in PROVIDERS {
         for reply in [reply.clone(), reply.clone().unstreamed(), reply.clone().left_open()] {
             let (answer, calls) = exchange(model, &[reply]).await;
-            let Answer { text, cut_off, usage } = answer.unwrap();
+            let Answer { text, cut_off, usage, .. } = answer.unwrap();
             assert_eq!((text.as_str(), cut_off), ("año → 二 ok", false), "{model}");
             assert_eq!(
                 (usage.calls, usage.input_tokens, usage.output_tokens),
@@ -188,6 +188,8 @@ async fn the_stand_in_reports_a_schema_that_a_provider_would_refuse() {
         own: "JSON",
         turns: &[],
         schema: &json!({ "type": "object", "properties": {} }),
+        tools: &[],
+        must_answer: false,
         max_output_tokens: 100,
     };
     client("anthropic/m", &standin).ask(request).await.unwrap_err();

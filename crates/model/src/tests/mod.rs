@@ -55,6 +55,8 @@ async fn ask_about(
         own: "Your concern.",
         turns,
         schema: &schema(),
+        tools: &[],
+        must_answer: false,
         max_output_tokens: 16_000,
     };
     model.ask(request).await

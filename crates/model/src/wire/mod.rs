@@ -85,6 +85,7 @@ fn later_messages(request: &Request<'_>) -> impl Iterator<Item = Value> {
     request.turns.iter().map(|turn| match turn {
         Turn::Model(text) => message("assistant", text.as_str()),
         Turn::User(text) => message("user", text.as_str()),
+        Turn::Tools(..) => Value::Null,
     })
 }
 

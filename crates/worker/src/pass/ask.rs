@@ -96,6 +96,8 @@ impl Conversation<'_> {
             own: &self.prompt.own,
             turns,
             schema: self.schema,
+            tools: &[],
+            must_answer: false,
             max_output_tokens: tokens::reply_allowance(self.capacity.tokens),
         };
         let result = self.model.ask(request).await;

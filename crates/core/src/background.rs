@@ -1,0 +1,71 @@
+//! What the repository says about a change: who calls it, what it uses, and how its neighbours are written.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use crate::codebase::Passage;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Background {
+    /// By the path of each changed file.
+    pub files: BTreeMap<String, FileBackground>,
+    /// Counted in the files beside the changed ones. One line each.
+    pub habits: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileBackground {
+    /// The lines of the innermost definition around each hunk, and the heading of each outer one.
+    pub enclosing: Vec<RangeInclusive<u32>>,
+    pub touched: Vec<Touched>,
+    /// Files of the repository.
+    pub imports: Vec<String>,
+    pub imported_by: Vec<String>,
+    /// `None` where none is expected, as for a test or a document, or where no repository could be searched.
+    pub tests: Option<Vec<String>>,
+    /// The other changed files that are best read with it, the closest first.
+    pub kin: Vec<String>,
+    /// The most telling first.
+    pub related: Vec<Related>,
+}
+
+/// A definition that the change adds, removes or edits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touched {
+    /// With its owner, as in `Cart.total`.
+    pub name: String,
+    /// On one line. For a removed definition, as it was.
+    pub signature: String,
+    pub touch: Touch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Touch {
+    Removed,
+    NewSignature,
+    Added,
+    Edited,
+}
+
+/// Code from another file, which may be a changed one too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Related {
+    pub relation: Relation,
+    /// The name that ties it to the change. Empty for a neighbour.
+    pub name: String,
+    pub passage: Passage,
+}
+
+/// The most telling first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    /// Uses a definition that is gone, or has a new signature.
+    ExposedCaller,
+    /// Defines what the changed lines use.
+    Definition,
+    /// Uses a definition whose body changed.
+    Caller,
+    Test,
+    /// Shows how the files beside it are written.
+    Neighbour,
+}
