@@ -1,13 +1,12 @@
-//! The model as the rest of the program sees it: ask, and get an answer or a reason.
+//! Asks a server, and tries again where that can help.
 
-use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use conclave_core::job::Usage;
 
 use crate::diagnosis::Diagnosis;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Feature};
 use crate::endpoint::Endpoint;
 use crate::exchange::{Answer, ModelError, Request, Trouble};
 use crate::pacing::{LONGEST_WAIT, Pause, backoff};
@@ -20,12 +19,8 @@ use crate::wire::{Outgoing, Protocol};
 const TRIES: u32 = 3;
 const RATE_LIMIT_WAITS: u32 = 6;
 
-/// Clones share their connections, their rate-limit pause and what they learn about the server.
-#[derive(Clone)]
-pub struct Model(Arc<Shared>);
-
-struct Shared {
-    info: ModelInfo,
+pub(crate) struct Client {
+    pub info: ModelInfo,
     context_is_declared: bool,
     first_backoff: Duration,
     endpoint: Endpoint,
@@ -34,32 +29,33 @@ struct Shared {
     pause: Pause,
 }
 
-impl Model {
-    pub fn new(settings: ModelSettings) -> Result<Self, SetupError> {
+impl Client {
+    pub(crate) fn new(settings: ModelSettings) -> Result<Self, SetupError> {
         let info = settings.info()?;
         let endpoint = Endpoint::new(&settings)?;
-        Ok(Self(Arc::new(Shared {
+        let dialect = Dialect::default();
+        let dialect = if settings.tools { dialect } else { dialect.without(Feature::Tools) };
+        Ok(Self {
             info,
             context_is_declared: settings.context_tokens.is_some(),
             first_backoff: settings.first_backoff,
             transport: Transport::new(&endpoint, settings.timeout)?,
             endpoint,
-            dialect: Mutex::default(),
+            dialect: Mutex::new(dialect),
             pause: Pause::default(),
-        })))
+        })
     }
 
-    pub fn info(&self) -> &ModelInfo {
-        &self.0.info
+    pub(crate) fn has_tools(&self) -> bool {
+        self.dialect().has(Feature::Tools)
     }
 
-    /// Tries again where that can help. Dropping the future closes the connection.
-    pub async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
-        let Shared { info, endpoint, pause, first_backoff, .. } = &*self.0;
+    pub(crate) async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
+        let Self { info, endpoint, pause, first_backoff, .. } = self;
         let mut usage = Usage::default();
         let (mut failures, mut waits) = (0, 0);
         let Diagnosis { trouble, what, .. } = loop {
-            let mut diagnosis = match self.0.try_once(&request, &mut usage).await {
+            let mut diagnosis = match self.try_once(&request, &mut usage).await {
                 Ok(Reply { text, stop, .. }) => {
                     return Ok(Answer {
                         text,
@@ -106,9 +102,7 @@ impl Model {
         let message = format!("{} at {} {what}", info.name, endpoint.origin());
         Err(ModelError { trouble, message, usage })
     }
-}
 
-impl Shared {
     /// Rewording a request for the server is part of the same try. It ends, as a dialect only narrows.
     async fn try_once(&self, request: &Request<'_>, usage: &mut Usage) -> Result<Reply, Diagnosis> {
         loop {
@@ -174,11 +168,5 @@ impl Shared {
 
     fn dialect(&self) -> MutexGuard<'_, Dialect> {
         self.dialect.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl fmt::Debug for Model {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Model").field(&self.0.info.name).finish()
     }
 }

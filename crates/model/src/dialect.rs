@@ -25,6 +25,7 @@ pub(crate) enum Feature {
     CurrentVersion,
     NativeRoute,
     KeepWholePrompt,
+    Tools,
 }
 
 const FORMAT_WORDS: &[&str] = &[
@@ -119,7 +120,7 @@ impl Dialect {
         remedies
     }
 
-    fn without(self, feature: Feature) -> Self {
+    pub(crate) fn without(self, feature: Feature) -> Self {
         Self { refused: self.refused | (1 << feature as u16), ..self }
     }
 

@@ -67,7 +67,7 @@ pub enum Turn {
     Tools(ToolUse, Vec<ToolResult>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
     /// Without the provider's reasoning blocks. Empty only beside `tool_use`.
     pub text: String,
@@ -79,7 +79,7 @@ pub struct Answer {
     pub usage: Usage,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
     pub trouble: Trouble,
@@ -89,7 +89,8 @@ pub struct ModelError {
 }
 
 /// What is left to do once the client's own retries are spent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Trouble {
     /// An outage, a time-out or an empty answer: a later attempt may work.
     Transient,

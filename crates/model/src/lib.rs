@@ -7,18 +7,20 @@ mod dialect;
 mod endpoint;
 mod exchange;
 mod frames;
+mod model;
 mod pacing;
 mod price;
+mod recording;
 mod rejection;
 mod reply;
 mod settings;
 mod transport;
 mod wire;
 
-pub use client::Model;
 pub use exchange::{
     Answer, ModelError, Request, Tool, ToolCall, ToolResult, ToolUse, Trouble, Turn,
 };
+pub use model::Model;
 pub use price::Price;
 pub use settings::{ModelInfo, ModelSettings, SetupError};
 

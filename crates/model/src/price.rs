@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use conclave_core::job::Usage;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::settings::SetupError;
 
 /// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Price {
     pub input: f64,
     pub output: f64,
@@ -70,6 +70,12 @@ impl TryFrom<String> for Price {
 
     fn try_from(text: String) -> Result<Self, SetupError> {
         text.parse()
+    }
+}
+
+impl From<Price> for String {
+    fn from(Price { input, output, cache_read, cache_write }: Price) -> Self {
+        format!("{input},{output},{cache_read},{cache_write}")
     }
 }
 

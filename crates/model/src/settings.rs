@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
 
 use crate::catalog;
 use crate::price::{Price, Tokens};
@@ -29,9 +30,11 @@ pub struct ModelSettings {
     pub price: Option<Price>,
     /// The first wait between tries, which then doubles. Half a second by default.
     pub first_backoff: Duration,
+    /// Whether tools may be offered to the model. True by default.
+    pub tools: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelInfo {
     /// As the operator named it, with the provider.
     pub name: String,
@@ -69,6 +72,7 @@ impl ModelSettings {
             anthropic_version: None,
             price: None,
             first_backoff: Duration::from_millis(500),
+            tools: true,
         }
     }
 

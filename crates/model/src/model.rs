@@ -1,0 +1,83 @@
+//! The model as the rest of the program sees it: ask, and get an answer or a reason.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::client::Client;
+use crate::exchange::{Answer, ModelError, Request};
+use crate::recording::Recording;
+use crate::settings::{ModelInfo, ModelSettings, SetupError};
+
+/// Clones share their connections, their rate-limit pause and what they learn about the server.
+#[derive(Clone)]
+pub struct Model(Arc<Source>);
+
+enum Source {
+    Server(Box<Client>),
+    Recorder(Model, Recording),
+    Replay(Recording),
+}
+
+impl Model {
+    pub fn new(settings: ModelSettings) -> Result<Self, SetupError> {
+        Ok(Self(Arc::new(Source::Server(Box::new(Client::new(settings)?)))))
+    }
+
+    /// Keeps every exchange in `folder`, and reuses the answers that are there. If the folder
+    /// cannot be written or is another model's, every call fails and says so.
+    pub fn recording(self, folder: PathBuf) -> Self {
+        let recording = Recording::begin(folder, self.info().clone(), self.has_tools());
+        Self(Arc::new(Source::Recorder(self, recording)))
+    }
+
+    /// Answers from a recording alone.
+    pub fn replaying(folder: PathBuf) -> Result<Self, SetupError> {
+        Ok(Self(Arc::new(Source::Replay(Recording::open(folder)?))))
+    }
+
+    pub fn info(&self) -> &ModelInfo {
+        match &*self.0 {
+            Source::Server(client) => &client.info,
+            Source::Recorder(_, recording) | Source::Replay(recording) => &recording.info,
+        }
+    }
+
+    /// False once the server has refused tools, or if the operator turned them off. A recording
+    /// keeps to its first answer, or its prompts would depend on when the refusal came.
+    pub fn has_tools(&self) -> bool {
+        match &*self.0 {
+            Source::Server(client) => client.has_tools(),
+            Source::Recorder(_, recording) | Source::Replay(recording) => recording.has_tools,
+        }
+    }
+
+    /// Tries again where that can help. Dropping the future closes the connection.
+    pub async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
+        let (mut model, mut recordings) = (self, Vec::new());
+        let mut outcome = loop {
+            match &*model.0 {
+                Source::Server(client) => break client.ask(request).await,
+                Source::Replay(recording) => break recording.replay(&request).await,
+                Source::Recorder(inner, recording) => {
+                    let slot = recording.claim(&request).await?;
+                    if let Some(answer) = slot.answer().await {
+                        break Ok(answer);
+                    }
+                    recordings.push(slot);
+                    model = inner;
+                }
+            }
+        };
+        for slot in recordings {
+            outcome = slot.keep(request.pass, outcome).await;
+        }
+        outcome
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Model").field(&self.info().name).finish()
+    }
+}
