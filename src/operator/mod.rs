@@ -69,6 +69,7 @@ const KEYS: &[&str] = &[
     "skip_repositories",
     "tls_cert",
     "tls_key",
+    "tools",
 ];
 /// Each also has a `_file` form.
 const SECRETS: &[&str] = &[
@@ -145,6 +146,7 @@ impl Operator {
                 .unwrap_or(usual.first_backoff),
             anthropic_version: self.0.text("anthropic_version"),
             price: self.0.parsed("price", str::parse)?,
+            tools: self.0.parsed("tools", units::switch)?.unwrap_or(usual.tools),
             ..usual
         }))
     }

@@ -56,14 +56,7 @@ impl Client {
         let (mut failures, mut waits) = (0, 0);
         let Diagnosis { trouble, what, .. } = loop {
             let mut diagnosis = match self.try_once(&request, &mut usage).await {
-                Ok(Reply { text, stop, .. }) => {
-                    return Ok(Answer {
-                        text,
-                        tool_use: None,
-                        cut_off: stop == Some(Stop::OutputLimit),
-                        usage,
-                    });
-                }
+                Ok(answer) => return Ok(answer),
                 Err(diagnosis) => diagnosis,
             };
             let asked = diagnosis.retry_after.unwrap_or_default();
@@ -104,7 +97,11 @@ impl Client {
     }
 
     /// Rewording a request for the server is part of the same try. It ends, as a dialect only narrows.
-    async fn try_once(&self, request: &Request<'_>, usage: &mut Usage) -> Result<Reply, Diagnosis> {
+    async fn try_once(
+        &self,
+        request: &Request<'_>,
+        usage: &mut Usage,
+    ) -> Result<Answer, Diagnosis> {
         loop {
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
@@ -112,10 +109,10 @@ impl Client {
             let mut reply = Reply::default();
             let outcome = self.transport.exchange(&outgoing, &mut reply).await;
             if reply.began {
-                *usage += reply.charged_tokens(request).usage(self.info.price);
+                *usage += reply.charged_tokens(request, outgoing.offer).usage(self.info.price);
             }
             match outcome {
-                Ok(()) => return self.check(reply, outgoing.protocol, request),
+                Ok(()) => return self.answer(reply, outgoing, request, *usage),
                 Err(Fault::Rejected(rejection))
                     if !reply.began && self.learn(&rejection, dialect, &outgoing, request) => {}
                 Err(fault) => return Err(Diagnosis::of_fault(&fault, &self.endpoint)),
@@ -123,18 +120,25 @@ impl Client {
         }
     }
 
-    fn check(
+    fn answer(
         &self,
-        reply: Reply,
-        protocol: Protocol,
+        mut reply: Reply,
+        Outgoing { protocol, offer, .. }: Outgoing,
         request: &Request<'_>,
-    ) -> Result<Reply, Diagnosis> {
+        usage: Usage,
+    ) -> Result<Answer, Diagnosis> {
         let may_truncate =
             protocol == Protocol::OpenAi && !self.endpoint.is_official && !self.context_is_declared;
-        if may_truncate && let Some(context_tokens) = reply.truncated_to(request) {
+        if may_truncate && let Some(context_tokens) = reply.truncated_to(request, offer) {
             return Err(Diagnosis::of_truncation(context_tokens));
         }
-        Diagnosis::of_reply(&reply).map_or(Ok(reply), Err)
+        let called = !reply.calls.is_empty();
+        let tool_use = protocol.tool_use(&mut reply, request.turns).filter(|_| offer.callable);
+        if let Some(diagnosis) = Diagnosis::of_reply(&reply, called, tool_use.is_some()) {
+            return Err(diagnosis);
+        }
+        let cut_off = reply.stop == Some(Stop::OutputLimit);
+        Ok(Answer { text: reply.text, tool_use, cut_off, usage })
     }
 
     /// Whether the rejection showed how to word the request differently.
@@ -149,8 +153,9 @@ impl Client {
             return false;
         }
         let remedies = dialect.remedies(rejection, sent.protocol, request.max_output_tokens);
-        let Some(remedy) =
-            remedies.into_iter().find(|remedy| self.outgoing(*remedy, request) != *sent)
+        let Some(remedy) = remedies
+            .into_iter()
+            .find(|remedy| !self.outgoing(*remedy, request).reads_the_same(sent))
         else {
             return false;
         };
@@ -158,7 +163,14 @@ impl Client {
             reason = self.endpoint.quote(&rejection.message),
             "rewording a refused request"
         );
-        self.dialect().merge(remedy);
+        let mut known = self.dialect();
+        if known.has(Feature::Tools) && !remedy.has(Feature::Tools) {
+            tracing::warn!(
+                reason = self.endpoint.quote(&rejection.message),
+                "the model's server refuses tools, so reviews go on without them"
+            );
+        }
+        known.merge(remedy);
         true
     }
 

@@ -55,8 +55,9 @@ impl Diagnosis {
         Self::new(Trouble::Transient, what)
     }
 
-    /// `None` for a reply that is an answer.
-    pub(crate) fn of_reply(reply: &Reply) -> Option<Self> {
+    /// `None` for a reply that is an answer. `called` says that it began a call, and `uses_tools`
+    /// that one was whole and allowed.
+    pub(crate) fn of_reply(reply: &Reply, called: bool, uses_tools: bool) -> Option<Self> {
         let is_empty = reply.text.trim().is_empty();
         let (trouble, what) = match &reply.stop {
             Some(Stop::Declined) => (
@@ -70,12 +71,22 @@ impl Diagnosis {
             Some(Stop::Interrupted(reason)) => {
                 (Trouble::Transient, format!("stopped early ({reason})"))
             }
+            _ if uses_tools => return None,
+            Some(Stop::OutputLimit) if is_empty && called => {
+                (Trouble::Transient, "ran into the output limit while calling a tool".into())
+            }
+            _ if is_empty && called => {
+                (Trouble::Transient, "called a tool when it had to answer".into())
+            }
+            Some(Stop::Tools) if !called => {
+                (Trouble::Transient, "stopped early, for a tool call that it did not make".into())
+            }
             Some(Stop::OutputLimit) if is_empty => (
                 Trouble::Transient,
                 "gave an empty answer: its reasoning used up the output limit".into(),
             ),
             None if is_empty => (Trouble::Transient, "gave an empty answer".into()),
-            Some(Stop::OutputLimit) | None => return None,
+            Some(Stop::OutputLimit | Stop::Tools) | None => return None,
         };
         Some(Self::new(trouble, what))
     }

@@ -6,7 +6,7 @@ use crate::wire::Protocol;
 /// Only ever grows stricter, so that calls which learn at the same time cannot undo each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Dialect {
-    refused: u16,
+    refused: u32,
     output_cap: Option<usize>,
 }
 
@@ -26,7 +26,29 @@ pub(crate) enum Feature {
     NativeRoute,
     KeepWholePrompt,
     Tools,
+    ToolChoice,
+    /// Tools and structured output in one request.
+    ToolsWithFormat,
+    /// The model's reasoning, sent back with its calls.
+    Reasoning,
+    UserAfterTool,
 }
+
+const TOOL_WORDS: &[&str] = &[
+    "tools",
+    "tool_choice",
+    "tool choice",
+    "tool_calls",
+    "tool use",
+    "tool calls",
+    "tool calling",
+    "tool-calling",
+    "function calling",
+    "function calls",
+];
+
+/// What sets a refusal of tools apart from an outage or a garbled call, under a status that does not.
+const REFUSALS: &[&str] = &["--jinja", "support", "cannot use", "cannot be", "not allowed"];
 
 const FORMAT_WORDS: &[&str] = &[
     "response_format",
@@ -39,6 +61,7 @@ const FORMAT_WORDS: &[&str] = &[
     "grammar",
     "structured output",
     "structured outputs",
+    "response mime type",
 ];
 
 /// The words by which servers name each feature, the least ambiguous first.
@@ -46,6 +69,8 @@ const NAMES: &[(Feature, &[&str])] = &[
     (Feature::CurrentVersion, &["anthropic-version", "anthropic_version"]),
     (Feature::StreamUsage, &["stream_options", "include_usage"]),
     (Feature::CacheControl, &["cache_control", "prompt caching"]),
+    (Feature::UserAfterTool, &["after role 'tool'"]),
+    (Feature::Reasoning, &["reasoning_content", "reasoning_details", "reasoning"]),
     (Feature::Effort, &["effort"]),
     (Feature::MaxCompletionTokens, &["max_completion_tokens"]),
     (Feature::MaxTokens, &["max_tokens"]),
@@ -58,6 +83,8 @@ const NAMES: &[(Feature, &[&str])] = &[
         Feature::SystemRole,
         &["system role", "'system'", "system message", "system messages", "roles must alternate"],
     ),
+    (Feature::ToolChoice, &["tool_choice", "tool choice"]),
+    (Feature::Tools, TOOL_WORDS),
 ];
 
 const TOO_LARGE: &[&str] = &[
@@ -78,7 +105,7 @@ const LEAST_OUTPUT: usize = 512;
 
 impl Dialect {
     pub(crate) fn has(self, feature: Feature) -> bool {
-        self.refused & (1 << feature as u16) == 0
+        self.refused & (1 << feature as u32) == 0
     }
 
     pub(crate) fn output_tokens(self, wanted: usize) -> usize {
@@ -98,6 +125,10 @@ impl Dialect {
         wanted: usize,
     ) -> Vec<Self> {
         let words = rejection.message.to_lowercase();
+        let says = |names: &[&str]| {
+            names.iter().any(|name| mentions(&words, name) || mentions(&rejection.parameter, name))
+        };
+        let refuses_tools = says(TOOL_WORDS) && REFUSALS.iter().any(|word| words.contains(word));
         match rejection.status {
             // Ollama also answers 404 for a model that it has not pulled.
             404 | 405 if protocol == Protocol::Ollama && !words.contains("model") => {
@@ -106,9 +137,14 @@ impl Dialect {
             400 | 422 | 501 => {}
             // Some local servers report a failed validation as their own fault.
             500 if words.contains("response_format") => {}
+            // llama.cpp refuses tools with a 500, and OpenRouter with a 404.
+            404 | 500 if refuses_tools => {}
             _ => return Vec::new(),
         }
         let mut remedies = Vec::from_iter(self.with_less_output(&words, wanted));
+        if says(TOOL_WORDS) && says(FORMAT_WORDS) {
+            remedies.push(self.without(Feature::ToolsWithFormat));
+        }
         for text in [&rejection.parameter, &words] {
             let named =
                 NAMES.iter().filter(|(_, names)| names.iter().any(|name| mentions(text, name)));
@@ -121,7 +157,7 @@ impl Dialect {
     }
 
     pub(crate) fn without(self, feature: Feature) -> Self {
-        Self { refused: self.refused | (1 << feature as u16), ..self }
+        Self { refused: self.refused | (1 << feature as u32), ..self }
     }
 
     fn with_less_output(self, words: &str, wanted: usize) -> Option<Self> {

@@ -71,7 +71,7 @@ pub enum Turn {
 pub struct Answer {
     /// Without the provider's reasoning blocks. Empty only beside `tool_use`.
     pub text: String,
-    /// At least one call.
+    /// At least one call, and only where tools could be called. One that was cut off is left out.
     pub tool_use: Option<ToolUse>,
     /// The reply ran into the output limit.
     pub cut_off: bool,

@@ -1,5 +1,6 @@
 //! Model providers: requests, retries and cost.
 
+mod calls;
 mod catalog;
 mod client;
 mod diagnosis;

@@ -81,7 +81,7 @@ impl Transport {
         outgoing: &Outgoing,
         reply: &mut Reply,
     ) -> Result<(), Fault> {
-        let Outgoing { protocol, url, headers, body } = outgoing;
+        let Outgoing { protocol, url, headers, body, .. } = outgoing;
         let sending = self.http.post(url.clone()).headers(headers.clone()).json(body).send();
         let response = match timeout(self.silence, sending).await {
             Ok(Ok(response)) => response,

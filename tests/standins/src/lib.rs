@@ -13,7 +13,7 @@ pub use github::{
     CheckRun, CommitStatus, Fault, GithubStandin, PullRequest, Request, Review, ReviewComment,
     SignedWebhook, Webhook,
 };
-pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, default_script};
+pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, default_script};
 pub use servers::{
     Certificates, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port, tool,
 };

@@ -3,9 +3,12 @@
 mod answers;
 mod dialects;
 mod failures;
+mod recordings;
 mod rejections;
 mod setup;
+mod tools;
 mod waiting;
+mod without_tools;
 
 use std::time::Duration;
 
@@ -13,7 +16,7 @@ use conclave_core::job::ReviewId;
 use conclave_standins::{Call, ModelStandin, Reply};
 use serde_json::{Value, json};
 
-use crate::{Answer, Model, ModelError, ModelSettings, Request, Turn};
+use crate::{Answer, Model, ModelError, ModelSettings, Request, Tool, ToolResult, Turn};
 
 const PROVIDERS: [&str; 4] = ["anthropic/m", "openai/m", "azure/m", "ollama/m"];
 
@@ -60,6 +63,35 @@ async fn ask_about(
         max_output_tokens: 16_000,
     };
     model.ask(request).await
+}
+
+async fn ask_with_tools(
+    model: &Model,
+    turns: &[Turn],
+    must_answer: bool,
+) -> Result<Answer, ModelError> {
+    let parameters = json!({ "type": "object", "properties": { "path": { "type": "string" } } });
+    let request = Request {
+        review: &ReviewId("r1".into()),
+        pass: "security",
+        system: "Answer in JSON.",
+        shared: "The change. ",
+        own: "Your concern.",
+        turns,
+        schema: &schema(),
+        tools: &[Tool { name: "read", description: "Reads a file.", parameters }],
+        must_answer,
+        max_output_tokens: 16_000,
+    };
+    model.ask(request).await
+}
+
+/// Gives each call `text` as its result, which for all but the first is an error.
+fn round(answer: Answer, text: &str) -> Turn {
+    let tool_use = answer.tool_use.unwrap();
+    let result = |position| ToolResult { text: text.into(), is_error: position > 0 };
+    let results = (0..tool_use.calls.len()).map(result).collect();
+    Turn::Tools(tool_use, results)
 }
 
 /// Asks once of a server that gives `replies` in turn, and then the last one again.

@@ -1,6 +1,8 @@
 //! The three protocols: how each writes a request and reads a reply. No I/O.
 
 mod anthropic;
+mod chat;
+mod offer;
 mod ollama;
 mod openai;
 
@@ -8,9 +10,10 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::{Value, json};
 
+pub(crate) use self::offer::Offer;
 use crate::dialect::{Dialect, Feature};
 use crate::endpoint::Endpoint;
-use crate::exchange::{Request, Turn};
+use crate::exchange::{Request, ToolUse, Turn};
 use crate::reply::Reply;
 use crate::settings::Provider;
 
@@ -22,12 +25,12 @@ pub(crate) enum Protocol {
 }
 
 /// A request as it goes out.
-#[derive(PartialEq)]
 pub(crate) struct Outgoing {
     pub protocol: Protocol,
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Value,
+    pub offer: Offer,
 }
 
 impl Outgoing {
@@ -37,18 +40,23 @@ impl Outgoing {
         dialect: Dialect,
         request: &Request<'_>,
     ) -> Self {
+        let offer = Offer::new(request, dialect, endpoint.provider);
         let (protocol, mut body) = match endpoint.provider {
-            Provider::Anthropic => (Protocol::Anthropic, anthropic::body(request, dialect)),
+            Provider::Anthropic => (Protocol::Anthropic, anthropic::body(request, dialect, offer)),
             Provider::Ollama if dialect.has(Feature::NativeRoute) => {
-                (Protocol::Ollama, ollama::body(request, dialect, context_tokens))
+                (Protocol::Ollama, ollama::body(request, dialect, offer, context_tokens))
             }
-            _ => (Protocol::OpenAi, openai::body(request, dialect, endpoint.is_official)),
+            _ => (Protocol::OpenAi, openai::body(request, dialect, offer, endpoint.is_official)),
         };
         body["model"] = endpoint.name.as_str().into();
         let mut headers = endpoint.headers(!dialect.has(Feature::CurrentVersion));
         headers.insert("x-conclave-review", label(&request.review.0));
         headers.insert("x-conclave-pass", label(request.pass));
-        Self { protocol, url: endpoint.url(protocol), headers, body }
+        Self { protocol, url: endpoint.url(protocol), headers, body, offer }
+    }
+
+    pub(crate) fn reads_the_same(&self, other: &Self) -> bool {
+        (&self.url, &self.headers, &self.body) == (&other.url, &other.headers, &other.body)
     }
 }
 
@@ -61,32 +69,23 @@ impl Protocol {
             Self::Ollama => ollama::absorb(document, reply),
         }
     }
+
+    /// Takes the whole calls out of a finished reply.
+    pub(crate) fn tool_use(self, reply: &mut Reply, earlier: &[Turn]) -> Option<ToolUse> {
+        let (calls, extras) = reply.take_whole_calls().finish(earlier);
+        if calls.is_empty() {
+            return None;
+        }
+        let verbatim = match self {
+            Self::Anthropic => anthropic::verbatim(reply, &calls),
+            Self::OpenAi | Self::Ollama => chat::verbatim(reply, extras),
+        };
+        Some(ToolUse { calls, verbatim })
+    }
 }
 
 fn label(text: &str) -> HeaderValue {
     HeaderValue::try_from(text.escape_default().to_string()).expect("escaped text is visible ASCII")
-}
-
-/// Plain strings throughout, which every chat server takes.
-fn chat_messages(request: &Request<'_>, dialect: Dialect) -> Vec<Value> {
-    let Request { system, shared, own, .. } = *request;
-    let mut messages = if system.is_empty() {
-        vec![message("user", [shared, own].concat())]
-    } else if dialect.has(Feature::SystemRole) {
-        vec![message("system", system), message("user", [shared, own].concat())]
-    } else {
-        vec![message("user", [system, "\n\n", shared, own].concat())]
-    };
-    messages.extend(later_messages(request));
-    messages
-}
-
-fn later_messages(request: &Request<'_>) -> impl Iterator<Item = Value> {
-    request.turns.iter().map(|turn| match turn {
-        Turn::Model(text) => message("assistant", text.as_str()),
-        Turn::User(text) => message("user", text.as_str()),
-        Turn::Tools(..) => Value::Null,
-    })
 }
 
 fn message(role: &str, content: impl Into<Value>) -> Value {
@@ -97,6 +96,17 @@ fn message(role: &str, content: impl Into<Value>) -> Value {
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn append(so_far: &mut Value, more: &Value) {
+    match so_far {
+        Value::String(so_far) => so_far.push_str(text(more)),
+        _ => *so_far = text(more).into(),
+    }
 }
 
 /// Streamed counts are running totals, so the greatest is the latest.

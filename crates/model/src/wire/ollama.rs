@@ -2,24 +2,32 @@
 
 use serde_json::{Value, json};
 
-use super::{chat_messages, raise, text};
+use super::{Offer, Protocol, chat, raise, text};
 use crate::dialect::{Dialect, Feature};
 use crate::exchange::Request;
 use crate::reply::Reply;
 
-pub(super) fn body(request: &Request<'_>, dialect: Dialect, context_tokens: usize) -> Value {
+pub(super) fn body(
+    request: &Request<'_>,
+    dialect: Dialect,
+    offer: Offer,
+    context_tokens: usize,
+) -> Value {
     let output_tokens = dialect.output_tokens(request.max_output_tokens);
     let mut body = json!({
         "stream": dialect.has(Feature::Stream),
         "options": { "num_ctx": context_tokens, "num_predict": output_tokens },
     });
-    body["messages"] = chat_messages(request, dialect).into();
+    body["messages"] = chat::messages(request, dialect, offer, Protocol::Ollama).into();
+    if offer.declared {
+        body["tools"] = chat::tools(request);
+    }
     // By default it cuts a long prompt and says so only in its log.
     if dialect.has(Feature::KeepWholePrompt) {
         body["truncate"] = false.into();
         body["shift"] = false.into();
     }
-    if request.schema.is_object() {
+    if offer.shaped {
         if dialect.has(Feature::JsonSchema) {
             body["format"] = request.schema.clone();
         } else if dialect.has(Feature::JsonMode) {
@@ -32,7 +40,8 @@ pub(super) fn body(request: &Request<'_>, dialect: Dialect, context_tokens: usiz
 pub(super) fn absorb(line: &Value, reply: &mut Reply) {
     reply.began |= line["message"].is_object();
     reply.text.push_str(text(&line["message"]["content"]));
-    reply.reasoning_bytes += text(&line["message"]["thinking"]).len();
+    chat::absorb_reasoning(&line["message"], reply);
+    chat::calls(&line["message"]).for_each(|call| reply.calls.begin(call));
     if line["done"] == true {
         raise(&mut reply.tokens.input, &line["prompt_eval_count"]);
         raise(&mut reply.tokens.output, &line["eval_count"]);

@@ -2,14 +2,25 @@
 
 use serde_json::{Value, json};
 
-use super::{chat_messages, raise, text};
+use super::{Offer, Protocol, chat, raise, text};
 use crate::dialect::{Dialect, Feature};
 use crate::exchange::Request;
 use crate::reply::{Reply, Stop};
 
-pub(super) fn body(request: &Request<'_>, dialect: Dialect, is_official: bool) -> Value {
+pub(super) fn body(
+    request: &Request<'_>,
+    dialect: Dialect,
+    offer: Offer,
+    is_official: bool,
+) -> Value {
     let mut body = json!({});
-    body["messages"] = chat_messages(request, dialect).into();
+    body["messages"] = chat::messages(request, dialect, offer, Protocol::OpenAi).into();
+    if offer.declared {
+        body["tools"] = chat::tools(request);
+        if !offer.callable {
+            body["tool_choice"] = "none".into();
+        }
+    }
     // OpenAI's reasoning models refuse the old name, and some other servers ignore the new one.
     let mut limits = [
         (Feature::MaxTokens, "max_tokens"),
@@ -27,7 +38,7 @@ pub(super) fn body(request: &Request<'_>, dialect: Dialect, is_official: bool) -
             body["stream_options"] = json!({ "include_usage": true });
         }
     }
-    if request.schema.is_object() {
+    if offer.shaped {
         if dialect.has(Feature::JsonSchema) {
             let schema = json!({ "name": "reply", "strict": true, "schema": request.schema });
             body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
@@ -51,9 +62,13 @@ pub(super) fn absorb(chunk: &Value, reply: &mut Reply) {
     reply.complete |=
         !reason.is_empty() || (choice["message"].is_object() && choice["delta"].is_null());
     absorb_message(&choice["delta"], reply);
+    chat::calls(&choice["delta"]).for_each(|fragment| reply.calls.absorb(fragment));
     // Some servers send both forms, with the text in either or in both.
-    if reply.complete && reply.text.is_empty() {
-        absorb_message(&choice["message"], reply);
+    if reply.complete && reply.calls.is_empty() {
+        if reply.text.is_empty() {
+            absorb_message(&choice["message"], reply);
+        }
+        chat::calls(&choice["message"]).for_each(|call| reply.calls.begin(call));
     }
     reply.stop_for(reason);
 }
@@ -65,8 +80,7 @@ fn absorb_message(message: &Value, reply: &mut Reply) {
             reply.text.push_str(text(&part["text"]));
         }
     }
-    reply.reasoning_bytes +=
-        text(&message["reasoning_content"]).len().max(text(&message["reasoning"]).len());
+    chat::absorb_reasoning(message, reply);
     if !text(&message["refusal"]).is_empty() {
         reply.stop = Some(Stop::Declined);
     }

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::tools::ToolResult;
+
 #[derive(Clone, Debug)]
 pub struct Call {
     pub protocol: Protocol,
@@ -16,8 +18,14 @@ pub struct Call {
     pub pass: String,
     /// How many calls of this review and pass came before: 0 for the first.
     pub nth: usize,
-    /// The system prompt and every message, joined by line breaks.
+    /// The system prompt and every message and tool result, joined by line breaks.
     pub prompt: String,
+    /// The names of the tools that the request defines.
+    pub tools: Vec<String>,
+    /// There are tools, and the request does not forbid calling them.
+    pub may_call_tools: bool,
+    /// Of every round so far, in order.
+    pub tool_results: Vec<ToolResult>,
     /// As it was sent.
     pub body: String,
     /// By lower-case name.

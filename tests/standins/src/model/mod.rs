@@ -6,6 +6,7 @@ mod reply;
 mod rules;
 mod script;
 mod server;
+mod tools;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub use self::call::{Call, Protocol};
 pub use self::reply::{Gate, Reply};
 pub use self::script::default_script;
 use self::server::Server;
+pub use self::tools::ToolResult;
 use crate::loopback::Loopback;
 
 /// Only a failing test waits this long.
@@ -31,6 +33,7 @@ pub struct Builder {
     context_tokens: Option<usize>,
     key: Option<String>,
     refused: Vec<String>,
+    without_tools: bool,
     unrecorded: bool,
 }
 
@@ -93,6 +96,11 @@ impl Builder {
     pub fn refuse(mut self, parameter: &str) -> Self {
         self.refused.push(parameter.into());
         self
+    }
+
+    /// Refuses a request that defines tools, in the words of vLLM or of Ollama.
+    pub fn without_tools(self) -> Self {
+        Self { without_tools: true, ..self }
     }
 
     /// Keeps no calls, for a benchmark.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::call::Protocol;
 use super::reply::{Delivery, Reply, Stop, Usage};
+use super::tools::{call_id, signature};
 
 pub(super) const BYTES_A_TOKEN: usize = 4;
 /// A streamed text comes in this many pieces, or one more.
@@ -21,6 +22,7 @@ struct Answer<'a> {
     request: &'a Value,
     text: Option<&'a str>,
     reasoning: Option<&'a str>,
+    calls: &'a [(String, Value)],
     stop: &'a str,
     /// Input and output.
     tokens: Option<(Input, usize)>,
@@ -34,9 +36,14 @@ pub(super) fn render(
     input: Input,
 ) -> (&'static str, String) {
     let (text, reasoning) = (reply.text.as_deref(), reply.reasoning.as_deref());
-    let output = text.iter().chain(&reasoning).map(|text| text.len().div_ceil(BYTES_A_TOKEN)).sum();
+    let calls = reply.calls.as_slice();
+    let sizes = calls.iter().map(|(name, arguments)| name.len() + written(arguments).len());
+    let sizes = sizes.chain(text.into_iter().chain(reasoning).map(str::len));
+    let output = sizes.map(|size| size.div_ceil(BYTES_A_TOKEN)).sum();
     let is_anthropic = protocol == Protocol::Anthropic;
     let stop = match &reply.stop {
+        Stop::Finished if !calls.is_empty() && is_anthropic => "tool_use",
+        Stop::Finished if !calls.is_empty() && protocol == Protocol::OpenAi => "tool_calls",
         Stop::Finished if is_anthropic => "end_turn",
         Stop::CutOff if is_anthropic => "max_tokens",
         Stop::Declined if is_anthropic => "refusal",
@@ -52,7 +59,7 @@ pub(super) fn render(
         }
         Usage::Missing => None,
     };
-    let answer = Answer { request, text, reasoning, stop, tokens };
+    let answer = Answer { request, text, reasoning, calls, stop, tokens };
     let asked_for_stream = request["stream"].as_bool().unwrap_or(protocol == Protocol::Ollama);
     match (protocol, asked_for_stream && reply.delivery != Delivery::Unstreamed) {
         (Protocol::Anthropic, true) => ("text/event-stream", answer.anthropic_events()),
@@ -63,7 +70,11 @@ pub(super) fn render(
         }
         (Protocol::OpenAi, false) => ("application/json", answer.openai_completion().to_string()),
         (Protocol::Ollama, false) => {
-            ("application/json", answer.ollama_end(text, reasoning).to_string())
+            let mut line = answer.ollama_end(text, reasoning);
+            if !calls.is_empty() {
+                line["message"]["tool_calls"] = answer.ollama_calls().collect();
+            }
+            ("application/json", line.to_string())
         }
     }
 }
@@ -81,14 +92,23 @@ pub(super) fn error(protocol: Protocol, status: u16, code: &str, message: &str) 
 }
 
 impl Answer<'_> {
-    fn blocks(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let blocks = [("thinking", self.reasoning), ("text", self.text)];
-        blocks.into_iter().filter_map(|(kind, text)| Some((kind, text?)))
+    fn blocks(&self) -> Vec<Value> {
+        let thinking = self.reasoning.map(|thinking| {
+            json!({ "type": "thinking", "thinking": thinking, "signature": signature(thinking) })
+        });
+        let text = self.text.map(|text| json!({ "type": "text", "text": text }));
+        let calls = self.calls.iter().enumerate().map(|(index, (name, input))| {
+            json!({ "type": "tool_use", "id": self.id(index), "name": name, "input": input })
+        });
+        thinking.into_iter().chain(text).chain(calls).collect()
+    }
+
+    fn id(&self, index: usize) -> String {
+        call_id(self.request, index, self.reasoning)
     }
 
     fn anthropic_message(&self) -> Value {
-        let content =
-            Vec::from_iter(self.blocks().map(|(kind, text)| json!({ "type": kind, kind: text })));
+        let content = self.blocks();
         let usage = self.tokens.map(|(input, output)| {
             json!({
                 "input_tokens": input.total - input.cache_read - input.cache_write,
@@ -112,15 +132,25 @@ impl Answer<'_> {
         }
         let mut events =
             vec![json!({ "type": "message_start", "message": start }), json!({ "type": "ping" })];
-        for (index, (kind, text)) in self.blocks().enumerate() {
-            let block = json!({ "type": kind, kind: "" });
+        for (index, mut block) in self.blocks().into_iter().enumerate() {
+            let mut deltas = Vec::new();
+            for (field, kind, key, empty) in [
+                ("text", "text_delta", "text", json!("")),
+                ("thinking", "thinking_delta", "thinking", json!("")),
+                ("signature", "signature_delta", "signature", json!("")),
+                ("input", "input_json_delta", "partial_json", json!({})),
+            ] {
+                let Some(value) = block.get_mut(field) else { continue };
+                let whole = written(&std::mem::replace(value, empty));
+                deltas
+                    .extend(pieces(Some(&whole)).map(|piece| json!({ "type": kind, key: piece })));
+            }
             events.push(
                 json!({ "type": "content_block_start", "index": index, "content_block": block }),
             );
-            events.extend(pieces(Some(text)).map(|piece| {
-                let delta = json!({ "type": format!("{kind}_delta"), kind: piece });
-                json!({ "type": "content_block_delta", "index": index, "delta": delta })
-            }));
+            events.extend(deltas.iter().map(
+                |delta| json!({ "type": "content_block_delta", "index": index, "delta": delta }),
+            ));
             events.push(json!({ "type": "content_block_stop", "index": index }));
         }
         events.push(json!({ "type": "message_delta", "delta": { "stop_reason": self.stop }, "usage": usage }));
@@ -140,8 +170,21 @@ impl Answer<'_> {
         })
     }
 
+    fn openai_call(&self, index: usize, name: &str, arguments: &str) -> Value {
+        let function = json!({ "name": name, "arguments": arguments });
+        json!({ "index": index, "id": self.id(index), "type": "function", "function": function })
+    }
+
     fn openai_completion(&self) -> Value {
-        let message = json!({ "role": "assistant", "content": self.text, "reasoning_content": self.reasoning });
+        let mut message = json!({ "role": "assistant", "content": self.text, "reasoning_content": self.reasoning });
+        if !self.calls.is_empty() {
+            let calls = self.calls.iter().enumerate();
+            message["tool_calls"] = calls
+                .map(|(index, (name, arguments))| {
+                    self.openai_call(index, name, &written(arguments))
+                })
+                .collect();
+        }
         json!({
             "id": "chatcmpl-1", "object": "chat.completion", "model": self.request["model"],
             "choices": [{ "index": 0, "message": message, "finish_reason": self.stop }],
@@ -162,6 +205,13 @@ impl Answer<'_> {
             pieces(self.reasoning).map(|piece| delta(json!({ "reasoning_content": piece }), None)),
         );
         body.extend(pieces(self.text).map(|piece| delta(json!({ "content": piece }), None)));
+        for (index, (name, arguments)) in self.calls.iter().enumerate() {
+            body += &delta(json!({ "tool_calls": [self.openai_call(index, name, "")] }), None);
+            body.extend(pieces(Some(&written(arguments))).map(|piece| {
+                let call = json!({ "index": index, "function": { "arguments": piece } });
+                delta(json!({ "tool_calls": [call] }), None)
+            }));
+        }
         body += &delta(json!({}), Some(self.stop));
         if self.request["stream_options"]["include_usage"] == true {
             body += &chunk(json!([]), self.openai_usage());
@@ -183,15 +233,33 @@ impl Answer<'_> {
         line
     }
 
+    /// Each comes whole, and without an id.
+    fn ollama_calls(&self) -> impl Iterator<Item = Value> {
+        let calls = self.calls.iter();
+        calls.map(
+            |(name, arguments)| json!({ "function": { "name": name, "arguments": arguments } }),
+        )
+    }
+
     fn ollama_lines(&self) -> String {
         let thoughts = pieces(self.reasoning).map(|piece| self.ollama_line(None, Some(piece)));
         let words = pieces(self.text).map(|piece| self.ollama_line(Some(piece), None));
+        let calls = self.ollama_calls().map(|call| {
+            let mut line = self.ollama_line(None, None);
+            line["message"]["tool_calls"] = json!([call]);
+            line
+        });
         thoughts
             .chain(words)
+            .chain(calls)
             .chain([self.ollama_end(None, None)])
             .map(|line| format!("{line}\n"))
             .collect()
     }
+}
+
+fn written(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn pieces(text: Option<&str>) -> impl Iterator<Item = &str> {

@@ -12,6 +12,8 @@ pub struct Reply {
     pub(super) headers: Vec<(String, String)>,
     pub(super) text: Option<String>,
     pub(super) reasoning: Option<String>,
+    /// The name and the arguments of each tool call.
+    pub(super) calls: Vec<(String, Value)>,
     pub(super) stop: Stop,
     pub(super) usage: Usage,
     pub(super) delivery: Delivery,
@@ -64,6 +66,17 @@ impl Reply {
 
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: Some(text.into()), ..Self::default() }
+    }
+
+    /// Calls a tool, whether or not the request allows it.
+    pub fn tool(name: &str, arguments: Value) -> Self {
+        Self::default().and_tool(name, arguments)
+    }
+
+    /// Adds a call to the same turn. A string for `arguments` is sent as it is, JSON or not.
+    pub fn and_tool(mut self, name: &str, arguments: Value) -> Self {
+        self.calls.push((name.into(), arguments));
+        self
     }
 
     /// Null content, with text only where the protocol puts reasoning.

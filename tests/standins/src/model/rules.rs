@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::call::{Call, Protocol};
+use super::tools;
 
-type Verdict = Result<(), String>;
+pub(super) type Verdict = Result<(), String>;
 
 /// What one provider or the other refuses in a schema.
 const BANNED_KEYWORDS: &[&str] = &[
@@ -33,6 +34,7 @@ pub(super) fn check(call: &Call, body: &Value) -> Verdict {
         "the content type is not JSON",
     )?;
     require(body["model"].as_str().is_some_and(|name| !name.is_empty()), "model is missing")?;
+    tools::check(call.protocol, body)?;
     match call.protocol {
         Protocol::Anthropic => anthropic(call, body),
         Protocol::OpenAi => openai(call, body),
@@ -76,6 +78,7 @@ fn anthropic(call: &Call, body: &Value) -> Verdict {
             "stream",
             "output_config",
             "tools",
+            "tool_choice",
             "metadata",
         ],
     )?;
@@ -108,6 +111,7 @@ fn openai(call: &Call, body: &Value) -> Verdict {
             "stream_options",
             "response_format",
             "tools",
+            "tool_choice",
             limits[0],
             limits[1],
         ],
@@ -152,10 +156,11 @@ fn ollama(body: &Value) -> Verdict {
 
 fn chat(body: &Value) -> Verdict {
     let messages = items(&body["messages"]);
-    require(
-        messages.iter().all(|message| message["content"].is_string()),
-        "content is not a string",
-    )?;
+    let is_sound = |message: &Value| {
+        let content = &message["content"];
+        content.is_string() || (content.is_null() && message["tool_calls"].is_array())
+    };
+    require(messages.iter().all(is_sound), "content is not a string")?;
     match messages {
         [first, rest @ ..] if first["role"] == "system" => conversation(rest),
         _ => conversation(messages),
@@ -164,15 +169,22 @@ fn chat(body: &Value) -> Verdict {
 
 fn conversation(messages: &[Value]) -> Verdict {
     let is_text = |text: &Value| text.as_str().is_some_and(|text| !text.trim().is_empty());
-    for (message, role) in messages.iter().zip(["user", "assistant"].into_iter().cycle()) {
-        require(message["role"] == role, "the user and the assistant do not take turns")?;
+    let mut last = "assistant";
+    for message in messages {
+        let role = message["role"].as_str().unwrap_or_default();
+        let may_follow = matches!(
+            (last, role),
+            ("assistant" | "tool", "user" | "tool") | ("user" | "tool", "assistant")
+        );
+        require(may_follow, "the user and the assistant do not take turns")?;
+        last = role;
         let blocks = items(&message["content"]);
         let is_full = |block: &Value| block["type"] != "text" || is_text(&block["text"]);
         let has_content =
             is_text(&message["content"]) || (!blocks.is_empty() && blocks.iter().all(is_full));
-        require(has_content, "a message or a block is blank")?;
+        require(has_content || message["tool_calls"].is_array(), "a message or a block is blank")?;
     }
-    require(messages.len() % 2 == 1, "the last message is not the user's")
+    require(last != "assistant", "the last message is not the user's")
 }
 
 /// Holds a schema to both vendors' rules. The complaints avoid the words that a client falls back on.
@@ -210,7 +222,7 @@ fn only(object: &Value, allowed: &[&str]) -> Verdict {
         .map_or(Ok(()), |name| Err(format!("{name} is not allowed")))
 }
 
-fn require(holds: bool, otherwise: &str) -> Verdict {
+pub(super) fn require(holds: bool, otherwise: &str) -> Verdict {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 

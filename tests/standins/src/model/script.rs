@@ -6,7 +6,11 @@ use super::call::Call;
 use super::reply::Reply;
 
 /// Reports one minor finding on the first added line of the prompt, or nothing where there is none.
+/// It gives no verdict when asked to verify.
 pub fn default_script(call: &Call) -> Reply {
+    if call.pass == "verify" {
+        return Reply::text(json!({ "verdicts": [] }).to_string());
+    }
     let Some((file, line, quote)) = first_added_line(&call.prompt) else {
         return Reply::clean();
     };

@@ -21,6 +21,7 @@ use super::call::{Call, Log, OpenCall, Protocol};
 use super::render::{self, BYTES_A_TOKEN, Input};
 use super::reply::{Delivery, Reply};
 use super::rules::{self, items};
+use super::tools;
 
 /// Shorter prefixes silently miss the cache.
 const LEAST_CACHED_TOKENS: usize = 1024;
@@ -66,6 +67,9 @@ impl Server {
                 "unsupported_parameter",
                 &format!("Unsupported parameter: '{name}'"),
             );
+        }
+        if self.options.without_tools && !call.tools.is_empty() {
+            return error(400, "bad_request", tools::refusal(call.protocol));
         }
         let tokens = call.prompt.len().div_ceil(BYTES_A_TOKEN);
         let asked = body["options"]["num_ctx"].as_u64().map(|size| size as usize);
@@ -114,6 +118,9 @@ async fn handle(
         pass: headers.get("x-conclave-pass").cloned().unwrap_or_default(),
         nth: 0,
         prompt: Vec::from_iter(texts(&body).map(|(text, _)| text)).join("\n"),
+        tools: tools::names(&body),
+        may_call_tools: tools::may_be_called(&body),
+        tool_results: tools::results(&body),
         body: text(&bytes),
         headers,
         peer,
@@ -127,12 +134,10 @@ async fn handle(
     let reply = server.rejection(&call, &body).unwrap_or_else(|| (server.script)(&call));
 
     let mut input = Input { total: call.prompt.len().div_ceil(BYTES_A_TOKEN), ..Input::default() };
-    let prefix = cached_prefix(&body);
-    match prefix {
-        Some((hash, tokens)) if server.cache().contains(&hash) => input.cache_read = tokens,
-        Some((_, tokens)) => input.cache_write = tokens,
-        None => {}
-    }
+    let prefixes = cacheable_prefixes(&body);
+    let hit = prefixes.iter().rfind(|prefix| server.cache().contains(&prefix.hash));
+    input.cache_read = hit.map_or(0, |prefix| prefix.tokens);
+    input.cache_write = prefixes.last().map_or(0, |prefix| prefix.tokens) - input.cache_read;
     if let Some(gate) = &reply.gate {
         gate.opened().await;
     }
@@ -143,7 +148,8 @@ async fn handle(
         Some((status, content)) => (*status, ("application/json", content.clone())),
         None => {
             // An entry can be read only once the first response has begun.
-            server.cache().extend(prefix.map(|(hash, _)| hash));
+            let written = prefixes.iter().filter(|prefix| prefix.is_breakpoint);
+            server.cache().extend(written.map(|prefix| prefix.hash));
             (200, render::render(protocol, &body, &reply, input))
         }
     };
@@ -172,20 +178,33 @@ fn texts(body: &Value) -> impl Iterator<Item = (&str, bool)> {
     [&body["system"]].into_iter().chain(contents).flat_map(|content| {
         let blocks = items(content).iter();
         let blocks = blocks.filter_map(|block| {
-            Some((block["text"].as_str()?, block["cache_control"].is_object()))
+            let text = block["text"].as_str().or(block["content"].as_str())?;
+            Some((text, block["cache_control"].is_object()))
         });
         content.as_str().map(|text| (text, false)).into_iter().chain(blocks)
     })
 }
 
-/// The hash and the tokens of all that comes before the last breakpoint.
-fn cached_prefix(body: &Value) -> Option<(u64, usize)> {
-    let texts = Vec::from_iter(texts(body));
-    let prefix = &texts[..=texts.iter().rposition(|(_, is_breakpoint)| *is_breakpoint)?];
-    let tokens = prefix.iter().map(|(text, _)| text.len()).sum::<usize>() / BYTES_A_TOKEN;
+struct Prefix {
+    hash: u64,
+    tokens: usize,
+    is_breakpoint: bool,
+}
+
+/// Each prefix up to the last breakpoint. Any can be read, but only a breakpoint's is written.
+fn cacheable_prefixes(body: &Value) -> Vec<Prefix> {
     let mut hasher = DefaultHasher::new();
-    (&body["model"], &body["tools"], &body["output_config"]["format"], prefix).hash(&mut hasher);
-    (tokens >= LEAST_CACHED_TOKENS).then(|| (hasher.finish(), tokens))
+    (&body["model"], &body["tools"], &body["output_config"]["format"]).hash(&mut hasher);
+    let mut bytes = 0;
+    let mut prefixes = Vec::from_iter(texts(body).map(|(text, is_breakpoint)| {
+        text.hash(&mut hasher);
+        bytes += text.len();
+        Prefix { hash: hasher.finish(), tokens: bytes / BYTES_A_TOKEN, is_breakpoint }
+    }));
+    prefixes
+        .truncate(prefixes.iter().rposition(|prefix| prefix.is_breakpoint).map_or(0, |i| i + 1));
+    prefixes.retain(|prefix| prefix.tokens >= LEAST_CACHED_TOKENS);
+    prefixes
 }
 
 /// A call ends before its last byte leaves, so a client that has the answer sees it as ended.
