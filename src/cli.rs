@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -13,6 +14,12 @@ Exit codes:
   1  no review: bad usage, bad input, or every model pass failed
   2  a blocking finding is open
   3  something that should have been reviewed was not, or not yet";
+
+const EVAL_EXIT_CODES: &str = "\
+Exit codes:
+  0  every case was scored
+  1  bad usage, or no case could be run
+  3  some case could not be run, reviewed in full or judged";
 
 const SERVE_SETTINGS: &str = "\
 Settings, from the environment or conclave.toml:
@@ -112,6 +119,9 @@ pub(crate) enum ConfigCommand {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum EvalCommand {
+    /// Review labelled cases, and score the findings against the expected ones
+    #[command(after_help = EVAL_EXIT_CODES)]
+    Review(Box<EvalReviewArgs>),
     /// Merge the findings in a file, and score the result where they are labelled
     Merge {
         /// JSON Lines, one pull request a line, as in docs/evaluation.md
@@ -119,6 +129,62 @@ pub(crate) enum EvalCommand {
         #[arg(long, value_enum, default_value_t, ignore_case = true)]
         format: ListFormat,
     },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct EvalReviewArgs {
+    /// A folder of cases, or one case, as in docs/evaluation.md
+    pub dir: PathBuf,
+    /// Run only this case; may be repeated
+    #[arg(long = "case", value_name = "NAME")]
+    pub cases: Vec<String>,
+    /// A folder with clones of the cases' repositories
+    #[arg(long, value_name = "FOLDER")]
+    pub repos: Option<PathBuf>,
+    /// anthropic/NAME, openai/NAME, azure/NAME or ollama/NAME [env: CONCLAVE_MODEL]
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Another endpoint for the model [env: CONCLAVE_BASE_URL]
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The size of the model's context [env: CONCLAVE_CONTEXT_TOKENS]
+    #[arg(long, value_name = "N")]
+    pub context_tokens: Option<String>,
+    /// The way to review [default: four-pass]
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Run only this pass; may be repeated
+    #[arg(long = "pass", value_name = "NAME", value_delimiter = ',')]
+    pub passes: Vec<String>,
+    /// Use these settings in place of each repository's .conclave.yml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Do not check findings with a second call
+    #[arg(long)]
+    pub no_verify: bool,
+    /// Reuse nothing from earlier reviews
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Measure the baseline: one plain prompt over the hunks alone
+    #[arg(long, conflicts_with = "passes")]
+    pub plain: bool,
+    /// Also score by what this model takes for the same concern
+    #[arg(long, value_name = "MODEL")]
+    pub judge: Option<String>,
+    /// The judge's endpoint [default: the model's, if the provider is the same]
+    #[arg(long, value_name = "URL", requires = "judge")]
+    pub judge_base_url: Option<String>,
+    /// Keep the models' answers in this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "replay")]
+    pub record: Option<PathBuf>,
+    /// Take the answers from a recording, and call no model
+    #[arg(long, value_name = "FOLDER")]
+    pub replay: Option<PathBuf>,
+    /// How many cases run at once
+    #[arg(long, value_name = "N", default_value = "2")]
+    pub jobs: NonZeroUsize,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: ListFormat,
 }
 
 /// Which change, and how it is to be reviewed.

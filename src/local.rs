@@ -14,10 +14,10 @@ use conclave_core::report::Report;
 use conclave_core::state::State;
 use conclave_core::time::Time;
 use conclave_forge::Forges;
-use conclave_gateway::{Gateway, GatewayConfig};
+use conclave_gateway::{Audience, Gateway, GatewayConfig};
 use conclave_model::Model;
 use conclave_queue::{InProcess, Notice, Queue};
-use conclave_store::{Listed, Store};
+use conclave_store::{Listed, PassProgress, Store};
 use conclave_worker::Worker;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -89,7 +89,11 @@ impl LocalRun {
     ) -> anyhow::Result<Self> {
         let store = store.for_runner(&id.0);
         let queue: Arc<dyn Queue> = Arc::new(InProcess::default());
-        let usual = operator.gateway(operator.audience()?, forges.clone())?;
+        let audience = model.as_ref().map(Model::info).map(|info| Audience {
+            model: Some(info.name.clone()),
+            context_tokens: info.context_tokens,
+        });
+        let usual = operator.gateway(audience, forges.clone())?;
         // The modes are the service's. A person posts the review as it is shown.
         let terms = Terms { mode: Mode::Enforce, terminal: Some(terminal), ..usual.terms };
         let config =
@@ -151,8 +155,9 @@ impl LocalRun {
         format: Format,
         interrupted: impl Future<Output = u8>,
     ) -> anyhow::Result<u8> {
+        let mut progress = Progress::default();
         let ended = tokio::select! {
-            report = self.report() => Ok(report),
+            report = self.report(move |passes| progress.show(passes)) => Ok(report),
             code = interrupted => Err(code),
         };
         let code = match ended {
@@ -173,13 +178,15 @@ impl LocalRun {
     }
 
     /// Shows progress until the review has ended or is held.
-    async fn report(&mut self) -> anyhow::Result<Report> {
+    pub(crate) async fn report(
+        &mut self,
+        mut show: impl FnMut(&[PassProgress]),
+    ) -> anyhow::Result<Report> {
         let mut notices = self.queue.notices();
-        let mut progress = Progress::default();
         loop {
             let state =
                 self.store.review(&self.id).await?.context("the review has been deleted")?.state;
-            progress.show(&self.store.progress(&self.id).await?);
+            show(&self.store.progress(&self.id).await?);
             if (state.is_final() || state == State::Held)
                 && let Some(report) = self.store.report(&self.id).await?
             {

@@ -13,7 +13,7 @@ mod token;
 
 use clap::CommandFactory;
 
-use crate::cli::{Cli, Command, ConfigCommand, EvalCommand};
+use crate::cli::{Cli, Command, ConfigCommand};
 use crate::operator::Operator;
 use crate::service::{self, Role};
 use crate::{local, terminal};
@@ -43,7 +43,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
             config::check(file.or(config), &operator()?).await
         }
         Command::Config(ConfigCommand::Schema) => config::schema(),
-        Command::Eval(EvalCommand::Merge { file, format }) => eval::merge(&file, format),
+        Command::Eval(command) => eval::run(command, operator).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "conclave", &mut script);

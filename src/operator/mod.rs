@@ -1,6 +1,7 @@
 //! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
 
 mod forges;
+mod judge;
 mod service;
 mod sources;
 mod units;
@@ -79,6 +80,7 @@ const SECRETS: &[&str] = &[
     "gitea_token",
     "github_app_key",
     "github_token",
+    "judge_api_key",
     "nats_credentials",
     "nats_url",
     "openai_api_key",

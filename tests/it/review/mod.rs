@@ -1,5 +1,6 @@
 //! `conclave review` and the commands around it.
 
+mod evaluating;
 mod failures;
 mod linting;
 mod passes;

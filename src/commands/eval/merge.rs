@@ -72,7 +72,7 @@ struct Tally {
     right_pairs: usize,
 }
 
-pub(super) fn merge(file: &Path, format: ListFormat) -> anyhow::Result<u8> {
+pub(super) fn run(file: &Path, format: ListFormat) -> anyhow::Result<u8> {
     let cases = read(file)?;
     let mut tally = Tally::default();
     let mut prs = Vec::new();
