@@ -1,8 +1,27 @@
 //! Outlines source files, with tree-sitter where there is a grammar and as plain text elsewhere. No I/O.
 
+mod grammar;
+mod indentation;
+mod keywords;
+mod language;
+mod languages;
+mod plain;
+#[cfg(test)]
+mod tests;
+mod validity;
+mod walk;
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+
+use crate::grammar::Grammar;
+pub use crate::keywords::is_keyword;
+pub use crate::language::same_family;
+pub use crate::validity::still_parses;
+
+/// Outlines are cached under this number: raise it whenever the same text would be outlined differently.
+pub const VERSION: u32 = 1;
 
 /// Positions alone, so that it can be cached without holding any code. Ranges are of bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,16 +66,44 @@ pub enum Kind {
 }
 
 /// Never fails: a file that does not parse, or is huge or minified, is outlined as plain text.
-pub fn outline(_path: &str, _text: &str) -> Outline {
-    Outline::default()
+pub fn outline(path: &str, text: &str) -> Outline {
+    if u32::try_from(text.len()).is_err() || !language::is_code(path, text) {
+        return Outline::default();
+    }
+    let walked = Grammar::of(path, text)
+        .and_then(|grammar| Some(walk::walk(grammar, &grammar.parse(text)?, text)));
+    match walked {
+        Some((outline, misread)) if misread <= text.len() / 2 => outline,
+        // One stray brace can wrap a whole file of sound definitions in an error.
+        Some((outline, _)) => {
+            let plain = plain::outline(path, text);
+            if outline.landmarks() > plain.landmarks() { outline } else { plain }
+        }
+        None => plain::outline(path, text),
+    }
 }
 
-/// Whether `after` parses as well as `before`. `None` where nothing here can parse the file.
-pub fn still_parses(_path: &str, _before: &str, _after: &str) -> Option<bool> {
-    None
+impl Outline {
+    fn landmarks(&self) -> usize {
+        self.definitions.iter().filter(|definition| definition.kind != Kind::Value).count()
+    }
 }
 
-/// Whether two files can use each other's definitions, as C and C++ can.
-pub fn same_family(_path: &str, _other: &str) -> bool {
-    true
+/// `outline` takes no text whose offsets would not fit.
+fn narrow(range: Range<usize>) -> Range<u32> {
+    range.start as u32..range.end as u32
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// The identifier that `text` opens with; empty if there is none.
+fn first_word(text: &str) -> &str {
+    &text[..text.find(|c| !is_word(c)).unwrap_or(text.len())]
+}
+
+/// Whether `word` is in a list with spaces between its words.
+fn listed(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|entry| entry == word)
 }
