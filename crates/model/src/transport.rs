@@ -99,6 +99,13 @@ impl Transport {
         if !response.status().is_success() {
             return Err(Fault::Rejected(self.read_rejection(response).await));
         }
+        // llama.cpp takes both, but then its grammar admits no call.
+        if response.headers().get("server").is_some_and(|server| server == "llama.cpp")
+            && outgoing.offer.callable
+            && body.get("response_format").is_some()
+        {
+            return Err(Fault::Rejected(Rejection::from_body(400, b"a grammar rules out tools")));
+        }
         match self.read_reply(response, *protocol, reply).await {
             Err(Fault::Cut | Fault::Silent(_) | Fault::Garbled(_)) if reply.complete => Ok(()),
             outcome => outcome,

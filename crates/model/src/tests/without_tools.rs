@@ -66,6 +66,19 @@ async fn a_server_that_takes_tools_or_a_shape_gets_each_in_its_turn() {
 }
 
 #[tokio::test]
+async fn llama_cpp_is_known_to_rule_out_calls_when_it_enforces_a_shape() {
+    let standin = ModelStandin::start(|call| {
+        let is_shaped = call.json()["response_format"].is_object();
+        (if is_shaped { Reply::clean() } else { read() }).header("server", "llama.cpp")
+    });
+    let model = client("openai/m", &standin);
+    let answer = ask_with_tools(&model, &[], false).await.unwrap();
+    let answer = ask_with_tools(&model, &[round(answer, "ok")], true).await.unwrap();
+    assert!(answer.text.contains("findings"));
+    assert_eq!(standin.calls().len(), 3);
+}
+
+#[tokio::test]
 async fn earlier_rounds_become_plain_text_when_tools_go_in_mid_conversation() {
     for name in PROVIDERS {
         let standin = scripted(&[read(), error(400, "m does not support tools"), Reply::clean()]);
