@@ -102,6 +102,7 @@ impl Client {
         request: &Request<'_>,
         usage: &mut Usage,
     ) -> Result<Answer, Diagnosis> {
+        let request = &mut { *request };
         loop {
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
@@ -112,6 +113,10 @@ impl Client {
                 *usage += reply.charged_tokens(request, outgoing.offer).usage(self.info.price);
             }
             match outcome {
+                // A small model that is held to no shape may say nothing at all.
+                Ok(()) if outgoing.offer.callable && !outgoing.offer.shaped && reply.is_blank() => {
+                    request.must_answer = true;
+                }
                 Ok(()) => return self.answer(reply, outgoing, request, *usage),
                 Err(Fault::Rejected(rejection))
                     if !reply.began && self.learn(&rejection, dialect, &outgoing, request) => {}

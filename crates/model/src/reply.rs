@@ -68,6 +68,10 @@ impl Reply {
         self.output_bytes() + self.kept_bytes
     }
 
+    pub(crate) fn is_blank(&self) -> bool {
+        self.stop.is_none() && self.calls.is_empty() && self.text.trim().is_empty()
+    }
+
     fn output_bytes(&self) -> usize {
         self.text.len() + self.reasoning_bytes + self.calls.bytes()
     }

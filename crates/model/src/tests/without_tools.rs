@@ -79,6 +79,15 @@ async fn llama_cpp_is_known_to_rule_out_calls_when_it_enforces_a_shape() {
 }
 
 #[tokio::test]
+async fn a_model_that_is_silent_without_a_shape_is_asked_with_one() {
+    let standin =
+        ModelStandin::start(|call| Reply::text(if call.may_call_tools { "" } else { "{}" }));
+    let answer = ask_with_tools(&client("ollama/m", &standin), &[], false).await.unwrap();
+    assert_eq!((answer.text.as_str(), answer.usage.calls), ("{}", 2));
+    assert_eq!(standin.calls()[1].json()["format"], schema());
+}
+
+#[tokio::test]
 async fn earlier_rounds_become_plain_text_when_tools_go_in_mid_conversation() {
     for name in PROVIDERS {
         let standin = scripted(&[read(), error(400, "m does not support tools"), Reply::clean()]);
