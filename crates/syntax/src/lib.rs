@@ -21,7 +21,7 @@ pub use crate::language::same_family;
 pub use crate::validity::still_parses;
 
 /// Outlines are cached under this number: raise it whenever the same text would be outlined differently.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Positions alone, so that it can be cached without holding any code. Ranges are of bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,12 +19,21 @@ pub(crate) fn role(kind: &str) -> Role {
             Role::Read(record)
         }
         "alias_declaration" | "concept_definition" => Role::Read(alias),
-        "enumerator" | "preproc_def" | "preproc_function_def" => Role::Defines(Kind::Value),
+        "enumerator" | "preproc_function_def" => Role::Defines(Kind::Value),
+        "preproc_def" => Role::Read(constant),
         "function_definition" | "declaration" | "field_declaration" | "type_definition" => {
             Role::Read(declaration)
         }
         "preproc_include" => Role::Read(include),
         _ => Role::Other,
+    }
+}
+
+/// An include guard is not worth a definition.
+fn constant(walk: &mut Walk<'_>, node: Node<'_>) {
+    let name = |node| field(node, "name").map(|name| walk.source(name));
+    if field(node, "value").is_some() || name(node) != name(walk.parent()) {
+        walk.define_named(Kind::Value, node);
     }
 }
 
@@ -76,7 +85,15 @@ fn declaration(walk: &mut Walk<'_>, node: Node<'_>) {
             "init_declarator" => head_end(declarator),
             _ => declarator.end_byte(),
         };
-        walk.define_for(owner, kind, name, end);
+        match shape.filter(|shape| kind == Kind::Type && field(*shape, "body").is_some()) {
+            // The body of a `typedef struct` comes before its name.
+            Some(shape) => {
+                if let Some(definition) = walk.define(kind, name, end) {
+                    definition.signature.end = head_end(shape) as u32;
+                }
+            }
+            None => walk.define_for(owner, kind, name, end),
+        }
     }
 }
 

@@ -79,11 +79,11 @@ fn named(mut kind: Kind, line: &str, mut rest: &str) -> Option<Head> {
         // Shells allow a dash in a function's name.
         let in_name = |c| is_word(c) || (c == '-' && kind == Kind::Function);
         let length = rest.find(|c| !in_name(c)).unwrap_or(rest.len());
-        if length == 0 || rest.starts_with(|c: char| c.is_ascii_digit()) {
+        if !rest.starts_with(|c: char| c.is_alphabetic() || c == '_') {
             return None;
         }
         let (name, after) = (start..start + length, &rest[length..]);
-        let member = after.strip_prefix("::").or_else(|| after.strip_prefix(['.', ':']));
+        let member = after.strip_prefix("::").or_else(|| after.strip_prefix(['.', ':', '\\']));
         match member.filter(|member| kind != Kind::Value && member.starts_with(is_word)) {
             Some(member) => (owner, rest) = (Some(name), member),
             None => {
@@ -92,7 +92,7 @@ fn named(mut kind: Kind, line: &str, mut rest: &str) -> Option<Head> {
                     value.contains("=>") && (value.starts_with('(') || value.starts_with("async"));
                 if kind == Kind::Value && (is_arrow || first_word(value) == "function") {
                     kind = Kind::Function;
-                } else if listed("__construct __init__ initialize", &line[name.clone()]) {
+                } else if listed("__construct __init__", &line[name.clone()]) {
                     kind = Kind::Constructor;
                 }
                 return Some(Head { kind, name, owner });

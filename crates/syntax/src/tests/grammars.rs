@@ -26,6 +26,11 @@ fn each_language_is_outlined() {
 }
 
 #[test]
+fn conditionals_that_split_braces_are_read_by_their_first_branch() {
+    check("a.h", true, include_str!("cases/conditionals.txt"));
+}
+
+#[test]
 fn an_unknown_macro_does_not_cost_the_tree() {
     let text =
         "int first(void) { return 1; }\nREGISTER(a, struct b *) @\nint last(void) { return 2; }\n";
