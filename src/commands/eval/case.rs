@@ -89,8 +89,9 @@ impl Case {
     }
 
     fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
-        let json: Value = serde_json::from_str(&encoding::decode(bytes))
-            .map_err(|error| anyhow!("not valid JSON: {error}"))?;
+        let json: Value = serde_json::from_str(&encoding::decode(bytes)).map_err(|error| {
+            anyhow!("not valid JSON: {error}. Give one object, with no comment or ``` line")
+        })?;
         let fields = Fields::of(&json)?;
         let listed = fields.get("expected_findings").and_then(Value::as_array).context(
             "`expected_findings` must be a list; write [] for a change with nothing wrong",

@@ -105,6 +105,8 @@ fn read(reply: &str, expected: usize, found: usize) -> Option<Vec<Pair>> {
     let mut rest = ["</think>", "</thinking>"]
         .iter()
         .fold(reply, |text, end| text.rsplit(end).next().unwrap_or(text));
+    // Thinking that never ends holds no answer.
+    rest = rest.split("<think").next().unwrap_or(rest);
     let mut entries = None;
     while let Some(start) = rest.find('{') {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
@@ -145,6 +147,7 @@ mod tests {
             (good.replace("E2", "F2"), None),
             (good.replace("]}", ""), None),
             (format!("<think>{good}</think>"), None),
+            (format!("<think>{good}"), None),
             ("They all match. {é".into(), None),
             (INSTRUCTIONS.into(), None),
         ] {

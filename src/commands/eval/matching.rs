@@ -3,6 +3,7 @@
 use conclave_core::diff::FileDiff;
 use conclave_core::finding::{Finding, Severity, Side};
 use conclave_core::report::Report;
+use unicode_normalization::UnicodeNormalization;
 
 use super::case::Expected;
 
@@ -21,8 +22,10 @@ pub(super) fn by_place(expected: &[Expected], found: &[&Finding], files: &[FileD
     for (at_found, finding) in found.iter().enumerate() {
         let lines = new_lines(finding, files);
         for (at_expected, wanted) in expected.iter().enumerate() {
+            if !finding.file.as_ref().is_some_and(|path| is_in(wanted, path)) {
+                continue;
+            }
             let distance = match (wanted.line_start.zip(wanted.line_end), lines) {
-                _ if wanted.file.is_none() || wanted.file != finding.file => continue,
                 (None, _) => u64::MAX,
                 (Some((start, end)), Some((first, last)))
                     if start.saturating_sub(last).max(first.saturating_sub(end)) <= NEAR_LINES =>
@@ -37,6 +40,11 @@ pub(super) fn by_place(expected: &[Expected], found: &[&Finding], files: &[FileD
     near.sort_unstable();
     let candidates: Vec<Pair> = near.into_iter().map(|(_, pair)| pair).collect();
     one_to_one(&candidates, expected.len(), found.len())
+}
+
+/// macOS spells the accents in a path its own way.
+pub(super) fn is_in(wanted: &Expected, path: &str) -> bool {
+    wanted.file.as_ref().is_some_and(|file| file.nfc().eq(path.nfc()))
 }
 
 /// Expected lines are counted after the change, so deleted code stands where it was taken out.
@@ -137,6 +145,12 @@ mod tests {
             let pairs = by_place(&[wanted(expected)], &[&finding(file, found)], &[]);
             assert_eq!(pairs.len(), matches, "{expected:?} {file} {found:?}");
         }
+    }
+
+    #[test]
+    fn a_path_matches_however_its_accents_are_composed() {
+        let decomposed = Expected { file: Some("an\u{303}o".into()), ..Expected::default() };
+        assert_eq!(by_place(&[decomposed], &[&finding("año", None)], &[]), [(0, 0)]);
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod judge;
 mod matching;
 mod merge;
 mod plain;
+mod pooled;
 mod results;
 mod review;
 mod statistics;

@@ -40,6 +40,7 @@ pub(super) async fn run(args: EvalReviewArgs, mut operator: Operator) -> anyhow:
     operator.set_flag("model", args.model.as_deref());
     operator.set_flag("base_url", args.base_url.as_deref());
     operator.set_flag("context_tokens", args.context_tokens.as_deref());
+    operator.set_flag("cache", args.no_cache.then_some("false"));
     let cases = case::find(&args.dir, &args.cases)?;
     if let Some(repos) = &args.repos {
         ensure!(repos.is_dir(), "--repos {} is not a folder of clones", repos.display());

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use conclave_aggregator::render::printable;
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::results::{CaseResult, Evaluation, Pooled, PooledScore, PooledUsage, Score, Sum};
+use super::pooled::{Pooled, PooledScore, PooledUsage, Sum};
+use super::results::{CaseResult, Evaluation, Score};
 use super::statistics::Estimate;
 use crate::terminal::counted;
 
@@ -40,7 +41,8 @@ pub(super) fn text(evaluation: &Evaluation) -> String {
         let what = if case.by_place.is_some() { "judged" } else { "scored" };
         Some(printable(&format!("{} was not {what}: {}", case.name, case.problem.as_ref()?)).into())
     });
-    parts.extend([problems.collect::<Vec<String>>().join("\n"), notes.join("\n")]);
+    parts.push(problems.collect::<Vec<String>>().join("\n"));
+    parts.push(notes.iter().map(|note| printable(note)).collect::<Vec<_>>().join("\n"));
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }

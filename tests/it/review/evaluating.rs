@@ -82,6 +82,7 @@ fn cases_are_scored_by_place_and_by_the_judge_and_pooled() {
     assert_eq!(pooled["by_place"]["f1"], json!({"value": 0.4, "interval": [0.4, 0.4]}));
     assert_eq!(pooled["by_place"]["categories"]["defect"]["recall"]["value"], 1.0);
     assert_eq!(pooled["by_judge"]["categories"]["style"]["recall"]["value"], 0.5);
+    assert_eq!(result["notes"][0], "a: in no changed file, so never matched by place: docs.");
     assert_eq!(pooled["blocking"]["total"], 5);
     assert_eq!(pooled["usage"]["input_tokens"]["total"], 25_000);
     assert_eq!(pooled["usage"]["cost_usd"]["total"], 0.05);
