@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use conclave_core::codebase::{Origin, Place};
+
 use crate::RepoError;
 use crate::git::{Git, path_from};
 use crate::sandbox::{Hash, Sandbox};
@@ -75,6 +77,15 @@ impl Checkout {
 
     pub(crate) fn sandbox(&self) -> Result<Sandbox, RepoError> {
         Sandbox::new(&self.objects, &self.common_dir.join("shallow"), self.hash)
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        Place::Local { objects: self.objects.clone() }
+    }
+
+    /// For a change that is not committed, and lies over `commit`.
+    pub(crate) fn origin_at(&self, commit: &str) -> Origin {
+        Origin { place: self.place(), base: commit.to_owned(), head: None }
     }
 
     /// The id of the commit that `name` stands for.

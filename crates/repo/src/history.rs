@@ -1,6 +1,7 @@
 //! Loads committed changes. It needs objects and commit ids alone, so a bare repository serves.
 
 use conclave_core::change::{About, Change, Limits};
+use conclave_core::codebase::{Origin, Place};
 
 use crate::objects::Objects;
 use crate::sandbox::{self, Sandbox};
@@ -12,6 +13,7 @@ const LISTED_COMMITS: usize = 100;
 
 pub(crate) struct History<'a> {
     pub(crate) sandbox: &'a Sandbox,
+    pub(crate) place: Place,
     pub(crate) limits: &'a Limits,
 }
 
@@ -103,7 +105,7 @@ impl History<'_> {
         head: String,
         what: String,
     ) -> Result<Loaded, RepoError> {
-        let Self { sandbox, limits } = self;
+        let Self { sandbox, place, limits } = self;
         let base = about.base.clone().unwrap_or_else(|| sandbox.hash.empty_tree().to_owned());
         let (patch, files) =
             sandbox::diff(&sandbox.git, "diff-tree", &["-r", &base, &head], limits).await?;
@@ -113,6 +115,7 @@ impl History<'_> {
         let rules = rules::gather(ruling, settings, &files, limits).await?;
         let mut change = Change { about, files, rules, ..Change::default() };
         contents::fill(&mut change, before, Snapshot::Commit(objects, &head), limits).await?;
+        change.origin = Some(Origin { place: place.clone(), base, head: Some(head.clone()) });
         change.about.head = Some(head);
         Ok(Loaded { patch, change, what })
     }

@@ -1,10 +1,11 @@
-//! Reads changes out of git.
+//! Reads changes, and the code around them, out of git.
 //!
 //! The user's repository is asked only where things are and what names mean (`checkout`). Diffs and
 //! contents come from a throwaway repository that borrows its objects (`sandbox`), where none of the
 //! user's configuration applies. A remote repository's objects come from a cached copy (`mirror`).
 
 mod checkout;
+mod codebase;
 mod contents;
 mod error;
 mod git;
@@ -26,6 +27,7 @@ use std::path::{Path, PathBuf};
 use conclave_core::change::Change;
 
 use crate::checkout::Checkout;
+pub use crate::codebase::{Access, Cache, Codebase};
 pub use crate::error::RepoError;
 pub use crate::mirror::{FetchFailure, Mirrors, Wanted, check_revision};
 pub use crate::patch::load_patch;

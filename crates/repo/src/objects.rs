@@ -97,32 +97,40 @@ impl Objects {
 impl Batch {
     async fn read(&mut self, name: &str, limit: usize) -> io::Result<Content> {
         self.requests.write_all(format!("{name}\n").as_bytes()).await?;
-        let mut header = String::new();
-        if self.answers.read_line(&mut header).await? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
+        let (content, _) = read_answer(&mut self.answers, limit).await?;
+        if matches!(content, Content::Absent) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            self.absent.insert(name.to_owned());
         }
-        // `ID TYPE SIZE`, or `NAME missing`.
-        let Some(Ok(size)) = header.trim_end().rsplit(' ').next().map(str::parse::<u64>) else {
-            if name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-                self.absent.insert(name.to_owned());
-            }
-            return Ok(Content::Absent);
-        };
-        let content = match usize::try_from(size) {
-            Ok(size) if size <= limit => {
-                let mut bytes = vec![0; size];
-                self.answers.read_exact(&mut bytes).await?;
-                Content::Bytes(bytes)
-            }
-            _ => {
-                tokio::io::copy_buf(&mut (&mut self.answers).take(size), &mut tokio::io::sink())
-                    .await?;
-                Content::TooLarge
-            }
-        };
-        self.answers.read_u8().await?;
         Ok(content)
     }
+}
+
+/// The next answer, and its size.
+pub(crate) async fn read_answer(
+    answers: &mut BufReader<ChildStdout>,
+    limit: usize,
+) -> io::Result<(Content, u64)> {
+    let mut header = String::new();
+    if answers.read_line(&mut header).await? == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    // `ID TYPE SIZE`, or `NAME missing`.
+    let Some(Ok(size)) = header.trim_end().rsplit(' ').next().map(str::parse::<u64>) else {
+        return Ok((Content::Absent, 0));
+    };
+    let content = match usize::try_from(size) {
+        Ok(size) if size <= limit => {
+            let mut bytes = vec![0; size];
+            answers.read_exact(&mut bytes).await?;
+            Content::Bytes(bytes)
+        }
+        _ => {
+            tokio::io::copy_buf(&mut (&mut *answers).take(size), &mut tokio::io::sink()).await?;
+            Content::TooLarge
+        }
+    };
+    answers.read_u8().await?;
+    Ok((content, size))
 }
 
 /// Each entry is `MODE NAME\0ID`, with the id in binary.

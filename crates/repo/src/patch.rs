@@ -5,27 +5,34 @@ use std::path::Path;
 use conclave_core::change::{Change, Limits};
 use conclave_core::diff::{FileDiff, FileStatus, LineKind};
 
+use crate::checkout::Checkout;
 use crate::contents::{self, Room};
 use crate::snapshot::Snapshot;
-use crate::{Loaded, RepoError, message, read_settings, rules, sandbox, working_root};
+use crate::{Loaded, RepoError, message, read_settings, rules, sandbox};
 
 /// Needs no repository, and no git.
 pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<Loaded, RepoError> {
     let (patch, files) = sandbox::parse(patch, limits).await?;
-    let root = working_root(dir).await;
-    let folder = Snapshot::Folder(&root);
+    let checkout = Checkout::find(dir).await.ok().filter(|checkout| checkout.root.is_some());
+    let root = checkout.as_ref().and_then(|checkout| checkout.root.as_deref()).unwrap_or(dir);
+    let folder = Snapshot::Folder(root);
     let mut change = Change {
         about: message::about(&patch),
-        rules: rules::gather(folder, read_settings(&root, limits), &files, limits).await?,
+        rules: rules::gather(folder, read_settings(root, limits), &files, limits).await?,
         lockfiles: contents::lockfiles(&files, folder).await?,
         files,
         ..Change::default()
     };
     let mut room = Room::new(limits);
+    let mut belongs = false;
     for file in contents::text_files(&change.files) {
         let (old, new) = both_sides(file, folder, room.for_one_file()).await?.unzip();
+        belongs |= new.is_some() && !matches!(file.status, FileStatus::Added | FileStatus::Deleted);
         room.keep(&mut change.head, &file.path, new.filter(|_| contents::needs_head(file)));
         room.keep(&mut change.base, file.base_path(), old.filter(|_| contents::needs_base(file)));
+    }
+    if let Some(checkout) = checkout.as_ref().filter(|_| belongs) {
+        change.origin = checkout.commit("HEAD").await?.map(|head| checkout.origin_at(&head));
     }
     Ok(Loaded { patch, change, what: "the patch".to_owned() })
 }

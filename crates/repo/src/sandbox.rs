@@ -67,6 +67,16 @@ impl Sandbox {
 }
 
 impl Hash {
+    /// `None` unless `id` is a full object id.
+    pub(crate) fn of(id: &str) -> Option<Self> {
+        let is_hex = id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        match id.len() {
+            40 if is_hex => Some(Self::Sha1),
+            64 if is_hex => Some(Self::Sha256),
+            _ => None,
+        }
+    }
+
     pub(crate) fn empty_blob(self) -> &'static str {
         match self {
             Self::Sha1 => diff::EMPTY_BLOBS[0],

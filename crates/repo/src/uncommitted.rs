@@ -57,6 +57,7 @@ pub(crate) async fn load(
         about: About { base: head.map(str::to_owned), ..About::default() },
         rules: rules::gather(before, read_settings(root, limits), &files, limits).await?,
         files,
+        origin: head.map(|head| checkout.origin_at(head)),
         ..Change::default()
     };
     contents::fill(&mut change, before, after, limits).await?;

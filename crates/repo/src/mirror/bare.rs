@@ -191,8 +191,8 @@ fn read_stamp(place: &Place) -> Vec<u8> {
     fs::read(place.git_dir().join(STAMP)).unwrap_or_default()
 }
 
-/// Mirrors hold private code.
-fn create_private(folder: &Path) -> io::Result<()> {
+/// For what is, or tells of, private code.
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use conclave_core::change::Limits;
+use conclave_core::codebase::Place;
 use conclave_core::diff::DiffError;
 
 use super::bare::{Mirror, Tip, Writer};
 use super::failure::FetchFailure;
 use super::fetch::Source;
+use super::held::lacking;
 use super::wanted::{End, Wanted};
 use crate::git::records;
 use crate::history::{History, Range};
@@ -34,7 +36,8 @@ impl Loader<'_> {
         limits: &Limits,
     ) -> Result<Loaded, RepoError> {
         let sandbox = mirror.sandbox()?;
-        let history = History { sandbox: &sandbox, limits };
+        let place = Place::Remote { url: source.remote.url().to_owned(), repo: None };
+        let history = History { sandbox: &sandbox, place, limits };
         let loader = Loader { mirror, source, history, objects: Objects::open(&sandbox)? };
         let [base, head] = loader.tips(wanted).await?;
         let range = Range {
@@ -132,7 +135,7 @@ impl Loader<'_> {
 
     /// Both sides of each changed file, and the rule files that the mirror lacks.
     async fn needs(&self, start: &str, range: &Range) -> Result<BTreeSet<String>, RepoError> {
-        let History { sandbox, limits } = self.history;
+        let History { sandbox, limits, .. } = self.history;
         let args = ["diff-tree", "-r", "-z", "--no-renames", start, &range.head, "--"];
         let listing = sandbox.git.run(&args).await?;
         let records: Vec<_> = records(&listing).map(String::from_utf8_lossy).collect();
@@ -162,13 +165,8 @@ impl Loader<'_> {
 
     async fn fetch_files(&self, ids: &BTreeSet<String>) -> Result<(), RepoError> {
         let writer = self.mirror.writer().await?;
-        let question: String = ids.iter().flat_map(|id| [id, "\n"]).collect();
-        let (git, args) = (&self.history.sandbox.git, ["cat-file", "--batch-check", "--buffer"]);
-        let answer = git.exchange(&args, question.as_bytes(), |_| Ok(())).await?;
-        let lacking: String = (String::from_utf8_lossy(&answer).lines())
-            .filter_map(|line| line.strip_suffix(" missing"))
-            .flat_map(|id| [id, "\n"])
-            .collect();
+        let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+        let lacking = lacking(self.history.sandbox, &ids).await?;
         if !lacking.is_empty() {
             writer.fetch_files(self.source, &lacking).await?;
         }

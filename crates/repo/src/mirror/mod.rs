@@ -7,6 +7,7 @@ mod bare;
 mod cache;
 mod failure;
 mod fetch;
+mod held;
 mod loader;
 mod lock;
 mod packs;
@@ -18,8 +19,10 @@ use std::time::Duration;
 use conclave_core::change::Limits;
 
 use self::bare::Mirror;
+pub(crate) use self::bare::create_private;
 pub use self::failure::FetchFailure;
 use self::fetch::Source;
+pub(crate) use self::held::Held;
 use self::loader::Loader;
 pub use self::wanted::{Wanted, check_revision};
 use crate::sandbox::Hash;

@@ -95,8 +95,7 @@ impl End {
     }
 
     fn id(text: &str) -> Option<Self> {
-        let is_id = matches!(text.len(), 40 | 64) && text.bytes().all(|it| it.is_ascii_hexdigit());
-        is_id.then(|| Self::Id(text.to_ascii_lowercase()))
+        Hash::of(text).map(|_| Self::Id(text.to_ascii_lowercase()))
     }
 
     pub(super) fn as_str(&self) -> &str {
@@ -106,6 +105,6 @@ impl End {
 
     pub(super) fn hash(&self) -> Option<Hash> {
         let Self::Id(id) = self else { return None };
-        Some(if id.len() == 40 { Hash::Sha1 } else { Hash::Sha256 })
+        Hash::of(id)
     }
 }

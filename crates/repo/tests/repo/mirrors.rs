@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use conclave_core::change::Limits;
+use conclave_core::change::{Change, Limits};
 use conclave_repo::{Loaded, Wanted};
 
 use crate::forge::{Forge, pull_request, range};
@@ -38,7 +38,7 @@ async fn a_range_is_the_same_as_in_a_checkout_with_or_without_filters() {
         let remote = forge.load(&range("main", "wide")).await;
         let local = load_from(repo.path(), "main..wide").await.unwrap();
         assert_eq!(remote.change.rules.guidelines[0].text, "Be brief.\n");
-        assert_eq!(remote.change, local.change);
+        assert_eq!(Change { origin: local.change.origin.clone(), ..remote.change }, local.change);
         assert_eq!((remote.patch, remote.what), (local.patch, local.what));
     }
 }
