@@ -14,7 +14,7 @@ impl Shelf {
     /// The key is the text and not its blob, since positions move whenever masking changes.
     pub(in crate::codebase) fn outline(&self, path: &str, text: &str) -> Outline {
         let language = paths::file_name(path).rsplit('.').next().unwrap_or_default();
-        let format = format!("outline 1 {} {language}", env!("CARGO_PKG_VERSION"));
+        let format = format!("outline 1 {} {language}", conclave_syntax::VERSION);
         let key = Key::of(&[format.as_bytes(), text.as_bytes()]);
         self.get(key).and_then(|bytes| decode(&bytes)).unwrap_or_else(|| {
             let outline = conclave_syntax::outline(path, text);
