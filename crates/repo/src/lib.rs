@@ -4,6 +4,7 @@
 //! contents come from a throwaway repository that borrows its objects (`sandbox`), where none of the
 //! user's configuration applies. A remote repository's objects come from a cached copy (`mirror`).
 
+mod background;
 mod checkout;
 mod codebase;
 mod contents;
@@ -26,6 +27,7 @@ use std::path::{Path, PathBuf};
 
 use conclave_core::change::Change;
 
+pub use crate::background::background;
 use crate::checkout::Checkout;
 pub use crate::codebase::{Access, Cache, Codebase};
 pub use crate::error::RepoError;
