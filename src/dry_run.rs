@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use conclave_aggregator::render::printable;
+use conclave_core::codebase::Reach;
 use conclave_core::plan::Plan;
 use conclave_core::stage::{self, Jobs};
-use conclave_core::submission::{Choices, Masked};
 use conclave_core::tokens;
 use conclave_gateway::{Audience, Planned, Survey};
 use serde::Serialize;
@@ -36,23 +36,19 @@ struct Estimate {
     cost_usd: Option<f64>,
 }
 
-pub(crate) fn print(
-    masked: Masked,
-    choices: &Choices,
-    operator: &Operator,
-    format: Format,
-) -> anyhow::Result<()> {
+pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyhow::Result<()> {
     let model = operator.model_settings()?.map(|settings| settings.info()).transpose()?;
     let context_tokens =
         model.as_ref().map(|model| model.context_tokens).or(operator.context_tokens()?);
     let context_tokens = context_tokens.unwrap_or(Audience::USUAL_CONTEXT_TOKENS);
     let audience =
         Audience { model: model.as_ref().map(|model| model.name.clone()), context_tokens };
-    let Planned { plan, dossiers } = Survey::new(masked, choices)?.plan(Some(&audience));
+    let Planned { plan, dossiers, .. } = survey.plan(Some(&audience));
 
-    let mut calls = Vec::new();
+    let (mut calls, mut has_tools) = (Vec::new(), false);
     for ((bundle, planned), dossier) in (0..).zip(&plan.bundles).zip(dossiers) {
         let dossier = dossier.open()?;
+        has_tools |= dossier.reach != Reach::Bundle;
         for pass in planned.passes.iter().filter_map(|name| plan.profile.pass(name)) {
             let brief = stage::brief(&plan, pass, bundle, &Jobs::new());
             let conclave_worker::Prompt { system, shared, own } =
@@ -74,14 +70,19 @@ pub(crate) fn print(
         });
         return terminal::print(&serde_json::to_string_pretty(&run)?);
     }
-    let text = text(&plan, &calls, &estimate)?;
+    let text = text(&plan, &calls, &estimate, has_tools)?;
     // Tabs are part of the code that the prompts quote.
     let safe = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
     terminal::print(&text.lines().map(safe).collect::<String>())
 }
 
 /// The prompts come first, so that the plan and the cost are what is left on the screen.
-fn text(plan: &Plan, calls: &[Call], estimate: &Estimate) -> Result<String, std::fmt::Error> {
+fn text(
+    plan: &Plan,
+    calls: &[Call],
+    estimate: &Estimate,
+    has_tools: bool,
+) -> Result<String, std::fmt::Error> {
     let mut out = String::new();
     for (index, call) in calls.iter().enumerate() {
         if index == 0 {
@@ -131,6 +132,12 @@ fn text(plan: &Plan, calls: &[Call], estimate: &Estimate) -> Result<String, std:
         writeln!(
             out,
             "A bundle with a finding of major or above costs one more call, to verify it."
+        )?;
+    }
+    if has_tools {
+        writeln!(
+            out,
+            "Each round in which a model uses its tools is one more call, mostly read from its cache."
         )?;
     }
     writeln!(out, "Estimated cost: {cost}. Nothing was sent.")?;

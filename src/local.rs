@@ -118,6 +118,7 @@ impl LocalRun {
 
         let (mut roles, stop) = (JoinSet::new(), CancellationToken::new());
         roles.spawn(gateway.clone().plan_reviews(stop.clone()));
+        roles.spawn(gateway.clone().answer_lookups(stop.clone()));
         roles.spawn(aggregator.run(stop.clone()));
         roles.spawn(worker.run(stop.clone()));
         Ok(Self { gateway, id: id.clone(), store, queue, roles, stop })

@@ -9,6 +9,7 @@ use conclave_core::posting::Terminal;
 use conclave_core::pull_request::Mention;
 use conclave_core::submission::{Choices, RemoteChange, Revisions, Source, Submission};
 use conclave_forge::Forges;
+use conclave_gateway::Survey;
 use conclave_store::Store;
 use tokio::task::spawn_blocking;
 
@@ -32,6 +33,7 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
     operator.set_flag("model", args.model.as_deref());
     operator.set_flag("base_url", args.base_url.as_deref());
     operator.set_flag("context_tokens", args.context_tokens.as_deref());
+    operator.set_flag("cache", args.no_cache.then_some("false"));
     let model = if args.dry_run { None } else { operator.model()? };
     let (sarif, root) = change::sarif(&args.change, &operator.limits()?).await?;
     let choices = Choices {
@@ -48,11 +50,15 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
     };
     if args.dry_run {
         let config = operator.gateway(None, forges)?;
-        let masked = tokio::select! {
-            masked = config.fetch(source, &choices) => masked?,
-            code = &mut interrupted => return Ok(code),
+        let survey = async {
+            let mut survey = Survey::new(config.fetch(source, &choices).await?, &choices)?;
+            config.study(&mut survey).await;
+            anyhow::Ok(survey)
         };
-        return dry_run::print(masked, &choices, &operator, args.output.format).map(|()| 0);
+        return tokio::select! {
+            survey = survey => dry_run::print(survey?, &operator, args.output.format).map(|()| 0),
+            code = &mut interrupted => Ok(code),
+        };
     }
     let with = model.as_ref().map_or("the deterministic checks", |model| &model.info().name);
     terminal::status("Reviewing", &format!("{what} with {with}"));

@@ -4,6 +4,7 @@ use anyhow::{Context, anyhow};
 use conclave_core::access::repository_name;
 use conclave_core::change::{Change, Limits, SettingsFile, SettingsOrigin};
 use conclave_core::pull_request::Mention;
+use conclave_forge::Forges;
 use conclave_proto::v1::submit_review_request::Source;
 use conclave_proto::v1::{PullRequest, Range, SubmitReviewRequest};
 use tonic::transport::Endpoint;
@@ -30,7 +31,7 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
             .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
         profile: args.change.profile.clone().unwrap_or_default(),
         passes: args.change.passes.clone(),
-        ..request(&args, &operator.limits()?).await?
+        ..request(&args, operator).await?
     };
     let submitted = client.call(async |api| api.submit_review(request.clone()).await).await?;
     drop(request);
@@ -42,7 +43,8 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
     terminal::print_report(&client::report(client.wait(&id).await?)?, args.output.format)
 }
 
-async fn request(args: &SubmitArgs, limits: &Limits) -> anyhow::Result<SubmitReviewRequest> {
+async fn request(args: &SubmitArgs, operator: &Operator) -> anyhow::Result<SubmitReviewRequest> {
+    let limits = &operator.limits()?;
     if let Some(url) = args.repo.clone().filter(|repo| repo.contains("://")) {
         let target = args
             .change
@@ -62,8 +64,11 @@ async fn request(args: &SubmitArgs, limits: &Limits) -> anyhow::Result<SubmitRev
         repository_name(&name).ok()
     };
     let (request, repository) = match change::load(&args.change, limits).await? {
-        Named::Change(loaded) => {
+        Named::Change(mut loaded) => {
             refuse_unreadable(&loaded.change.rules.settings)?;
+            let config = operator.gateway(None, Forges::default())?;
+            loaded.change.unchanged =
+                config.related_files(loaded.change.clone()).await.unwrap_or_default();
             (SubmitReviewRequest::for_change(loaded.patch, loaded.change), None)
         }
         Named::PullRequest(Mention { url: Some(url), number, .. }) => {

@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
     "anthropic_version",
     "base_url",
     "branches",
+    "cache",
     "catch_up",
     "concurrency",
     "context_tokens",

@@ -10,7 +10,7 @@ use conclave_core::attempt::AttemptPolicy;
 use conclave_forge::Forges;
 use conclave_gateway::{Audience, GatewayConfig, Osv};
 use conclave_queue::NatsSettings;
-use conclave_repo::Mirrors;
+use conclave_repo::{Cache, Mirrors};
 use conclave_store::Store;
 use secrecy::{ExposeSecret, SecretString};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
@@ -39,12 +39,19 @@ impl Operator {
             limits: self.limits()?,
             hosts: self.0.parsed("git_hosts", str::parse)?.unwrap_or_default(),
             mirrors: Mirrors::new(home.join("mirrors"), budget),
+            cache: self.cache()?,
             forges,
             terms: self.terms()?,
             filters: self.filters()?,
             settle: self.span("push_settle", Duration::from_secs(3))?,
             catch_up: self.span("catch_up", Duration::from_mins(30))?,
         })
+    }
+
+    fn cache(&self) -> anyhow::Result<Cache> {
+        let is_on = self.0.parsed("cache", units::switch)?.unwrap_or(true);
+        let home = self.home().ok().filter(|_| is_on);
+        Ok(home.map_or_else(Cache::off, |home| Cache::in_folder(home.join("outlines"))))
     }
 
     pub(crate) fn aggregator(&self, forges: Forges) -> anyhow::Result<AggregatorConfig> {

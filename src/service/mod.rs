@@ -61,7 +61,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let queue: Arc<dyn Queue> =
         nats.clone().map_or_else(|| Arc::new(InProcess::default()) as _, |nats| nats as _);
     let health = Health::new(store.clone(), queue.clone());
-    // The back stops last, because a draining worker still needs its aggregator.
+    // The back stops last, because a draining worker still needs its aggregator and its lookups.
     let (mut front, mut back) = (Crew::default(), Crew::default());
 
     let forges =
@@ -118,6 +118,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         )?;
         front.tasks.spawn(async { Ok(serve.await?) });
         front.start(|stop| health.once_migrated(stop.clone(), gateway.clone().plan_reviews(stop)));
+        back.start(|stop| health.once_migrated(stop.clone(), gateway.clone().answer_lookups(stop)));
         front.start(|stop| health.once_migrated(stop.clone(), gateway.follow_pull_requests(stop)));
     }
     // It outlives the front, so that a webhook that comes during a drain is stored for another gateway.

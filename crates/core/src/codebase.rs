@@ -46,6 +46,17 @@ pub enum Place {
     Remote { url: String, repo: Option<Repo> },
 }
 
+/// How much of the code a job's tools can show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// Nothing more, so no tool is offered.
+    #[default]
+    Bundle,
+    SentFiles,
+    Repository,
+}
+
 /// A read-only question about the code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

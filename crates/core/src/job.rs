@@ -6,6 +6,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use crate::bundle::Bundle;
+use crate::codebase::Reach;
 use crate::finding::{Dropped, Finding, Verification, Vocabulary};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +32,9 @@ pub struct Dossier {
     /// The shared context, laid out once for all bundles.
     pub context: String,
     pub bundle: Bundle,
+    pub reach: Reach,
+    /// Whether a gateway holds any file whole, and so can say if a suggestion parses.
+    pub has_files: bool,
 }
 
 /// The end of a prompt: what one pass is to do with a dossier.

@@ -2,6 +2,7 @@
 
 use conclave_checks::mask_text;
 use conclave_core::change::{About, Change, SettingsFile};
+use conclave_core::codebase::{Origin, Place};
 use conclave_core::pull_request::{ForgeKind, PullRequest, Repo};
 use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source};
 use conclave_core::time::Time;
@@ -52,20 +53,31 @@ impl GatewayConfig {
         self.hosts.allow(remote) || self.forges.serving(remote.url()).is_some()
     }
 
-    async fn fetch_revisions(&self, wanted: &RemoteChange) -> Result<Change, PlanError> {
-        let remote = Remote::parse(&wanted.url).map_err(PlanError::Final)?;
+    /// `repo` is given for a pull request, whose forge may be cloned from another address than it is listed under.
+    pub(crate) async fn credentials_for(
+        &self,
+        url: &str,
+        repo: Option<&Repo>,
+    ) -> Result<Option<Credentials>, PlanError> {
+        if let Some((forge, repo)) =
+            repo.and_then(|repo| Some((self.forges.get(repo.forge)?, repo)))
+        {
+            return Ok(credentials(forge.as_ref(), repo).await?);
+        }
+        let remote = Remote::parse(url).map_err(PlanError::Final)?;
         if !self.may_fetch(&remote) {
             return Err(PlanError::Final(format!(
                 "{remote} is no longer on a host that CONCLAVE_GIT_HOSTS lists"
             )));
         }
-        let credentials = match self.forges.serving(remote.url()) {
-            Some((forge, name)) => {
-                credentials(forge.as_ref(), &Repo { forge: forge.kind(), name, installation: None })
-                    .await?
-            }
-            None => None,
-        };
+        let Some((forge, name)) = self.forges.serving(remote.url()) else { return Ok(None) };
+        Ok(credentials(forge.as_ref(), &Repo { forge: forge.kind(), name, installation: None })
+            .await?)
+    }
+
+    async fn fetch_revisions(&self, wanted: &RemoteChange) -> Result<Change, PlanError> {
+        let remote = Remote::parse(&wanted.url).map_err(PlanError::Final)?;
+        let credentials = self.credentials_for(&wanted.url, None).await?;
         let revisions = match wanted.revisions.clone() {
             Revisions::Range { base, head } => Wanted::Range { base, head },
             Revisions::PullRequest { number } => {
@@ -118,6 +130,9 @@ impl GatewayConfig {
         // The service could post nothing before the limit ends, so waiting for it costs no time.
         if let (Err(ForgeError::Limited { until }), None) = (&known, self.terms.terminal) {
             return Err(PlanError::Limited(*until));
+        }
+        if let Some(Origin { place: Place::Remote { repo, .. }, .. }) = &mut change.origin {
+            *repo = Some(id.repo.clone());
         }
         let mut warnings = Vec::new();
         let (issues, mut ci) = known.unwrap_or_else(|error| {

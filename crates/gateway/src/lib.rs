@@ -6,6 +6,7 @@ mod fetching;
 mod generations;
 mod grpc;
 mod intake;
+mod lookups;
 mod planner;
 mod planning;
 mod tokens;
@@ -19,7 +20,7 @@ use conclave_core::filters::Filters;
 use conclave_core::posting::Terms;
 use conclave_forge::Forges;
 use conclave_queue::Queue;
-use conclave_repo::{Hosts, Mirrors};
+use conclave_repo::{Cache, Hosts, Mirrors};
 use conclave_store::Store;
 use tokio::sync::Notify;
 
@@ -58,6 +59,7 @@ pub struct GatewayConfig {
     /// Where repositories may be fetched from.
     pub hosts: Hosts,
     pub mirrors: Mirrors,
+    pub cache: Cache,
     pub forges: Forges,
     pub terms: Terms,
     pub filters: Filters,

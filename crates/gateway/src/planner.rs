@@ -55,8 +55,8 @@ impl Gateway {
         };
         let save = async {
             match planned {
-                Ok(Planned { plan, dossiers }) => {
-                    self.store.save_plan(&lease, &plan, dossiers, Time::now()).await
+                Ok(Planned { plan, dossiers, scope }) => {
+                    self.store.save_plan(&lease, &plan, dossiers, scope, Time::now()).await
                 }
                 Err(PlanError::Transient(reason)) if lease.attempt() < self.config.max_attempts => {
                     tracing::warn!(review.id = %review, "planning will start again: {reason}");
@@ -126,6 +126,9 @@ impl Gateway {
             survey.add_advisories(advisories);
         }
         let audience = self.config.audience.clone();
+        if audience.is_some() {
+            self.config.study(&mut survey).await;
+        }
         Ok(spawn_blocking(move || survey.plan(audience.as_ref())).await?)
     }
 }

@@ -113,13 +113,13 @@ impl v1::SubmitReviewRequest {
     /// Carries all that a review of `change` in this process would read.
     pub fn for_change(
         diff: Vec<u8>,
-        Change { about, head, base, lockfiles, rules, .. }: Change,
+        Change { about, head, unchanged, base, lockfiles, rules, .. }: Change,
     ) -> Self {
         let file = |(path, text): (String, String)| v1::File { path, content: text.into() };
         let document = |Document { path, text }| file((path, text));
         let mut patch = v1::Patch {
             diff,
-            files: head.into_iter().map(file).collect(),
+            files: head.into_iter().chain(unchanged).map(file).collect(),
             base_files: base.into_iter().map(file).collect(),
             lockfiles: lockfiles.into_iter().collect(),
             guidelines: rules.guidelines.into_iter().map(document).collect(),

@@ -5,11 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use conclave_core::attempt::Ticket;
+use conclave_core::codebase::Found;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 use tokio::sync::{broadcast, mpsc, oneshot};
 
-use crate::{Answer, Asked, Delivery, JobResult, Notice, Question, Queue, QueueError, Receipt};
+use crate::{
+    Answer, Asked, Delivery, Inquiry, JobResult, Notice, Question, Queue, QueueError, Receipt,
+};
 
 /// The outbox's window and the workers' slots bound what its channels hold.
 pub struct InProcess {
@@ -17,6 +20,7 @@ pub struct InProcess {
     /// The tickets in the channel, so that offering one again does not add to it.
     pending: Arc<Mutex<HashSet<Ticket>>>,
     questions: Channel<Asked>,
+    inquiries: Channel<Asked<Inquiry, Found>>,
     results: Channel<Delivery<JobResult>>,
     notices: broadcast::Sender<Notice>,
 }
@@ -27,6 +31,7 @@ impl Default for InProcess {
             tickets: Channel::new(),
             pending: Arc::default(),
             questions: Channel::new(),
+            inquiries: Channel::new(),
             results: Channel::new(),
             notices: broadcast::Sender::new(1024),
         }
@@ -54,12 +59,21 @@ impl Queue for InProcess {
     }
 
     async fn ask(&self, question: Question) -> Result<Answer, QueueError> {
-        let (reply, answer) = oneshot::channel();
-        self.questions.send(Asked {
-            question,
-            reply: Box::new(|answer| async { drop(reply.send(answer)) }.boxed()),
-        });
-        answer.await.map_err(|_| QueueError("the aggregator could not answer".into()))
+        self.questions
+            .ask(question)
+            .await
+            .ok_or_else(|| QueueError("the aggregator could not answer".into()))
+    }
+
+    async fn look_up(&self, inquiry: Inquiry) -> Result<Found, QueueError> {
+        self.inquiries
+            .ask(inquiry)
+            .await
+            .ok_or_else(|| QueueError("the gateway could not answer".into()))
+    }
+
+    fn inquiries(&self) -> BoxStream<'static, Asked<Inquiry, Found>> {
+        self.inquiries.stream()
     }
 
     fn questions(&self) -> BoxStream<'static, Asked> {
@@ -116,5 +130,14 @@ impl<T: Send + 'static> Channel<T> {
             Some((message, receiver))
         })
         .boxed()
+    }
+}
+
+impl<Q: Send + 'static, A: Send + 'static> Channel<Asked<Q, A>> {
+    async fn ask(&self, question: Q) -> Option<A> {
+        let (reply, answer) = oneshot::channel();
+        let reply = Box::new(|answer| async { drop(reply.send(answer)) }.boxed());
+        self.send(Asked { question, reply });
+        answer.await.ok()
     }
 }

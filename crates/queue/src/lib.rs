@@ -1,4 +1,4 @@
-//! Carries jobs, claims and results between the roles.
+//! Carries jobs, claims, lookups and results between the roles.
 //!
 //! The queue only carries. It may lose or repeat anything, and the store puts that right.
 
@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use conclave_core::attempt::{Lease, Task, Ticket};
+use conclave_core::codebase::{Found, Lookup};
 use conclave_core::job::{Outcome, ReviewId};
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
@@ -28,6 +29,11 @@ pub trait Queue: Send + Sync {
     async fn ask(&self, question: Question) -> Result<Answer, QueueError>;
 
     fn questions(&self) -> BoxStream<'static, Asked>;
+
+    /// Asks any one gateway. It may have to fetch the code first, so the asker bounds the wait.
+    async fn look_up(&self, inquiry: Inquiry) -> Result<Found, QueueError>;
+
+    fn inquiries(&self) -> BoxStream<'static, Asked<Inquiry, Found>>;
 
     /// Returns once the result would outlive this process.
     async fn publish_result(&self, result: &JobResult) -> Result<(), QueueError>;
@@ -67,6 +73,13 @@ pub enum Answer {
     Refused,
 }
 
+/// A job's question about its review's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inquiry {
+    pub lease: Lease,
+    pub lookup: Lookup,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct JobResult {
     pub lease: Lease,
@@ -91,9 +104,9 @@ pub struct Delivery<T> {
 
 pub struct Receipt(Option<BoxFuture<'static, ()>>);
 
-pub struct Asked {
-    pub question: Question,
-    reply: Box<dyn FnOnce(Answer) -> BoxFuture<'static, ()> + Send>,
+pub struct Asked<Q = Question, A = Answer> {
+    pub question: Q,
+    reply: Box<dyn FnOnce(A) -> BoxFuture<'static, ()> + Send>,
 }
 
 impl Receipt {
@@ -104,9 +117,9 @@ impl Receipt {
     }
 }
 
-impl Asked {
+impl<Q, A> Asked<Q, A> {
     /// Dropping a question instead makes the asker ask again.
-    pub async fn answer(self, answer: Answer) {
+    pub async fn answer(self, answer: A) {
         (self.reply)(answer).await;
     }
 }

@@ -8,6 +8,7 @@ use crate::{Result, Tx};
 
 pub(crate) const SUBMISSION: &str = "submission";
 pub(crate) const PLAN: &str = "plan";
+pub(crate) const SCOPE: &str = "scope";
 pub(crate) const REPORT: &str = "report";
 
 pub(crate) fn dossier(bundle: u32) -> String {

@@ -53,6 +53,14 @@ impl Store {
             > 0)
     }
 
+    /// Whether the lease is, or by a renewal would be, good for a job that this process's runner works on.
+    pub async fn holds(&self, lease: &Lease) -> Result<bool> {
+        let sql = "SELECT attempts FROM jobs WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
+                       AND holder = $5 AND runner = $6 AND state IN ('waiting', 'offered', 'leased')";
+        let query = on_job(sql, lease).bind(&lease.holder).bind(&self.runner);
+        Ok(!lease.holder.is_empty() && query.fetch_optional(&self.pool).await?.is_some())
+    }
+
     /// In one transaction: stores the result, advances the review and writes the jobs that have become ready.
     pub async fn record(
         &self,

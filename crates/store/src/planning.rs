@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use conclave_core::codebase::Scope;
 use conclave_core::job::{Dossier, ReviewId};
 use conclave_core::plan::Plan;
 use conclave_core::report::Report;
@@ -85,6 +86,7 @@ impl Store {
         lease: &PlanLease,
         plan: &Plan,
         dossiers: Vec<Sealed<Dossier>>,
+        scope: Option<Sealed<Scope>>,
         now: Time,
     ) -> Result<Advanced> {
         let Some((mut tx, review)) = self.lock_planning(lease).await? else {
@@ -103,9 +105,17 @@ impl Store {
         for (bundle, dossier) in (0..).zip(dossiers) {
             documents::put(&mut tx, &review.id, &documents::dossier(bundle), dossier).await?;
         }
+        if let Some(scope) = scope {
+            documents::put(&mut tx, &review.id, documents::SCOPE, scope).await?;
+        }
         let advanced = advance::next_stage(&mut tx, &review, plan, &Jobs::new(), now).await?;
         tx.commit().await?;
         Ok(advanced)
+    }
+
+    /// The code that the review's jobs may read.
+    pub async fn scope(&self, review: &ReviewId) -> Result<Option<Sealed<Scope>>> {
+        documents::get(&self.pool, review, documents::SCOPE).await
     }
 
     /// Fails a review that cannot be planned. Its submission is kept for a retry.

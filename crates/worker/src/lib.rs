@@ -1,15 +1,19 @@
 //! Runs one pass over one bundle: builds the prompt, asks the model, and checks what it says.
 
 mod anchor;
+mod dialogue;
 mod pass;
 mod prompt;
 mod reply;
 #[cfg(test)]
 mod samples;
 mod text;
+mod tools;
 mod verify;
 mod worker;
 
+pub use dialogue::Asker;
 pub use pass::run_pass;
 pub use prompt::{Prompt, prompt};
+pub use tools::Lookups;
 pub use worker::Worker;

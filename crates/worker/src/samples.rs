@@ -35,7 +35,7 @@ pub(crate) fn file(path: &str, start: u32, listing: &str) -> FileDiff {
 
 pub(crate) fn bundle(files: &[FileDiff]) -> Bundle {
     let files = files.iter().map(|diff| Candidate { diff, content: None, instructions: vec![] });
-    pack(files.collect(), usize::MAX).bundles.remove(0)
+    pack(files.collect(), &Default::default(), usize::MAX).bundles.remove(0)
 }
 
 /// `src/pay.rs` has 100 lines, of which 10 to 12 are shown.
@@ -82,5 +82,5 @@ pub(crate) fn entry(fields: Value) -> Value {
 }
 
 pub(crate) fn read_entries(entries: &[Value]) -> Reading {
-    read(&json!({"findings": entries}).to_string(), false, &dossier(), &brief())
+    read(&json!({"findings": entries}).to_string(), false, &dossier(), &[], &brief())
 }

@@ -2,11 +2,10 @@
 
 use conclave_core::bundle::{Bundle, prompt_budget};
 use conclave_core::finding::{Finding, Side, Verification};
-use conclave_core::job::{Brief, Dossier, Failure, Outcome, Retry, ReviewId};
-use conclave_core::tokens;
-use conclave_model::{Model, Request};
+use conclave_core::job::{Brief, Dossier, Failure, Outcome, Retry};
 use serde_json::{Value, json};
 
+use crate::dialogue::{Asker, Dialogue};
 use crate::pass::retry;
 use crate::prompt::{Prompt, closed_object};
 use crate::reply::read_verdicts;
@@ -21,13 +20,8 @@ const CLAIMS_PER_CALL: usize = 12;
 const TRIES: usize = 2;
 
 /// Never fails: a claim that got no verdict stays unverified, and the outcome's `failure` says why.
-pub(crate) async fn run(
-    model: &Model,
-    review: &ReviewId,
-    dossier: &Dossier,
-    brief: &Brief,
-) -> Outcome {
-    let (context_tokens, schema) = (model.info().context_tokens, schema());
+pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
+    let (context_tokens, schema) = (asker.model.info().context_tokens, schema());
     let mut outcome = Outcome::default();
     // A stack, so the next batch is the last.
     let mut batches: Vec<(Vec<&Finding>, usize)> = brief
@@ -53,29 +47,17 @@ pub(crate) async fn run(
             }
             continue;
         };
-        let Prompt { system, shared, own } = &prompt;
-        let max_output_tokens = tokens::reply_allowance(context_tokens);
-        let request = Request {
-            review,
-            pass: &brief.pass,
-            system,
-            shared,
-            own,
-            turns: &[],
-            schema: &schema,
-            tools: &[],
-            must_answer: false,
-            max_output_tokens,
-        };
-        let answer = match model.ask(request).await {
+        let mut dialogue =
+            Dialogue::new(asker, &brief.pass, &prompt, &schema, dossier.reach, context_tokens);
+        let answer = dialogue.reply().await;
+        outcome.usage += dialogue.usage;
+        let answer = match answer {
             Ok(answer) => answer,
             Err(error) => {
-                outcome.usage += error.usage;
                 fail(&mut outcome, &error.message, retry(error.trouble));
                 break;
             }
         };
-        outcome.usage += answer.usage;
         let Some(verdicts) = read_verdicts(&answer.text, &claims) else {
             match tries < TRIES {
                 true => batches.push((claims, tries + 1)),
@@ -114,7 +96,7 @@ fn prompt(dossier: &Dossier, brief: &Brief, claims: &[&Finding], whole: bool) ->
             .filter(|file| is_claimed(&file.diff.path))
             .cloned()
             .collect();
-        format!("# Part of the code\n\n{}\n", Bundle { files }.layout())
+        format!("# Part of the code\n\n{}\n", Bundle { files, related: Vec::new() }.layout())
     };
     // As JSON, one claim cannot pass its words off as another's.
     let line = |claim: &&Finding| {

@@ -13,6 +13,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use crate::{Asker, Lookups};
+
 const QUEUE_RETRY: Duration = Duration::from_millis(200);
 
 pub struct Worker {
@@ -85,7 +87,7 @@ impl Worker {
             tokio::time::sleep(self.drain).await;
         };
         let outcome = tokio::select! {
-            outcome = self.attempt(&lease, task) => outcome,
+            outcome = self.attempt(&lease, task, span) => outcome,
             () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
             () = self.hold(&lease, span) => return,
             () = ended(&mut notices, &lease.review) => return,
@@ -120,19 +122,19 @@ impl Worker {
     }
 
     /// In a task of its own, so that a panic fails one job. Dropping the future ends the model call.
-    async fn attempt(&self, lease: &Lease, task: Task) -> Outcome {
+    async fn attempt(&self, lease: &Lease, task: Task, span: Duration) -> Outcome {
         let Some(model) = self.model.clone() else {
             return Outcome { no_model: true, ..Outcome::default() };
         };
         let (name, review) = (model.info().name.clone(), lease.review.clone());
+        let lookups = Lookups::new(self.queue.clone(), lease.clone(), span);
         let pass = AbortOnDropHandle::new(tokio::spawn(async move {
+            let asker = Asker { model: &model, review: &review, lookups: Some(&lookups) };
             match (task.dossier.open(), task.brief.open()) {
                 (Ok(dossier), Ok(brief)) if !brief.claims.is_empty() => {
-                    crate::verify::run(&model, &review, &dossier, &brief).await
+                    crate::verify::run(asker, &dossier, &brief).await
                 }
-                (Ok(dossier), Ok(brief)) => {
-                    crate::run_pass(&model, &review, &dossier, &brief).await
-                }
+                (Ok(dossier), Ok(brief)) => crate::run_pass(asker, &dossier, &brief).await,
                 (Err(damaged), _) | (_, Err(damaged)) => {
                     Outcome::failed(damaged.to_string(), Retry::Later)
                 }

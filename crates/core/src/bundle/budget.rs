@@ -23,3 +23,8 @@ pub fn prompt_budget(context_tokens: usize) -> usize {
 pub fn notes_budget(context_tokens: usize) -> usize {
     (prompt_budget(context_tokens) / 16).min(16_000)
 }
+
+/// The bytes kept for what tools show. A small model needs them all for the change, and gets no tools.
+pub fn tools_budget(context_tokens: usize) -> usize {
+    if context_tokens < 16_000 { 0 } else { prompt_budget(context_tokens) / 4 }
+}

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use super::{Bundle, BundleFile, Stretch, ends};
+use super::{Bundle, BundleFile, Excerpt, Stretch, ends};
 use crate::diff::{FileStatus, Hunk, LineKind, NumberedLine};
 use crate::paths;
 
@@ -15,12 +15,12 @@ pub const SHORTENED: &str = " [line shortened]";
 /// Shown for a character, such as a lone carriage return, that would break a line in two.
 pub const LINE_BREAK: char = '␤';
 
-const GAP: &str = "...";
+pub(super) const GAP: &str = "...";
 const HEADING_BYTES: usize = 80;
 
 impl Bundle {
     pub fn layout(&self) -> String {
-        self.files.iter().map(BundleFile::layout).collect()
+        self.files.iter().map(BundleFile::layout).chain([self.related_layout()]).collect()
     }
 }
 
@@ -93,6 +93,15 @@ impl BundleFile {
     }
 }
 
+pub(super) fn push_excerpts(out: &mut String, excerpts: &[Excerpt]) {
+    for (index, excerpt) in excerpts.iter().enumerate() {
+        if index > 0 {
+            out.extend([GAP, "\n"]);
+        }
+        excerpt.numbered().for_each(|(new, text)| push_row(out, unchanged(new, text)));
+    }
+}
+
 pub(super) fn unchanged(new: u32, text: &str) -> NumberedLine<'_> {
     NumberedLine { kind: LineKind::Context, old: None, new: Some(new), text }
 }
@@ -145,7 +154,7 @@ fn breaks_line(c: char) -> bool {
 }
 
 /// A JSON string, which a model can copy into its reply as it is.
-fn quoted(path: &str) -> String {
+pub(super) fn quoted(path: &str) -> String {
     let mut out = String::new();
     for c in serde_json::Value::from(path).to_string().chars() {
         if breaks_line(c) {

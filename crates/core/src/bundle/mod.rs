@@ -1,8 +1,10 @@
 //! Bundles: sets of files that go through the same passes and fit the model.
 
 mod budget;
+mod kin;
 mod layout;
 mod pack;
+mod related;
 mod split;
 mod surroundings;
 #[cfg(test)]
@@ -10,14 +12,20 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::budget::{WORKER_TEXT_BYTES, bundle_budget, notes_budget, prompt_budget};
+pub use self::budget::{
+    WORKER_TEXT_BYTES, bundle_budget, notes_budget, prompt_budget, tools_budget,
+};
 pub use self::layout::{LINE_BREAK, SHORTENED};
 pub use self::pack::{Candidate, Packed, pack};
+use crate::background::Related;
 use crate::diff::{FileDiff, Hunk, LineKind, NumberedLine};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Bundle {
     pub files: Vec<BundleFile>,
+    /// Shown to judge the files by. The most telling first.
+    pub related: Vec<Related>,
 }
 
 /// A changed file, or a part of one, as a pass sees it.

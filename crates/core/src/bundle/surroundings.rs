@@ -1,4 +1,7 @@
 //! Chooses the unchanged lines to show with a file's hunks: all of them, or the nearest.
+//! The definition around a hunk counts as near.
+
+use std::ops::RangeInclusive;
 
 use super::layout::{row_bytes, unchanged};
 use super::{BundleFile, Excerpt, ends};
@@ -7,6 +10,10 @@ use crate::diff::{FileDiff, FileStatus, LineKind};
 
 /// How far from a hunk lines are shown, in a file that is too large to show whole.
 const REACH: usize = 30;
+/// How many times nearer a line counts within an enclosing definition.
+const PULL: usize = 10;
+/// The start of a definition is shown however far its hunk is.
+const HEADING_LINES: u32 = 8;
 
 /// The lines of a file that its hunks leave out.
 #[derive(Default)]
@@ -25,7 +32,11 @@ struct Neighbour<'a> {
 
 impl<'a> Surroundings<'a> {
     /// Also gives the length of the file after the change, where it is known.
-    pub(super) fn from_content(diff: &FileDiff, content: Option<&'a str>) -> (Self, Option<u32>) {
+    pub(super) fn from_content(
+        diff: &FileDiff,
+        content: Option<&'a str>,
+        enclosing: &[RangeInclusive<u32>],
+    ) -> (Self, Option<u32>) {
         if diff.status == FileStatus::Added {
             return (Self::default(), u32::try_from(diff.count(LineKind::Added)).ok());
         }
@@ -33,17 +44,25 @@ impl<'a> Surroundings<'a> {
         match lines.filter(|lines| diff.status != FileStatus::Deleted && agrees(diff, lines)) {
             Some(lines) => {
                 let count = u32::try_from(lines.len()).ok();
-                (Self::new(diff, (1..=u32::MAX).zip(lines)), count)
+                (Self::new(diff, (1..=u32::MAX).zip(lines), enclosing), count)
             }
             None => (Self::default(), None),
         }
     }
 
     pub(super) fn from_excerpts(file: &'a BundleFile) -> Self {
-        Self::new(&file.diff, file.excerpts.iter().flat_map(Excerpt::numbered))
+        Self::new(&file.diff, file.excerpts.iter().flat_map(Excerpt::numbered), &[])
     }
 
-    fn new(diff: &FileDiff, known: impl Iterator<Item = (u32, &'a str)>) -> Self {
+    fn new(
+        diff: &FileDiff,
+        known: impl Iterator<Item = (u32, &'a str)>,
+        enclosing: &[RangeInclusive<u32>],
+    ) -> Self {
+        let mut enclosing: Vec<_> = enclosing.iter().collect();
+        enclosing.sort_by_key(|lines| lines.start());
+        let (mut enclosing, mut enclosed_to, mut heading_to) =
+            (enclosing.into_iter().peekable(), 0, 0);
         let mut spans = diff.hunks.iter().map(|hunk| (hunk.new_start, ends(hunk).1)).peekable();
         let mut last_end = None;
         let mut lines = Vec::new();
@@ -54,7 +73,15 @@ impl<'a> Surroundings<'a> {
             }
             let ahead = spans.peek().map(|(start, _)| start.saturating_sub(number));
             let behind = last_end.map(|end| number.saturating_sub(end).saturating_add(1));
-            let distance = ahead.into_iter().chain(behind).min().unwrap_or(0) as usize;
+            while let Some(lines) = enclosing.next_if(|lines| *lines.start() <= number) {
+                enclosed_to = enclosed_to.max(*lines.end());
+                heading_to = lines.start().saturating_add(HEADING_LINES - 1).min(*lines.end());
+            }
+            let distance = match ahead.into_iter().chain(behind).min().unwrap_or(0) as usize {
+                distance if number <= heading_to => distance.min(1),
+                distance if number <= enclosed_to => distance.div_ceil(PULL),
+                distance => distance,
+            };
             // Once the file is known to be too large, far lines only cost memory.
             if distance > 0 && (distance <= REACH || total <= super::pack::CONTENT_BYTES) {
                 let bytes = row_bytes(unchanged(number, text));
@@ -71,17 +98,9 @@ impl<'a> Surroundings<'a> {
     }
 
     pub(super) fn excerpts(&self, allowance: usize) -> Vec<Excerpt> {
-        let mut excerpts: Vec<Excerpt> = Vec::new();
-        let mut next = None;
-        for line in self.chosen(allowance) {
-            match excerpts.last_mut() {
-                Some(last) if next == Some(line.number) => last.text.extend([line.text, "\n"]),
-                _ => excerpts
-                    .push(Excerpt { first_line: line.number, text: format!("{}\n", line.text) }),
-            }
-            next = line.number.checked_add(1);
-        }
-        excerpts
+        super::related::excerpts(
+            self.chosen(allowance).map(|line| (line.number, line.text)).collect(),
+        )
     }
 
     fn chosen(&self, allowance: usize) -> impl Iterator<Item = &Neighbour<'a>> {

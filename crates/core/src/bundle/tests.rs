@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::background::Background;
 use crate::diff::{FileStatus, Line};
 
 /// A file and its content after the change, from a listing whose lines start with ` `, `+` or `-`.
@@ -43,7 +44,7 @@ fn pack_all(files: &[(FileDiff, String)], budget: usize) -> Packed {
         content: Some(content),
         instructions: vec![],
     });
-    pack(candidates.collect(), budget)
+    pack(candidates.collect(), &Background::default(), budget)
 }
 
 fn rows(listing: &str) -> Vec<String> {
@@ -68,7 +69,7 @@ fn every_kind_of_file_is_told_to_the_model() {
         .into();
     files[0].instructions.push("Check\nthe tenant.".into());
 
-    insta::assert_snapshot!(pack(files, 10_000).bundles[0].layout(), @r#"
+    insta::assert_snapshot!(pack(files, &Background::default(), 10_000).bundles[0].layout(), @r#"
     === "empty" (added, empty)
     === "gone" (deleted)
     -1|a
@@ -120,7 +121,11 @@ fn an_overlong_line_is_marked_and_reported() {
 fn overlong_rules_give_way_to_the_code_and_are_reported() {
     let (diff, _) = one_line_edit("a", 4);
     let instructions = vec!["Mind this. ".repeat(100)];
-    let packed = pack(vec![Candidate { diff: &diff, content: None, instructions }], 400);
+    let packed = pack(
+        vec![Candidate { diff: &diff, content: None, instructions }],
+        &Background::default(),
+        400,
+    );
     assert!(packed.bundles[0].layout().contains("+2|let v2"));
     assert!(packed.left_out[0].1.contains("path rules"));
 }

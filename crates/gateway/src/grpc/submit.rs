@@ -238,7 +238,10 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
         },
         lockfiles: patch.lockfiles.into_iter().collect(),
         origin: None,
-        unchanged: Default::default(),
+        unchanged: sent_head
+            .into_iter()
+            .filter(|(_, text)| text.len() <= limits.content_bytes)
+            .collect(),
         files,
         head,
         base,

@@ -2,11 +2,15 @@
 
 use std::fmt::Write;
 
+use conclave_core::background::Background;
 use conclave_core::change::{About, Document};
 use conclave_core::diff::{FileDiff, LineKind};
-use conclave_core::paths;
 use conclave_core::pull_request::{Ci, Issue};
 
+use super::outline::Outline;
+
+const OUTLINE: &str = "the list of changed files";
+const HABITS: &str = "the habits of neighbouring files";
 const CUT: &str = "[the rest is left out]\n";
 
 pub(super) struct Context<'a> {
@@ -14,6 +18,7 @@ pub(super) struct Context<'a> {
     /// Without the private ones. The flag says that a file is excluded from the passes.
     pub files: Vec<(&'a FileDiff, bool)>,
     pub guidelines: Vec<&'a Document>,
+    pub background: &'a Background,
     pub large: bool,
 }
 
@@ -38,7 +43,12 @@ impl Context<'_> {
         if self.about.ci != Ci::default() {
             sections.push(Section::new("the CI status", ci(&self.about.ci)));
         }
-        sections.push(Section::new("the list of changed files", self.file_list()));
+        let outline = Outline { files: &self.files, background: self.background };
+        sections.push(Section::new(OUTLINE, outline.whole()));
+        if !self.background.habits.is_empty() {
+            let habits = self.background.habits.iter().flat_map(|habit| ["- ", habit, "\n"]);
+            sections.push(Section::new(HABITS, habits.collect()));
+        }
         for guideline in
             self.guidelines.iter().filter(|guideline| !guideline.text.trim().is_empty())
         {
@@ -53,7 +63,13 @@ impl Context<'_> {
         by_length.sort_by_key(|section| section.text.len());
         let (mut left, count) = (budget, by_length.len());
         for (index, section) in by_length.into_iter().enumerate() {
-            if section.cut_to(left / (count - index)) {
+            let (share, mut is_whole) = (left / (count - index), true);
+            if section.name == OUTLINE && section.text.len() > share {
+                let frame = Section::new(OUTLINE, String::new()).text.len();
+                let (text, names_every_file) = outline.within(share.saturating_sub(frame));
+                (*section, is_whole) = (Section::new(OUTLINE, text), names_every_file);
+            }
+            if (section.cut_to(share) || !is_whole) && section.name != HABITS {
                 warnings.push(format!(
                     "The model was shown only part of {}, to fit its context.",
                     section.name
@@ -93,20 +109,6 @@ impl Context<'_> {
             flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
         if !flags.is_empty() {
             let _ = writeln!(text, "Flags: {}", flags.join(", "));
-        }
-        text
-    }
-
-    fn file_list(&self) -> String {
-        let mut text = String::new();
-        for (file, excluded) in &self.files {
-            let (added, deleted) = (file.count(LineKind::Added), file.count(LineKind::Deleted));
-            let _ = write!(text, "- {:?} {} +{added} -{deleted}", file.path, file.status.as_str());
-            let notes = [paths::language(&file.path), paths::is_test(&file.path).then_some("test")];
-            for note in notes.into_iter().chain([excluded.then_some("not shown")]).flatten() {
-                let _ = write!(text, ", {note}");
-            }
-            text.push('\n');
         }
         text
     }

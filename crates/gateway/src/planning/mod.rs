@@ -1,7 +1,9 @@
 //! From a submission to a plan and its dossiers. Nothing here does I/O.
 
 mod context;
+mod outline;
 pub(crate) mod rules;
+mod scope;
 mod size;
 #[cfg(test)]
 mod tests;
@@ -9,8 +11,10 @@ mod tests;
 use std::collections::BTreeMap;
 
 use conclave_checks::Dependency;
+use conclave_core::background::Background;
 use conclave_core::bundle::{self, Candidate};
 use conclave_core::change::Change;
+use conclave_core::codebase::{Reach, Scope};
 use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::exclusion::Exclusions;
 use conclave_core::glob::Globs;
@@ -50,6 +54,7 @@ pub struct Planned {
     pub plan: Plan,
     /// One for each of the plan's bundles.
     pub dossiers: Vec<Sealed<Dossier>>,
+    pub scope: Option<Sealed<Scope>>,
 }
 
 /// A change that has been through the deterministic checks, and is yet to be packed.
@@ -59,6 +64,7 @@ pub struct Survey {
     privacy: Privacy,
     exclusions: Exclusions,
     dependencies: Vec<Dependency>,
+    background: Background,
 }
 
 /// The files for a model, by the passes that they go through.
@@ -98,7 +104,14 @@ impl Survey {
             ..Plan::default()
         };
         let exclusions = Exclusions::new(&plan.settings, &change.rules.attributes);
-        Ok(Self { change, plan, privacy: rules.privacy, exclusions, dependencies: checked.added })
+        Ok(Self {
+            change,
+            plan,
+            privacy: rules.privacy,
+            exclusions,
+            dependencies: checked.added,
+            background: Background::default(),
+        })
     }
 
     /// Those that may be named to an outside service. An advisory on a private file's would reach a model.
@@ -113,8 +126,28 @@ impl Survey {
         self.plan.advisories.extend(advisories.lines.into_iter().take(MAX_ADVISORIES));
     }
 
+    /// `None` if nothing but the diff may be read, or no model will read anything.
+    pub fn scope(&self) -> Option<Scope> {
+        let is_read = self.privacy == Privacy::Known && !self.readable().is_empty();
+        is_read.then(|| scope::of(&self.change, &self.plan.settings.ignore, &self.exclusions))?
+    }
+
+    /// The changed files that are not kept from models.
+    pub fn readable(&self) -> Vec<&FileDiff> {
+        self.change.files.iter().filter(|file| self.exclusions.reason(file).is_none()).collect()
+    }
+
+    pub(crate) fn add_background(&mut self, background: Background) {
+        self.background = background;
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.plan.warnings.push(warning);
+    }
+
     pub fn plan(self, audience: Option<&Audience>) -> Planned {
-        let Self { change, mut plan, privacy, exclusions, .. } = self;
+        let scope = audience.and_then(|_| self.scope());
+        let Self { change, mut plan, privacy, exclusions, background, .. } = self;
         let routes = route(&change, &exclusions, audience.is_some(), &mut plan);
         plan.readable = !routes.is_empty();
         plan.model = audience.and_then(|audience| audience.model.clone());
@@ -141,11 +174,14 @@ impl Survey {
                 about: &change.about,
                 files: listed.map(|file| (file, exclusions.reason(file).is_some())).collect(),
                 guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
+                background: &background,
                 large,
             };
-            dossiers = pack(routes, &context, audience, &mut plan);
+            let reach = scope.as_ref().map(|_| scope::reach(&change));
+            dossiers = pack(routes, &context, reach, audience, &mut plan);
         }
-        Planned { plan, dossiers }
+        let scope = scope.filter(|_| !dossiers.is_empty()).map(|scope| Sealed::new(&scope));
+        Planned { plan, dossiers, scope }
     }
 }
 
@@ -196,26 +232,34 @@ fn route<'a>(
     routes
 }
 
+/// `reach` is `None` where the review has no scope.
 fn pack(
     routes: Routes,
     context: &Context,
+    reach: Option<Reach>,
     audience: &Audience,
     plan: &mut Plan,
 ) -> Vec<Sealed<Dossier>> {
     let longest_prompt =
         plan.profile.passes.iter().map(|pass| pass.prompt.len()).max().unwrap_or(0);
     let instructions = plan.profile.instructions.len() + longest_prompt;
-    let budget =
-        bundle::bundle_budget(audience.context_tokens, instructions).min(MAX_DOSSIER_BYTES);
+    let for_tools = match reach {
+        None | Some(Reach::Bundle) => 0,
+        Some(_) => bundle::tools_budget(audience.context_tokens),
+    };
+    let budget = bundle::bundle_budget(audience.context_tokens, instructions);
+    let budget = budget.saturating_sub(for_tools).min(MAX_DOSSIER_BYTES);
     let mut dossier = Dossier {
         instructions: plan.profile.instructions.clone(),
         vocabulary: plan.profile.labels.clone(),
         context: context.layout((budget / 3).min(MAX_CONTEXT_BYTES), &mut plan.warnings),
+        reach: reach.filter(|_| for_tools > 0).unwrap_or_default(),
+        has_files: reach.is_some(),
         ..Dossier::default()
     };
     let mut dossiers = Vec::new();
     for (passes, files) in routes {
-        let packed = bundle::pack(files, budget - dossier.context.len());
+        let packed = bundle::pack(files, context.background, budget - dossier.context.len());
         for (path, reason) in &packed.left_out {
             leave_unreviewed(plan, path, &passes, reason);
         }

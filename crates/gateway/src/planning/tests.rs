@@ -22,7 +22,8 @@ fn plan(change: Change, context_tokens: usize) -> (Plan, String) {
     let survey =
         Survey::new(crate::admit(change, &Choices::default()).unwrap(), &Choices::default())
             .unwrap();
-    let Planned { plan, dossiers } = survey.plan(Some(&Audience { model: None, context_tokens }));
+    let Planned { plan, dossiers, .. } =
+        survey.plan(Some(&Audience { model: None, context_tokens }));
     let text = |dossier: Dossier| dossier.context + &dossier.bundle.layout();
     (plan, dossiers.iter().map(|dossier| text(dossier.open().unwrap())).collect())
 }

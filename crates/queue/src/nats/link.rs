@@ -111,8 +111,27 @@ impl Link {
         self.bounded(async { Ok(self.client.request(subject, payload).await?) }).await
     }
 
-    /// The client by itself would keep an operation waiting until the server is back.
+    /// Waits for as long as the connection lasts.
+    pub(super) async fn slow_request(
+        &self,
+        subject: &'static str,
+        payload: Bytes,
+    ) -> Result<Message, Fault> {
+        let request = async_nats::Request::new().payload(payload).timeout(None);
+        self.while_connected(async { Ok(self.client.send_request(subject, request).await?) }).await
+    }
+
     pub(super) async fn bounded<T>(
+        &self,
+        operation: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        tokio::time::timeout(PATIENCE, self.while_connected(operation))
+            .await
+            .unwrap_or(Err(Fault::Silent))
+    }
+
+    /// The client by itself would keep an operation waiting until the server is back.
+    async fn while_connected<T>(
         &self,
         operation: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
@@ -123,7 +142,6 @@ impl Link {
             biased;
             done = operation => done,
             _ = breaks.changed() => Err(Fault::Unreachable),
-            () = tokio::time::sleep(PATIENCE) => Err(Fault::Silent),
         }
     }
 

@@ -8,6 +8,7 @@ mod settings;
 mod streams;
 mod wire;
 
+use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,6 +17,7 @@ use async_nats::{HeaderMap, Message, Subject};
 use async_trait::async_trait;
 use bytes::Bytes;
 use conclave_core::attempt::{Lease, Ticket};
+use conclave_core::codebase::Found;
 use conclave_core::job::{Outcome, Retry};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
@@ -27,7 +29,9 @@ use self::link::Link;
 use self::pull::Puller;
 pub use self::settings::NatsSettings;
 use self::wire::Wire;
-use crate::{Answer, Asked, Delivery, JobResult, Notice, Question, Queue, QueueError, Receipt};
+use crate::{
+    Answer, Asked, Delivery, Inquiry, JobResult, Notice, Question, Queue, QueueError, Receipt,
+};
 
 /// Tickets sent before their receipts are read.
 const TICKETS_IN_FLIGHT: usize = 256;
@@ -72,6 +76,16 @@ impl Nats {
     pub async fn flush(&self) {
         let link = &self.carrier.link;
         let _ = link.bounded(async { link.client.flush().await.map_err(Fault::of_client) }).await;
+    }
+
+    /// Each goes to one member of `group`. The client renews a subscription after each reconnection.
+    fn requests(&self, subject: &'static str, group: &'static str) -> BoxStream<'static, Message> {
+        let client = self.carrier.link.client.clone();
+        let subscribe = async move {
+            let subscribed = client.queue_subscribe(subject, group.into());
+            subscribed.await.expect("the client is open, and the names are valid")
+        };
+        subscribe.flatten_stream().boxed()
     }
 
     fn deliveries<T: Wire>(
@@ -125,12 +139,7 @@ impl Queue for Nats {
     }
 
     fn questions(&self) -> BoxStream<'static, Asked> {
-        let (client, carrier) = (self.carrier.link.client.clone(), self.carrier.clone());
-        // The client renews a subscription after each reconnection.
-        let subscribe = async move {
-            let subscribed = client.queue_subscribe(names::QUESTIONS, names::AGGREGATORS.into());
-            subscribed.await.expect("the client is open, and the names are valid")
-        };
+        let carrier = self.carrier.clone();
         let read = move |message: Message| {
             let question: Question = carrier.decode(&message, "question")?;
             let (Question::Claim(lease) | Question::Renew(lease)) = question.clone();
@@ -139,7 +148,33 @@ impl Queue for Nats {
                 |answer| async move { carrier.answer(message.reply, lease, answer).await }.boxed();
             Some(Asked { question, reply: Box::new(reply) })
         };
-        subscribe.flatten_stream().map(read).filter_map(std::future::ready).boxed()
+        self.requests(names::QUESTIONS, names::AGGREGATORS).map(read).filter_map(ready).boxed()
+    }
+
+    async fn look_up(&self, inquiry: Inquiry) -> Result<Found, QueueError> {
+        match self.carrier.link.slow_request(names::LOOKUPS, inquiry.encode()).await {
+            Ok(reply) => self
+                .carrier
+                .decode(&reply, "code")
+                .ok_or_else(|| QueueError("a gateway's answer cannot be decoded".into())),
+            Err(Fault::NoResponders) => Err(QueueError("no gateway is running".into())),
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    fn inquiries(&self) -> BoxStream<'static, Asked<Inquiry, Found>> {
+        let carrier = self.carrier.clone();
+        let read = move |message: Message| {
+            let (question, carrier) = (carrier.decode(&message, "inquiry")?, carrier.clone());
+            let reply = |found: Found| {
+                let payload = found.encode();
+                let excess = carrier.excess("the answer", &payload);
+                let payload = excess.map_or(payload, |reason| Found::Refused(reason).encode());
+                async move { carrier.reply(message.reply, payload).await }.boxed()
+            };
+            Some(Asked { question, reply: Box::new(reply) })
+        };
+        self.requests(names::LOOKUPS, names::GATEWAYS).map(read).filter_map(ready).boxed()
     }
 
     async fn publish_result(&self, result: &JobResult) -> Result<(), QueueError> {

@@ -3,6 +3,7 @@
 pub const TICKETS: &str = "conclave.tickets";
 pub const RESULTS: &str = "conclave.results";
 pub const QUESTIONS: &str = "conclave.questions";
+pub const LOOKUPS: &str = "conclave.lookups";
 pub const NOTICES: &str = "conclave.notices";
 /// A message that cannot be decoded is copied to this subject, followed by a dot and its stream's name.
 pub const SET_ASIDE: &str = "conclave.set-aside";
@@ -15,3 +16,5 @@ pub const SET_ASIDE_STREAM: &str = "CONCLAVE_SET_ASIDE";
 pub const WORKERS: &str = "workers";
 /// The consumer of the results, and the queue group of the questions.
 pub const AGGREGATORS: &str = "aggregators";
+/// The queue group of the lookups.
+pub const GATEWAYS: &str = "gateways";

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use conclave_core::attempt::{Lease, Task, Ticket};
+use conclave_core::codebase::Found;
 use conclave_core::job::{JobKey, ReviewId};
 use conclave_core::sealed::Sealed;
 use conclave_proto::queue::{self as proto, answer, notice, question};
 use prost::Message;
 
-use crate::{Answer, JobResult, Notice, Question};
+use crate::{Answer, Inquiry, JobResult, Notice, Question};
 
 pub(super) trait Wire: Sized + Send + 'static {
     type Proto: Message + Default;
@@ -105,6 +106,36 @@ impl Wire for Answer {
             answer::Kind::Renewed(_) => Self::Renewed,
             answer::Kind::Refused(_) => Self::Refused,
         })
+    }
+}
+
+impl Wire for Inquiry {
+    type Proto = proto::Inquiry;
+
+    fn to_proto(&self) -> Self::Proto {
+        proto::Inquiry {
+            lease: Some(self.lease.to_proto()),
+            sealed_lookup: Sealed::new(&self.lookup).into_bytes(),
+        }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        Some(Self {
+            lease: Lease::from_proto(message.lease?)?,
+            lookup: Sealed::from_bytes(message.sealed_lookup).open().ok()?,
+        })
+    }
+}
+
+impl Wire for Found {
+    type Proto = proto::Found;
+
+    fn to_proto(&self) -> Self::Proto {
+        proto::Found { sealed_found: Sealed::new(self).into_bytes() }
+    }
+
+    fn from_proto(message: Self::Proto) -> Option<Self> {
+        Sealed::from_bytes(message.sealed_found).open().ok()
     }
 }
 

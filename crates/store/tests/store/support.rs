@@ -67,7 +67,7 @@ impl Db {
     pub(crate) async fn save(&self, lease: &PlanLease, bundles: usize) -> Advanced {
         let dossier = |n| Dossier { context: format!("bundle {n}"), ..Dossier::default() };
         let dossiers = (0..bundles).map(|n| Sealed::new(&dossier(n))).collect();
-        self.save_plan(lease, &plan(bundles), dossiers, START).await.unwrap()
+        self.save_plan(lease, &plan(bundles), dossiers, None, START).await.unwrap()
     }
 
     /// Leaves the jobs of the pass `first` waiting.

@@ -1,6 +1,7 @@
 //! Puts a finding on real code, or says why it cannot be. The quote decides the place.
 
 mod listing;
+mod parsing;
 mod quote;
 mod suggestion;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use conclave_core::diff::FileStatus;
 use conclave_core::finding::{Finding, Side};
 
 use self::listing::{Listing, any_changed};
+pub(crate) use self::parsing::check_suggestions;
 use self::quote::{Fit, Quote};
 use crate::reply::Claim;
 use crate::text::without_escapes;
@@ -24,6 +26,8 @@ const QUOTED_LINE_BYTES: usize = 2_000;
 /// The code that a model was shown.
 pub(crate) struct Code<'a> {
     files: Vec<File<'a>>,
+    /// How many of them, from the first, are under review.
+    changed: usize,
 }
 
 /// Given a file's path and its path before the change.
@@ -42,19 +46,21 @@ struct Place {
     end: u32,
     /// The quote is less than these lines.
     in_part: bool,
+    /// The lines go on past the quote.
+    extended: bool,
 }
 
 impl<'a> Code<'a> {
-    pub(crate) fn new(bundle: &'a Bundle) -> Self {
+    pub(crate) fn new(bundle: &'a Bundle, changed: usize) -> Self {
         let files = bundle.files.iter().map(|shown| File { shown, listings: OnceCell::new() });
-        Self { files: files.collect() }
+        Self { files: files.collect(), changed }
     }
 
     /// Corrects the finding's file, side, lines, quote and suggestion, or leaves it as claimed.
     pub(crate) fn place(&self, claim: &Claim, finding: &mut Finding) -> Result<(), String> {
         let (files, path_line) = match claim.file {
             Some(path) => self.named(path).ok_or("its file is not among those under review")?,
-            None => (self.files.iter().collect(), None),
+            None => (self.files.iter().take(self.changed).collect(), None),
         };
         let lines = claim.lines.or(path_line.map(|line| (line, line)));
         // A file with no lines to quote, such as a renamed one, invites quoting its header.
@@ -90,7 +96,11 @@ impl<'a> Code<'a> {
         finding.line_start = place.map(|place| place.start);
         finding.line_end = place.map(|place| place.end);
         finding.quote = file.zip(place).and_then(|(file, place)| file.text(place));
-        suggestion::settle(claim, finding, place.is_some_and(|place| place.in_part));
+        suggestion::settle(
+            claim,
+            finding,
+            file.zip(place).map(|(file, place)| (file.listing(place.side), place)),
+        );
         Ok(())
     }
 
@@ -151,7 +161,13 @@ impl<'a> File<'a> {
                 && shown_to(*end) == Some(*end)
         });
         let end = meant.map(|lines| lines.1).or_else(|| shown_to(hit.end))?;
-        Some(Place { side, start: hit.start, end, in_part: hit.fit >= Fit::Part })
+        Some(Place {
+            side,
+            start: hit.start,
+            end,
+            in_part: hit.fit >= Fit::Part,
+            extended: meant.is_some(),
+        })
     }
 
     /// The place of a finding with no quote, if its first line exists.
@@ -173,7 +189,7 @@ impl<'a> File<'a> {
             let count = self.shown.line_count.filter(|count| (1..=*count).contains(&start));
             (Side::New, start, shown.or(count.map(|count| end.min(count)))?)
         };
-        Some(Place { side, start, end, in_part: false })
+        Some(Place { side, start, end, in_part: false, extended: false })
     }
 
     /// The real lines, where all of them are known.

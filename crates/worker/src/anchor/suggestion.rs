@@ -4,14 +4,16 @@ use conclave_core::bundle::SHORTENED;
 use conclave_core::change::MASK;
 use conclave_core::finding::{Finding, Side};
 
+use super::Place;
+use super::listing::{Listing, is_word};
 use super::quote::gutter;
 use crate::reply::Claim;
 use crate::text::{clean, clip, unfenced};
 
 const SUGGESTION_BYTES: usize = 8_000;
 
-/// Sets the suggestion of a placed finding. `in_part` says that the model quoted less than its lines.
-pub(super) fn settle(claim: &Claim, finding: &mut Finding, in_part: bool) {
+/// Sets the suggestion of a placed finding.
+pub(super) fn settle(claim: &Claim, finding: &mut Finding, place: Option<(&Listing, Place)>) {
     finding.suggestion = None;
     let Some(given) = &claim.suggestion else { return };
     let new = tidy(given);
@@ -30,16 +32,34 @@ pub(super) fn settle(claim: &Claim, finding: &mut Finding, in_part: bool) {
         && !code.contains(SHORTENED)
         && new.len() <= SUGGESTION_BYTES
         && claim.lines.map(length) <= placed
-        && (!in_part
-            || replaces_whole_lines(&new, code, claim.quote.as_deref().unwrap_or_default()));
+        && place.is_some_and(|(listing, place)| {
+            let quote = claim.quote.as_deref().unwrap_or_default();
+            !place.extended
+                && (!place.in_part || replaces_whole_lines(&new, code, quote))
+                && !repeats_neighbour(&new, code, listing, place)
+        });
     if fits {
         finding.suggestion = Some(new);
     } else {
-        // Indented, it is a code block that its own text cannot close.
-        let block = clip(&new, SUGGESTION_BYTES).replace('\n', "\n    ");
-        finding.body =
-            format!("{}\n\n    {block}", finding.body).trim_start_matches('\n').to_owned();
+        show_in_body(finding, &new);
     }
+}
+
+/// For a person to apply by hand.
+pub(super) fn show_in_body(finding: &mut Finding, code: &str) {
+    // Indented, it is a code block that its own text cannot close.
+    let block = clip(code, SUGGESTION_BYTES).replace('\n', "\n    ");
+    finding.body = format!("{}\n\n    {block}", finding.body).trim_start_matches('\n').to_owned();
+}
+
+/// A model often rewrites more than it quotes, and a click would then leave a line there twice.
+fn repeats_neighbour(new: &str, code: &str, listing: &Listing, place: Place) -> bool {
+    let beside = [place.start.checked_sub(1), place.end.checked_add(1)];
+    let lines = beside.into_iter().flatten().flat_map(|number| listing.run(number, number));
+    lines.map(|row| row.text.trim_end()).filter(|line| line.contains(is_word)).any(|line| {
+        let count = |text: &str| text.lines().filter(|other| other.trim_end() == line).count();
+        count(new) > count(code)
+    })
 }
 
 fn tidy(given: &str) -> String {

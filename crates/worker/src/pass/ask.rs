@@ -1,13 +1,14 @@
 //! One prompt's conversation: the question, and one more where the answer falls short.
 
 use conclave_core::finding::Finding;
-use conclave_core::job::{Brief, Dossier, Retry, ReviewId};
-use conclave_core::tokens;
-use conclave_model::{Answer, Model, ModelError, Request, Turn};
+use conclave_core::job::{Brief, Dossier, Retry};
+use conclave_model::{Answer, ModelError};
 use serde_json::Value;
 
 use super::fit::Capacity;
 use super::tally::Tally;
+use crate::anchor::check_suggestions;
+use crate::dialogue::{Asker, Dialogue};
 use crate::prompt::Prompt;
 use crate::reply::{self, Flaw, Reading};
 use crate::text::prose;
@@ -18,8 +19,7 @@ pub(crate) const SECOND_ASK_BYTES: usize = 220;
 const ECHO_BYTES: usize = 8_000;
 
 pub(super) struct Conversation<'a> {
-    pub(super) model: &'a Model,
-    pub(super) review: &'a ReviewId,
+    pub(super) asker: Asker<'a>,
     pub(super) dossier: &'a Dossier,
     pub(super) brief: &'a Brief,
     pub(super) prompt: &'a Prompt,
@@ -30,20 +30,13 @@ pub(super) struct Conversation<'a> {
 impl Conversation<'_> {
     /// An error means that there was no answer at all. Its usage is in `tally` already.
     pub(super) async fn run(&self, tally: &mut Tally) -> Result<(), ModelError> {
-        let answer = self.ask(&[], tally).await?;
-        let mut reading = self.read(&answer);
-        let mut second_failed = None;
-        if let Some(complaint) = complaint(&reading) {
-            let room = self.capacity.spare(self.prompt).saturating_sub(complaint.len());
-            // Servers refuse an empty turn.
-            let echo =
-                Some(prose(&answer.text, room.min(ECHO_BYTES))).filter(|echo| !echo.is_empty());
-            let turns = [Turn::Model(echo.unwrap_or_else(|| "…".into())), Turn::User(complaint)];
-            match self.ask(&turns, tally).await {
-                Ok(answer) => reading = combine(reading, self.read(&answer)),
-                Err(error) => second_failed = Some(error),
-            }
-        }
+        let Self { asker, dossier, brief, prompt, schema, capacity } = *self;
+        let mut dialogue =
+            Dialogue::new(asker, &brief.pass, prompt, schema, dossier.reach, capacity.tokens);
+        let answered = self.converse(&mut dialogue).await;
+        tally.spend(dialogue.usage);
+        let (mut reading, second_failed) = answered?;
+        check_suggestions(&mut reading.findings, asker.lookups.filter(|_| dossier.has_files)).await;
 
         let (sequel, retry) = match second_failed {
             Some(error) => {
@@ -63,7 +56,9 @@ impl Conversation<'_> {
         for finding in std::mem::take(&mut reading.unlabelled) {
             // It could be a blocker, so its file does not count as reviewed.
             let reason = format!("the model gave a finding no known label{sequel}");
-            match &finding.file {
+            let is_changed =
+                |path: &&String| dossier.bundle.files.iter().any(|file| file.diff.path == **path);
+            match finding.file.as_ref().filter(is_changed) {
                 Some(file) => tally.fail(&reason, retry, [file.clone()]),
                 None => tally.fail_all(&reason, retry, self.dossier),
             }
@@ -87,26 +82,26 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    async fn ask(&self, turns: &[Turn], tally: &mut Tally) -> Result<Answer, ModelError> {
-        let request = Request {
-            review: self.review,
-            pass: &self.brief.pass,
-            system: &self.prompt.system,
-            shared: &self.prompt.shared,
-            own: &self.prompt.own,
-            turns,
-            schema: self.schema,
-            tools: &[],
-            must_answer: false,
-            max_output_tokens: tokens::reply_allowance(self.capacity.tokens),
-        };
-        let result = self.model.ask(request).await;
-        tally.spend(result.as_ref().map_or_else(|error| error.usage, |answer| answer.usage));
-        result
+    /// Also gives the error of a second question that got no answer.
+    async fn converse(
+        &self,
+        dialogue: &mut Dialogue<'_>,
+    ) -> Result<(Reading, Option<ModelError>), ModelError> {
+        let answer = dialogue.reply().await?;
+        let reading = self.read(&answer, dialogue);
+        let Some(complaint) = complaint(&reading) else { return Ok((reading, None)) };
+        let room = dialogue.spare().saturating_sub(complaint.len());
+        // Servers refuse an empty turn.
+        let echo = Some(prose(&answer.text, room.min(ECHO_BYTES))).filter(|echo| !echo.is_empty());
+        dialogue.complain(echo.unwrap_or_else(|| "…".into()), complaint);
+        Ok(match dialogue.reply().await {
+            Ok(answer) => (combine(reading, self.read(&answer, dialogue)), None),
+            Err(error) => (reading, Some(error)),
+        })
     }
 
-    fn read(&self, answer: &Answer) -> Reading {
-        reply::read(&answer.text, answer.cut_off, self.dossier, self.brief)
+    fn read(&self, answer: &Answer, dialogue: &Dialogue) -> Reading {
+        reply::read(&answer.text, answer.cut_off, self.dossier, &dialogue.seen, self.brief)
     }
 }
 

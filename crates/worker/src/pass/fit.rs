@@ -26,7 +26,7 @@ impl Capacity {
     }
 
     /// The bytes that a request may have beyond `prompt`.
-    pub(super) fn spare(self, prompt: &Prompt) -> usize {
+    fn spare(self, prompt: &Prompt) -> usize {
         prompt_budget(self.tokens).saturating_sub(prompt.bytes())
     }
 
@@ -89,6 +89,8 @@ impl Capacity {
             vocabulary: dossier.vocabulary.clone(),
             context: context.clone(),
             bundle,
+            reach: dossier.reach,
+            has_files: dossier.has_files,
         };
         packed.bundles.into_iter().map(part).collect()
     }

@@ -8,14 +8,15 @@ mod tests;
 
 use std::borrow::Cow;
 
-use conclave_core::job::{Brief, Dossier, Outcome, Retry, ReviewId};
-use conclave_model::{Model, Trouble};
+use conclave_core::job::{Brief, Dossier, Outcome, Retry};
+use conclave_model::Trouble;
 
 use self::ask::Conversation;
 pub(crate) use self::ask::SECOND_ASK_BYTES;
 use self::fit::Capacity;
 use self::tally::Tally;
 use crate::prompt::{prompt, schema};
+use crate::{Asker, Lookups};
 
 /// Bounds the calls of one job.
 const MAX_PARTS: usize = 128;
@@ -26,14 +27,9 @@ const SET_CONTEXT: &str =
     "set CONCLAVE_CONTEXT_TOKENS to the model's real context size, or use a larger model";
 
 /// Never fails: what could not be reviewed is in the outcome's `failure`, beside what could.
-pub async fn run_pass(
-    model: &Model,
-    review: &ReviewId,
-    dossier: &Dossier,
-    brief: &Brief,
-) -> Outcome {
+pub async fn run_pass(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
     let schema = schema(&dossier.vocabulary);
-    let mut capacity = Capacity::new(model.info().context_tokens);
+    let mut capacity = Capacity::new(asker.model.info().context_tokens);
     let mut tally = Tally::default();
     let (mut asked, mut refusals) = (0, 0);
     // A stack, so the next part is the last.
@@ -46,8 +42,7 @@ pub async fn run_pass(
             continue;
         }
         let conversation = Conversation {
-            model,
-            review,
+            asker,
             dossier: &part,
             brief,
             prompt: &prompt,
@@ -85,6 +80,11 @@ pub async fn run_pass(
         for part in std::iter::once(part).chain(parts.drain(..)) {
             tally.fail_all(&reason, retry, &part);
         }
+    }
+    if asker.lookups.is_some_and(Lookups::has_given_up) {
+        tally.warn(
+            "No gateway answered the passes' questions about the code around the change.".into(),
+        );
     }
     tally.finish(dossier)
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use conclave_core::bundle::prompt_budget;
-use conclave_core::job::Failure;
-use conclave_model::ModelSettings;
+use conclave_core::job::{Failure, ReviewId};
+use conclave_model::{Model, ModelSettings};
 use conclave_standins::{Call, ModelStandin, Reply, default_script};
 use serde_json::{Value, json};
 
@@ -20,7 +20,14 @@ async fn run_as(name: &str, server: &ModelStandin, tokens: usize, dossier: &Doss
         ..ModelSettings::new(name)
     };
     let (model, dossier) = (Model::new(settings).unwrap(), dossier.clone());
-    let pass = async move { run_pass(&model, &ReviewId("r".into()), &dossier, &brief()).await };
+    let pass = async move {
+        run_pass(
+            Asker { model: &model, review: &ReviewId("r".into()), lookups: None },
+            &dossier,
+            &brief(),
+        )
+        .await
+    };
     let outcome = tokio::spawn(pass).await.unwrap();
     assert_eq!(server.violations(), [""; 0]);
     outcome

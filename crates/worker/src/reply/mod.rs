@@ -10,6 +10,7 @@ mod verdicts;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use conclave_core::codebase::Passage;
 use conclave_core::finding::{Dropped, Finding, Label, Severity};
 use conclave_core::job::{Brief, Dossier};
 
@@ -47,7 +48,14 @@ pub(crate) enum Flaw {
     NoEntry,
 }
 
-pub(crate) fn read(reply: &str, cut_off: bool, dossier: &Dossier, brief: &Brief) -> Reading {
+/// `seen` is what tools have shown, which a finding may stand on too.
+pub(crate) fn read(
+    reply: &str,
+    cut_off: bool,
+    dossier: &Dossier,
+    seen: &[Passage],
+    brief: &Brief,
+) -> Reading {
     let cut_off = cut_off.then_some(Flaw::CutOff);
     let Some(extract) = extract::extract(reply) else {
         return Reading { flaw: cut_off.or(Some(Flaw::NoList)), ..Reading::default() };
@@ -62,8 +70,8 @@ pub(crate) fn read(reply: &str, cut_off: bool, dossier: &Dossier, brief: &Brief)
     };
 
     // A model that loops repeats itself word for word.
-    let mut seen = HashSet::new();
-    let distinct = extract.entries.iter().filter(|entry| seen.insert(entry.to_string()));
+    let mut said = HashSet::new();
+    let distinct = extract.entries.iter().filter(|entry| said.insert(entry.to_string()));
     let mut entries: Vec<_> = distinct.map(|e| (e, claim::label(e, &dossier.vocabulary))).collect();
     let weight = |label: Option<&Label>| label.map_or(Severity::MAJOR, |l| l.severity);
     if entries.len() > MAX_FINDINGS {
@@ -73,7 +81,8 @@ pub(crate) fn read(reply: &str, cut_off: bool, dossier: &Dossier, brief: &Brief)
         entries.truncate(MAX_FINDINGS + MAX_RECORDED);
     }
 
-    let code = Code::new(&dossier.bundle);
+    let shown = dossier.bundle.widened(seen);
+    let code = Code::new(&shown, dossier.bundle.files.len());
     let mut any_read = entries.is_empty();
     for (index, (entry, label)) in entries.into_iter().enumerate() {
         let claim = Claim::of(entry);

@@ -13,6 +13,7 @@ fn read_text(template: &str) -> Reading {
         &text.replace("@A", &finding("A")).replace("@B", &finding("B")),
         false,
         &dossier(),
+        &[],
         &brief(),
     )
 }

@@ -1,0 +1,129 @@
+//! Reads the code around a change: for its plan, and for the jobs that ask about it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use conclave_checks::mask_text;
+use conclave_core::change::Change;
+use conclave_core::codebase::{Found, Origin, Place, Scope};
+use conclave_core::job::ReviewId;
+use conclave_core::submission::Choices;
+use conclave_queue::{Asked, Inquiry};
+use conclave_repo::{Access, Codebase};
+use conclave_store::within;
+use futures::StreamExt;
+use tokio::sync::OnceCell;
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Gateway, GatewayConfig, PlanError, Survey};
+
+/// Each holds a git process and a list of files.
+const MAX_OPEN: usize = 16;
+const IDLE: Duration = Duration::from_mins(2);
+const LOOKUPS_AT_ONCE: usize = 32;
+const RELATED_FILES_BYTES: usize = 4 << 20;
+
+/// Opened by the first lookup that needs it.
+type Opening = Arc<OnceCell<Codebase>>;
+
+impl GatewayConfig {
+    /// Adds what the repository says about the change. Without it a review is weaker, but goes on.
+    pub async fn study(&self, survey: &mut Survey) {
+        let Some(scope) = survey.scope() else { return };
+        let background = async {
+            let codebase = self.open(scope).await?;
+            Ok::<_, PlanError>(conclave_repo::background(&codebase, &survey.readable()).await?)
+        };
+        match background.await {
+            Ok(background) => survey.add_background(background),
+            Err(error) => survey.warn(format!("The code around the change was not read: {error}")),
+        }
+    }
+
+    /// The unchanged files that a plan would draw on, for a client to send with its patch.
+    pub async fn related_files(&self, change: Change) -> Option<BTreeMap<String, String>> {
+        change.origin.as_ref()?;
+        let choices = Choices::default();
+        let survey = Survey::new(crate::admit(change, &choices).ok()?, &choices).ok()?;
+        let codebase = self.open(survey.scope()?).await.ok()?;
+        let background = conclave_repo::background(&codebase, &survey.readable()).await.ok()?;
+        let mut related: Vec<_> =
+            background.files.values().flat_map(|file| &file.related).collect();
+        related.sort_by_key(|related| related.relation);
+        let mut listed: HashSet<&str> = background.files.keys().map(String::as_str).collect();
+        let paths = related.iter().map(|related| related.passage.path.as_str());
+        let paths: Vec<&str> = paths.filter(|path| listed.insert(path)).collect();
+        codebase.texts(&paths, RELATED_FILES_BYTES).await.ok()
+    }
+
+    async fn open(&self, scope: Scope) -> Result<Codebase, PlanError> {
+        let credentials = match &scope.origin {
+            Some(Origin { place: Place::Remote { url, repo }, .. }) => {
+                self.credentials_for(url, repo.as_ref()).await?
+            }
+            _ => None,
+        };
+        let access = Access {
+            cache: &self.cache,
+            mirrors: &self.mirrors,
+            credentials: credentials.as_ref(),
+            limits: &self.limits,
+        };
+        Ok(Codebase::open(scope, access).await?)
+    }
+}
+
+impl Gateway {
+    /// Answers the workers' questions about code until `stop` is cancelled.
+    pub async fn answer_lookups(self: Arc<Self>, stop: CancellationToken) {
+        let mut inquiries = self.queue.inquiries();
+        let mut open: HashMap<ReviewId, (Opening, Instant)> = HashMap::new();
+        let mut answering = JoinSet::new();
+        loop {
+            tokio::select! {
+                Some(asked) = inquiries.next(), if answering.len() < LOOKUPS_AT_ONCE => {
+                    let entry = open.entry(asked.question.lease.review.clone());
+                    let (opening, used) = entry.or_insert_with(|| (Opening::default(), Instant::now()));
+                    *used = Instant::now();
+                    answering.spawn(self.clone().answer(asked, opening.clone()));
+                }
+                Some(_) = answering.join_next() => {}
+                () = tokio::time::sleep(IDLE), if !open.is_empty() => {}
+                () = stop.cancelled() => return,
+            }
+            let oldest =
+                open.values().map(|(_, used)| *used).min().filter(|_| open.len() > MAX_OPEN);
+            open.retain(|_, (_, used)| used.elapsed() < IDLE && Some(*used) != oldest);
+        }
+    }
+
+    async fn answer(self: Arc<Self>, asked: Asked<Inquiry, Found>, opening: Opening) {
+        let found = match self.find(&asked.question, &opening).await {
+            Ok(found) => found,
+            Err(error) => {
+                let review = &asked.question.lease.review;
+                tracing::warn!(review.id = %review, "a lookup failed: {error}");
+                let reason = format!("the code cannot be read just now: {error}");
+                Found::Refused(mask_text(&reason).into_owned())
+            }
+        };
+        asked.answer(found).await;
+    }
+
+    /// The scope comes from the store and never from the asker, so a job sees its own review's code alone.
+    async fn find(&self, inquiry: &Inquiry, opening: &Opening) -> Result<Found, PlanError> {
+        let (Inquiry { lease, lookup }, patience) = (inquiry, self.config.lease);
+        if !within(patience, self.store.holds(lease)).await? {
+            return Ok(Found::Refused("this job is not running".into()));
+        }
+        let open = || async {
+            let scope = within(patience, self.store.scope(&lease.review)).await?;
+            let scope = spawn_blocking(move || scope.map(|scope| scope.open()).transpose()).await?;
+            let scope = scope.map_err(|damaged| PlanError::Final(damaged.to_string()))?;
+            self.config.open(scope.unwrap_or_default()).await
+        };
+        Ok(opening.get_or_try_init(open).await?.answer(lookup.clone()).await?)
+    }
+}
