@@ -61,6 +61,7 @@ pub(crate) fn dossier() -> Dossier {
         vocabulary: serde_json::from_value(labels).unwrap(),
         context: "Title: Add up the cart\n".into(),
         bundle,
+        ..Dossier::default()
     }
 }
 

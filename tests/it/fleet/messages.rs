@@ -12,7 +12,8 @@ use crate::support::fleet::{self, Fleet};
 use crate::support::process::{Process, eventually};
 use crate::support::{World, column, github_token};
 
-const SUBJECTS: [&str; 4] = [names::TICKETS, names::RESULTS, names::QUESTIONS, names::NOTICES];
+const SUBJECTS: [&str; 5] =
+    [names::LOOKUPS, names::TICKETS, names::RESULTS, names::QUESTIONS, names::NOTICES];
 
 #[test]
 fn seven_processes_that_get_every_message_twice_run_each_pass_once() {

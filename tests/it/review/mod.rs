@@ -1,10 +1,12 @@
 //! `conclave review` and the commands around it.
 
+pub(crate) mod context;
 mod evaluating;
 mod failures;
 mod linting;
 mod passes;
 mod settings;
 mod targets;
+pub(crate) mod tools;
 mod trust;
 mod verifying;

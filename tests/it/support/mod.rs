@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
-use conclave_standins::{Call, GitRepo, ModelStandin, Reply};
+use conclave_standins::{Call, GitRepo, ModelStandin, Reply, default_script};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -166,7 +166,11 @@ pub(crate) fn only(
     pass: &'static str,
     reply: Reply,
 ) -> impl Fn(&Call) -> Reply + Send + Sync + 'static {
-    move |call| if call.pass == pass { reply.clone() } else { Reply::clean() }
+    move |call| match call.pass.as_str() {
+        name if name == pass => reply.clone(),
+        "verify" => default_script(call),
+        _ => Reply::clean(),
+    }
 }
 
 /// One field of each element of a report's list.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::background::Background;
+use crate::background::{Background, FileBackground, Relation};
+use crate::codebase::Passage;
 use crate::diff::{FileStatus, Line};
 
 /// A file and its content after the change, from a listing whose lines start with ` `, `+` or `-`.
@@ -39,12 +40,16 @@ fn one_line_edit(path: &str, length: usize) -> (FileDiff, String) {
 }
 
 fn pack_all(files: &[(FileDiff, String)], budget: usize) -> Packed {
+    pack_knowing(files, &Background::default(), budget)
+}
+
+fn pack_knowing(files: &[(FileDiff, String)], background: &Background, budget: usize) -> Packed {
     let candidates = files.iter().map(|(diff, content)| Candidate {
         diff,
         content: Some(content),
         instructions: vec![],
     });
-    pack(candidates.collect(), &Background::default(), budget)
+    pack(candidates.collect(), background, budget)
 }
 
 fn rows(listing: &str) -> Vec<String> {
@@ -189,5 +194,67 @@ fn check(files: &[(FileDiff, String)], packed: &Packed, budget: usize) {
             let real = content[number.parse::<usize>().unwrap() - 1];
             assert!(text == real || (reported && text.ends_with(SHORTENED)));
         }
+    }
+}
+
+fn knowing(path: &str, known: FileBackground) -> Background {
+    Background { files: [(path.into(), known)].into(), ..Background::default() }
+}
+
+fn related(relation: Relation, path: &str, first_line: u32, lines: usize) -> Related {
+    let passage = Passage { path: path.into(), first_line, text: "call();\n".repeat(lines) };
+    Related { relation, name: "f".into(), passage }
+}
+
+#[test]
+fn a_file_stays_with_its_kin_wherever_their_paths_sort() {
+    let files = ["a/cart", "b/other", "c/more", "tests/cart"].map(|path| one_line_edit(path, 2));
+    let paths = |background: &Background| {
+        let bundles = pack_knowing(&files, background, 190).bundles;
+        let paths =
+            |bundle: Bundle| Vec::from_iter(bundle.files.into_iter().map(|it| it.diff.path));
+        Vec::from_iter(bundles.into_iter().map(paths))
+    };
+    assert_eq!(paths(&Background::default()), [["a/cart", "b/other"], ["c/more", "tests/cart"]]);
+    let kin = vec!["tests/cart".into(), "b/other".into(), "c/more".into()];
+    let background = knowing("a/cart", FileBackground { kin, ..FileBackground::default() });
+    assert_eq!(paths(&background), [["a/cart", "tests/cart"], ["b/other", "c/more"]]);
+}
+
+#[test]
+fn a_large_file_shows_the_definition_around_its_hunk_and_the_heading_of_its_class() {
+    let known = FileBackground { enclosing: vec![10..=11, 2_400..=2_650], ..Default::default() };
+    let packed = pack_knowing(&[one_line_edit("a", 5_000)], &knowing("a", known), 100_000);
+    let excerpts = packed.bundles[0].files[0].excerpts.iter();
+    let shown = Vec::from_iter(excerpts.map(|it| (it.first_line, it.text.lines().count())));
+    assert_eq!(shown, [(10, 2), (2_400, 99), (2_502, 149)]);
+}
+
+#[test]
+fn related_code_is_shown_once_the_most_telling_first_and_within_the_budget() {
+    let files = [one_line_edit("a", 4)];
+    let related = vec![
+        related(Relation::ExposedCaller, "z", 7, 2),
+        related(Relation::Caller, "a", 1, 2),
+        related(Relation::Caller, "z", 8, 2),
+        related(Relation::Definition, "z", 20, 1),
+        related(Relation::Neighbour, "b", 1, 40),
+    ];
+    let background = knowing("a", FileBackground { related, ..FileBackground::default() });
+    let bundle = pack_knowing(&files, &background, 600).bundles.remove(0);
+    insta::assert_snapshot!(bundle.related_layout().trim(), @r#"
+    # Related code, as it is after the change
+
+    === "z" (mentions "f", which is gone or has a new signature; mentions "f"; defines "f")
+     7|call();
+     8|call();
+     9|call();
+    ...
+     20|call();
+    "#);
+    for budget in 150..1_500 {
+        let packed = pack_knowing(&files, &background, budget);
+        assert!(packed.left_out.is_empty() && packed.bundles[0].layout().len() <= budget);
+        assert!(bundle.repack(budget).bundles[0].layout().len() <= budget);
     }
 }

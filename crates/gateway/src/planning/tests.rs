@@ -135,3 +135,17 @@ fn each_strategy_for_a_large_change_reviews_every_file() {
         assert!(plan.warnings.concat().ends_with(ending), "{:?}", plan.warnings);
     }
 }
+
+#[test]
+fn every_bundle_has_an_outline_of_the_whole_change_however_large() {
+    for (count, last) in
+        [(60, "\"area2/part/file59.rs\""), (3_000, "\"area2/part/\": 1000 changed")]
+    {
+        let paths = Vec::from_iter((0..count).map(|n| format!("area{}/part/file{n}.rs", n % 3)));
+        let text = "fn a() {}\n".repeat(30_000 / count);
+        let files = Vec::from_iter(paths.iter().map(|path| (path.as_str(), text.as_str())));
+        let (plan, sent) = plan(change("", &files), 32_000);
+        assert!(plan.bundles.len() > 3);
+        assert_eq!(sent.matches(&format!("- {last}")).count(), plan.bundles.len());
+    }
+}

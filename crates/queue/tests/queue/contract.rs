@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use conclave_core::attempt::{Task, Ticket};
+use conclave_core::codebase::{Found, Lookup, Passage};
 use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
-use conclave_queue::{Answer, InProcess, Notice, Question, Queue};
+use conclave_queue::{Answer, InProcess, Inquiry, Notice, Question, Queue};
 use conclave_standins::NatsServer;
 use futures::StreamExt;
 
@@ -40,6 +41,7 @@ for_both_queues!(
     a_dropped_stream_takes_no_ticket,
     every_question_and_answer_arrives_whole,
     a_dropped_question_is_an_error,
+    a_lookup_gets_its_answer,
     results_arrive_whole,
     notices_reach_everyone,
 );
@@ -123,4 +125,26 @@ async fn notices_reach_everyone(here: &dyn Queue, there: &dyn Queue) {
             assert_eq!(soon(listener.recv()).await.as_ref(), Ok(&notice));
         }
     }
+}
+
+async fn a_lookup_gets_its_answer(here: &dyn Queue, there: &dyn Queue) {
+    let inquiry = Inquiry { lease: lease(), lookup: Lookup::Definition { name: "größe".into() } };
+    let passage =
+        Passage { path: "a\0.rs".into(), first_line: 7, text: "fn größe()\n".repeat(5_000) };
+    let found = Found::Code { passages: vec![passage], note: Some("2 more".into()) };
+    let mut inquiries = there.inquiries();
+    let answer = async {
+        let asked = inquiries.next().await.expect("an inquiry");
+        assert_eq!(asked.question, inquiry);
+        asked.answer(found.clone()).await;
+    };
+    // Until the subscription has reached the server, nobody is there to answer.
+    let ask = async {
+        loop {
+            if let Ok(found) = here.look_up(inquiry.clone()).await {
+                break found;
+            }
+        }
+    };
+    assert_eq!(soon(async { tokio::join!(answer, ask).1 }).await, found);
 }
