@@ -210,7 +210,7 @@ fn related(relation: Relation, path: &str, first_line: u32, lines: usize) -> Rel
 fn a_file_stays_with_its_kin_wherever_their_paths_sort() {
     let files = ["a/cart", "b/other", "c/more", "tests/cart"].map(|path| one_line_edit(path, 2));
     let paths = |background: &Background| {
-        let bundles = pack_knowing(&files, background, 190).bundles;
+        let bundles = pack_knowing(&files, background, 150).bundles;
         let paths =
             |bundle: Bundle| Vec::from_iter(bundle.files.into_iter().map(|it| it.diff.path));
         Vec::from_iter(bundles.into_iter().map(paths))

@@ -16,6 +16,7 @@ contract![
     failures_back_off_and_their_usage_adds_up,
     waiting_out_a_limit_uses_no_attempt,
     runners_are_kept_apart,
+    only_the_holder_of_an_open_job_may_look_at_code,
 ];
 
 async fn attempts_of_the_dead(db: &Db) -> Vec<u32> {
@@ -156,4 +157,14 @@ async fn runners_are_kept_apart(db: &Db) {
     let review = db.review(&id("r1")).await.unwrap().unwrap();
     assert!(terminal.runs(&review) && !db.runs(&review));
     assert_eq!(db.overdue(DEADLINE).await.unwrap().len(), 4);
+}
+
+async fn only_the_holder_of_an_open_job_may_look_at_code(db: &Db) {
+    let lease = db.running("r1").await;
+    let by = |holder: &str| conclave_core::attempt::Lease { holder: holder.into(), ..lease.clone() };
+    assert!(db.holds(&lease).await.unwrap());
+    assert!(!db.holds(&by("stranger")).await.unwrap() && !db.holds(&by("")).await.unwrap());
+    assert!(!db.of_runner("a terminal").holds(&lease).await.unwrap());
+    db.reported(&lease, good(), START).await;
+    assert!(!db.holds(&lease).await.unwrap());
 }
