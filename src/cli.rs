@@ -165,7 +165,7 @@ pub(crate) struct EvalReviewArgs {
     /// Reuse nothing from earlier reviews
     #[arg(long)]
     pub no_cache: bool,
-    /// Measure the baseline: one plain prompt over the hunks alone
+    /// Measure the baseline: one plain prompt over the title and the hunks
     #[arg(long, conflicts_with = "passes")]
     pub plain: bool,
     /// Also score by what this model takes for the same concern

@@ -100,7 +100,7 @@ impl Gateway {
     }
 
     async fn answer(self: Arc<Self>, asked: Asked<Inquiry, Found>, opening: Opening) {
-        let found = match self.find(&asked.question, &opening).await {
+        let found = match self.look_up(&asked.question, &opening).await {
             Ok(found) => found,
             Err(error) => {
                 let review = &asked.question.lease.review;
@@ -113,9 +113,9 @@ impl Gateway {
     }
 
     /// The scope comes from the store and never from the asker, so a job sees its own review's code alone.
-    async fn find(&self, inquiry: &Inquiry, opening: &Opening) -> Result<Found, PlanError> {
+    async fn look_up(&self, inquiry: &Inquiry, opening: &Opening) -> Result<Found, PlanError> {
         let (Inquiry { lease, lookup }, patience) = (inquiry, self.config.lease);
-        if !within(patience, self.store.holds(lease)).await? {
+        if !within(patience, self.store.holds_job(lease)).await? {
             return Ok(Found::Refused("this job is not running".into()));
         }
         let open = || async {

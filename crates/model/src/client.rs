@@ -117,6 +117,15 @@ impl Client {
                 Ok(()) if outgoing.offer.callable && !outgoing.offer.shaped && reply.is_blank() => {
                     request.must_answer = true;
                 }
+                // Some servers let a model call tools whatever the request says, unless it has none.
+                Ok(())
+                    if request.must_answer
+                        && !request.tools.is_empty()
+                        && !reply.calls.is_empty()
+                        && reply.text.trim().is_empty() =>
+                {
+                    request.tools = &[];
+                }
                 Ok(()) => return self.answer(reply, outgoing, request, *usage),
                 Err(Fault::Rejected(rejection))
                     if !reply.began && self.learn(&rejection, dialect, &outgoing, request) => {}

@@ -54,7 +54,7 @@ impl Store {
     }
 
     /// Whether the lease is, or by a renewal would be, good for a job that this process's runner works on.
-    pub async fn holds(&self, lease: &Lease) -> Result<bool> {
+    pub async fn holds_job(&self, lease: &Lease) -> Result<bool> {
         let sql = "SELECT attempts FROM jobs WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
                        AND holder = $5 AND runner = $6 AND state IN ('waiting', 'offered', 'leased')";
         let query = on_job(sql, lease).bind(&lease.holder).bind(&self.runner);

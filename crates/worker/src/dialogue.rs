@@ -104,8 +104,6 @@ impl<'a> Dialogue<'a> {
             let mut answer = self.ask().await?;
             match (answer.tool_use.take(), self.tools, self.asker.lookups) {
                 (Some(used), Tools::Open, Some(lookups)) => self.serve(used, lookups).await,
-                // Some servers let a model call tools whatever the request says, unless it has none.
-                (Some(_), Tools::Closed, _) => self.tools = Tools::Absent,
                 _ => return Ok(answer),
             }
         }
@@ -152,8 +150,8 @@ impl<'a> Dialogue<'a> {
             let sharers = used.calls.len().min(CALLS_IN_A_ROUND).saturating_sub(index).max(1);
             let bytes = (self.spare.saturating_sub(KEPT_BYTES) / sharers).min(ANSWER_BYTES);
             let is_error = answer.is_err();
-            let (passages, note, is_old) = answer
-                .unwrap_or_else(|reason| (Vec::new(), Some(format!("Error: {reason}")), false));
+            let (passages, note, is_old) =
+                answer.unwrap_or_else(|reason| (Vec::new(), Some(reason), false));
             let notes: Vec<&str> = note.as_deref().into_iter().chain(caveat).collect();
             let text = shown(&passages, &notes, bytes.max(LEAST_ANSWER_BYTES / 4));
             self.spare = self.spare.saturating_sub(text.len());

@@ -1,4 +1,4 @@
-//! The baseline: one plain prompt over the hunks, with no context, tools, verifying, filter or merge.
+//! The baseline: one plain prompt over the title and the hunks, with no context, tools, verifying, filter or merge.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -12,6 +12,7 @@ use conclave_core::state::State;
 use conclave_core::submission::{Choices, Masked};
 use conclave_gateway::Survey;
 use conclave_model::Model;
+use conclave_worker::Asker;
 use tokio::task::spawn_blocking;
 
 const PASS: &str = "plain";
@@ -47,12 +48,13 @@ pub(super) async fn review(
     let mut dossier = Dossier {
         instructions: instructions(&plan.profile.labels),
         vocabulary: plan.profile.labels.clone(),
+        context: format!("Title: {:?}", plan.change.title),
         ..Dossier::default()
     };
     let brief = Brief { pass: PASS.into(), instructions: TASK.into(), ..Brief::default() };
     let budget =
         bundle::bundle_budget(model.info().context_tokens, dossier.instructions.len() + TASK.len());
-    let packed = bundle::pack(candidates.collect(), budget);
+    let packed = bundle::pack(candidates.collect(), &Default::default(), budget);
 
     let mut report = Report::bare(id.clone(), String::new(), State::Done, String::new());
     let mut gaps = packed.left_out;
@@ -60,7 +62,9 @@ pub(super) async fn review(
     let (mut usage, mut read_any, mut summary) = (Usage::default(), false, None);
     for bundle in packed.bundles {
         dossier.bundle = bundle;
-        let outcome = conclave_worker::run_pass(model, id, &dossier, &brief).await;
+        let outcome =
+            conclave_worker::run_pass(Asker { model, review: id, lookups: None }, &dossier, &brief)
+                .await;
         read_any |= outcome.failure.as_ref().is_none_or(|failure| failure.paths.is_some());
         if let Some(failure) = outcome.failure {
             let all = || dossier.bundle.files.iter().map(|file| file.diff.path.clone()).collect();

@@ -126,7 +126,7 @@ fn a_call_that_leaves_the_repository_or_runs_away_gets_an_error_that_the_model_c
 fn a_model_that_never_stops_calling_tools_is_made_to_answer() {
     // Whether it heeds a ban, whether it calls tools that it was never given, and what follows.
     for (heeds, dreams, calls, code) in
-        [(true, false, 13, 0), (false, false, 14, 0), (false, true, 15, 3)]
+        [(true, false, 13, 0), (false, false, 14, 0), (false, true, 18, 3)]
     {
         let world = stocked(ModelStandin::start(move |call| {
             let goes_on = call.may_call_tools || dreams || (!heeds && !call.tools.is_empty());
@@ -137,7 +137,7 @@ fn a_model_that_never_stops_calling_tools_is_made_to_answer() {
         }));
         world.review(&[], code);
         let made = world.model.calls().iter().filter(|call| call.pass == "security").count();
-        assert!(made == calls || (dreams && made <= 20), "{made}");
+        assert_eq!(made, calls);
     }
 }
 

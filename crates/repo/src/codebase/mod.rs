@@ -9,6 +9,7 @@ mod source;
 mod store;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -120,6 +121,19 @@ impl Codebase {
         let files = files.await?;
         self.save().await?;
         Ok(files.into_iter().flatten().collect())
+    }
+
+    /// The masked text of as many of `paths`, from the first, as fit in `bytes`.
+    pub async fn texts(
+        &self,
+        paths: &[&str],
+        mut bytes: usize,
+    ) -> Result<BTreeMap<String, String>, RepoError> {
+        let files = self.files(paths).await?;
+        let fits = |file: &&Arc<SourceFile>| {
+            bytes.checked_sub(file.text.len()).map(|left| bytes = left).is_some()
+        };
+        Ok(files.iter().filter(fits).map(|file| (file.path.clone(), file.text.clone())).collect())
     }
 
     /// The outline of any text, such as a file before the change.

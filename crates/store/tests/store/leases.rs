@@ -161,10 +161,11 @@ async fn runners_are_kept_apart(db: &Db) {
 
 async fn only_the_holder_of_an_open_job_may_look_at_code(db: &Db) {
     let lease = db.running("r1").await;
-    let by = |holder: &str| conclave_core::attempt::Lease { holder: holder.into(), ..lease.clone() };
-    assert!(db.holds(&lease).await.unwrap());
-    assert!(!db.holds(&by("stranger")).await.unwrap() && !db.holds(&by("")).await.unwrap());
-    assert!(!db.of_runner("a terminal").holds(&lease).await.unwrap());
+    let by =
+        |holder: &str| conclave_core::attempt::Lease { holder: holder.into(), ..lease.clone() };
+    assert!(db.holds_job(&lease).await.unwrap());
+    assert!(!db.holds_job(&by("stranger")).await.unwrap() && !db.holds_job(&by("")).await.unwrap());
+    assert!(!db.of_runner("a terminal").holds_job(&lease).await.unwrap());
     db.reported(&lease, good(), START).await;
-    assert!(!db.holds(&lease).await.unwrap());
+    assert!(!db.holds_job(&lease).await.unwrap());
 }
