@@ -8,6 +8,8 @@ use conclave_aggregator::render;
 use conclave_core::access::Scope;
 use conclave_core::state::State;
 
+use crate::commands::{answer, patterns, profile, validate};
+
 const EXIT_CODES: &str = "\
 Exit codes:
   0  nothing blocks
@@ -82,6 +84,18 @@ pub(crate) enum Command {
     /// Look at a held or saved review of a pull request, and decide what is posted
     #[command(after_help = EXIT_CODES)]
     Gate(GateArgs),
+    /// Send a finding to a fresh reviewer, with your objection
+    #[command(after_help = EXIT_CODES)]
+    Dispute(answer::DisputeArgs),
+    /// Mark an issue of a release gate as addressed, or as deferred
+    #[command(after_help = EXIT_CODES)]
+    Mark(answer::MarkArgs),
+    /// Check a findings file
+    Validate(validate::Args),
+    /// List the ways to review, or print one as a starting point
+    Profile(profile::Args),
+    /// Keep the catalog of bug patterns
+    Patterns(patterns::Args),
     /// Make, list and revoke API tokens, on the machine that has the store
     #[command(subcommand)]
     Token(TokenCommand),
@@ -199,9 +213,21 @@ pub(crate) struct ChangeArgs {
     /// Review a patch; `-` is standard input
     #[arg(long, value_name = "FILE")]
     pub diff: Option<PathBuf>,
-    /// The way to review [default: four-pass]
+    /// The way to review: a name from `conclave profile list`, or a profile's folder [default: four-pass]
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
+    /// How deep to go, in a profile with tiers, such as `hard` in `trace` [default: by the change's size]
+    #[arg(long, value_name = "NAME")]
+    pub tier: Option<String>,
+    /// What the change must do
+    #[arg(long, value_name = "FILE")]
+    pub spec: Option<PathBuf>,
+    /// How it was to be built
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// How the change's tests went [default: a pull request's CI]
+    #[arg(long, value_enum, value_name = "STATUS", ignore_case = true)]
+    pub verify_status: Option<VerifyStatus>,
     /// Use these settings in place of the repository's .conclave.yml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -217,6 +243,14 @@ pub(crate) struct ChangeArgs {
     /// What the change is meant to do [default: from its commits]
     #[arg(long, allow_hyphen_values = true)]
     pub description: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum VerifyStatus {
+    #[value(alias = "passed")]
+    Pass,
+    #[value(alias = "failed")]
+    Fail,
 }
 
 #[derive(Debug, Args)]
@@ -331,6 +365,9 @@ pub(crate) enum TokenCommand {
 
 #[derive(Debug, Args)]
 pub(crate) struct OutputArgs {
+    /// Also write the report and its native artifact into this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,

@@ -22,7 +22,7 @@ use conclave_worker::Worker;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::Format;
+use crate::cli::OutputArgs;
 use crate::client::Client;
 use crate::operator::Operator;
 use crate::progress::Progress;
@@ -153,7 +153,7 @@ impl LocalRun {
     /// Runs the review to its end, through the gate if it is held, and prints its report. Returns the exit code.
     pub(crate) async fn print(
         mut self,
-        format: Format,
+        output: &OutputArgs,
         interrupted: impl Future<Output = u8>,
     ) -> anyhow::Result<u8> {
         let mut progress = Progress::default();
@@ -163,9 +163,9 @@ impl LocalRun {
         };
         let code = match ended {
             Ok(Ok(report)) if report.state == State::Held && std::io::stdin().is_terminal() => {
-                gate::run(&self.client(), &self.id.0, format).await
+                gate::run(&self.client(), &self.id.0, output).await
             }
-            Ok(report) => report.and_then(|report| gate::print_outcome(&report, format)),
+            Ok(report) => report.and_then(|report| gate::print_outcome(&report, output)),
             Err(code) => {
                 terminal::status(
                     "Cancelled",

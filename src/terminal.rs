@@ -9,7 +9,7 @@ use conclave_core::report::Report;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::cli::Format;
+use crate::cli::OutputArgs;
 
 /// Prose is hard to read in longer lines.
 const MAX_WIDTH: usize = 100;
@@ -25,9 +25,9 @@ pub(crate) fn start_logging(usual: &str) {
 }
 
 /// Returns the report's exit code.
-pub(crate) fn print_report(report: &Report, format: Format) -> anyhow::Result<u8> {
+pub(crate) fn print_report(report: &Report, output: &OutputArgs) -> anyhow::Result<u8> {
     let columns = console::Term::stdout().size_checked().map_or(0, |(_, columns)| columns.into());
-    print(&render(report, format.into(), columns.min(MAX_WIDTH)))?;
+    print(&render(report, output.format.into(), columns.min(MAX_WIDTH)))?;
     Ok(report.exit_code())
 }
 

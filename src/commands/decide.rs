@@ -23,8 +23,8 @@ async fn decide(
     GateArgs { id, post, local_only, output }: &GateArgs,
 ) -> anyhow::Result<u8> {
     match (post, local_only) {
-        (true, _) => gate::decide(client, id, gate::Ending::Post, output.format).await,
-        (_, true) => gate::decide(client, id, gate::Ending::LocalOnly, output.format).await,
-        _ => gate::run(client, id, output.format).await,
+        (true, _) => gate::decide(client, id, gate::Ending::Post, output).await,
+        (_, true) => gate::decide(client, id, gate::Ending::LocalOnly, output).await,
+        _ => gate::run(client, id, output).await,
     }
 }

@@ -1,15 +1,19 @@
 //! One module for each group of commands. Each returns its exit code.
 
+pub(crate) mod answer;
 mod change;
 mod config;
 mod decide;
 mod eval;
 mod list;
+pub(crate) mod patterns;
+pub(crate) mod profile;
 mod review;
 mod steer;
 mod submit;
 mod table;
 mod token;
+pub(crate) mod validate;
 
 use clap::CommandFactory;
 
@@ -32,6 +36,11 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Cancel { id } => steer::cancel(id, &operator()?).await,
         Command::Retry(args) => steer::retry(args, &operator()?).await,
         Command::Gate(args) => decide::run(args, &operator()?).await,
+        Command::Dispute(args) => answer::dispute(args, &operator()?).await,
+        Command::Mark(args) => answer::mark(args, &operator()?).await,
+        Command::Validate(args) => validate::run(args, operator).await,
+        Command::Profile(args) => profile::run(args, operator).await,
+        Command::Patterns(args) => patterns::run(args, operator).await,
         Command::Token(command) => token::run(command, &operator()?).await,
         Command::Migrate => {
             local::open_migrated_store(&operator()?).await?;

@@ -41,6 +41,7 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
         profile: args.change.profile.clone(),
         passes: args.change.passes.clone(),
         no_verify: args.no_verify,
+        ..Choices::default()
     };
 
     let mut interrupted = pin!(terminal::interruption()?);
@@ -74,7 +75,7 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
         &operator,
     )?;
     run.gateway.accept_local(&id, repository, Submission { source, choices }).await?;
-    run.print(args.output.format, interrupted).await
+    run.print(&args.output, interrupted).await
 }
 
 async fn subject(

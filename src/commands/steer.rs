@@ -6,7 +6,7 @@ use conclave_core::time::Time;
 use conclave_proto::v1::{CancelReviewRequest, GetReviewRequest, RetryReviewRequest};
 use conclave_store::Retried;
 
-use crate::cli::{Format, ShowArgs};
+use crate::cli::{OutputArgs, ShowArgs};
 use crate::client::{self, Client};
 use crate::local::{self, LocalRun};
 use crate::operator::Operator;
@@ -29,7 +29,7 @@ pub(super) async fn retry(args: ShowArgs, operator: &Operator) -> anyhow::Result
     let client = Client::new(operator).await?;
     let id = ReviewId(args.id.clone());
     if let Some(run) = LocalRun::resume(&id, &client, operator).await? {
-        return retry_here(&id, run, args.output.format, operator).await;
+        return retry_here(&id, run, &args.output, operator).await;
     }
     client
         .call(async |api| api.retry_review(RetryReviewRequest { id: id.0.clone() }).await)
@@ -42,7 +42,7 @@ pub(super) async fn retry(args: ShowArgs, operator: &Operator) -> anyhow::Result
 async fn retry_here(
     id: &ReviewId,
     run: LocalRun,
-    format: Format,
+    output: &OutputArgs,
     operator: &Operator,
 ) -> anyhow::Result<u8> {
     operator
@@ -60,7 +60,7 @@ async fn retry_here(
         _ => bail!("no job of this review failed: review the change again"),
     }
     run.wake().await;
-    run.print(format, interrupted).await
+    run.print(output, interrupted).await
 }
 
 async fn print(client: &Client, ShowArgs { id, wait, output }: &ShowArgs) -> anyhow::Result<u8> {
@@ -71,12 +71,12 @@ async fn print(client: &Client, ShowArgs { id, wait, output }: &ShowArgs) -> any
         review = client.wait(id).await?;
     }
     if review.report.is_some() {
-        return terminal::print_report(&client::report(review)?, output.format);
+        return terminal::print_report(&client::report(review)?, output);
     }
     for pass in client::passes(&review) {
         terminal::status(&format!("  {}", pass.pass), &progress::describe(&pass));
     }
     terminal::status("Unfinished:", &format!("`conclave show {id} --wait` waits for the report"));
     // A script must not take a review that has no verdict yet for one that passed.
-    terminal::print_report(&client::report(review)?, output.format).map(|_| 3)
+    terminal::print_report(&client::report(review)?, output).map(|_| 3)
 }

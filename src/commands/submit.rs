@@ -40,7 +40,7 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
         return terminal::print(&id).map(|()| 0);
     }
     terminal::status("Submitted", &format!("review {id}"));
-    terminal::print_report(&client::report(client.wait(&id).await?)?, args.output.format)
+    terminal::print_report(&client::report(client.wait(&id).await?)?, &args.output)
 }
 
 async fn request(args: &SubmitArgs, operator: &Operator) -> anyhow::Result<SubmitReviewRequest> {

@@ -15,7 +15,7 @@ use conclave_proto::v1::decide_review_request::{Decision, LocalOnly, Post};
 use conclave_proto::v1::{DecideReviewRequest, GetReviewRequest, Review};
 use tonic::Code;
 
-use crate::cli::Format;
+use crate::cli::OutputArgs;
 use crate::client::{self, Client};
 use crate::terminal;
 use console::{Console, Left, chosen};
@@ -28,10 +28,10 @@ pub(crate) enum Ending {
 }
 
 /// Asks until the review is posted or saved, and prints its report. With no terminal it only prints.
-pub(crate) async fn run(client: &Client, id: &str, format: Format) -> anyhow::Result<u8> {
+pub(crate) async fn run(client: &Client, id: &str, output: &OutputArgs) -> anyhow::Result<u8> {
     let mut gate = Gate::new(client, id)?;
     let outcome = gate.converse().await;
-    gate.close(outcome, format)
+    gate.close(outcome, output)
 }
 
 /// As `run`, with the answer given beforehand.
@@ -39,7 +39,7 @@ pub(crate) async fn decide(
     client: &Client,
     id: &str,
     ending: Ending,
-    format: Format,
+    output: &OutputArgs,
 ) -> anyhow::Result<u8> {
     let mut gate = Gate::new(client, id)?;
     let outcome = async {
@@ -51,7 +51,7 @@ pub(crate) async fn decide(
         Ok(())
     };
     let outcome = outcome.await;
-    gate.close(outcome, format)
+    gate.close(outcome, output)
 }
 
 struct Gate<'a> {
@@ -152,7 +152,7 @@ impl<'a> Gate<'a> {
         Ok(())
     }
 
-    fn close(&self, outcome: anyhow::Result<()>, format: Format) -> anyhow::Result<u8> {
+    fn close(&self, outcome: anyhow::Result<()>, output: &OutputArgs) -> anyhow::Result<u8> {
         let id = self.id;
         if let Err(error) = outcome
             && let Left::Signalled(code) = error.downcast()?
@@ -161,13 +161,13 @@ impl<'a> Gate<'a> {
             terminal::status("Left", &format!("the gate. `conclave gate {id}` returns to it"));
             return Ok(code);
         }
-        print_outcome(&self.report, format)
+        print_outcome(&self.report, output)
     }
 }
 
 /// Prints the report, and says whether it was posted. Returns the exit code.
-pub(crate) fn print_outcome(report: &Report, format: Format) -> anyhow::Result<u8> {
-    let (code, id) = (terminal::print_report(report, format)?, &report.id);
+pub(crate) fn print_outcome(report: &Report, output: &OutputArgs) -> anyhow::Result<u8> {
+    let (code, id) = (terminal::print_report(report, output)?, &report.id);
     if let Some(url) = posted(report) {
         terminal::status("Posted", url);
     } else if is_open(report) {

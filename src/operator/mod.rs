@@ -1,5 +1,6 @@
 //! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
 
+mod catalog;
 mod forges;
 mod judge;
 mod service;
@@ -22,6 +23,7 @@ const KEYS: &[&str] = &[
     "anthropic_version",
     "base_url",
     "branches",
+    "bug_patterns",
     "cache",
     "catch_up",
     "concurrency",

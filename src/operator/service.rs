@@ -40,6 +40,7 @@ impl Operator {
             hosts: self.0.parsed("git_hosts", str::parse)?.unwrap_or_default(),
             mirrors: Mirrors::new(home.join("mirrors"), budget),
             cache: self.cache()?,
+            catalog: self.catalog()?,
             forges,
             terms: self.terms()?,
             filters: self.filters()?,

@@ -8,6 +8,7 @@ mod fleet;
 mod gate;
 mod gitea;
 mod github;
+mod profiles;
 mod review;
 mod service;
 mod support;

@@ -46,6 +46,7 @@ pub struct About {
     /// For a pull request: the issues that it closes, and what CI says of its head.
     pub issues: Vec<Issue>,
     pub ci: Ci,
+    pub labels: Vec<String>,
 }
 
 /// The files that steer a review. They never come from the change under review.
@@ -57,6 +58,8 @@ pub struct Rules {
     pub guidelines: Vec<Document>,
     /// Each `.gitattributes` at or above a changed file, outermost first.
     pub attributes: Vec<Document>,
+    /// A team's profiles and bug patterns, under `.conclave/`, and any papers that came with the change.
+    pub documents: Vec<Document>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! What a pass or a check says about the code, and the one scale it is weighed on.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// The pass that the deterministic checks report under.
@@ -48,6 +50,15 @@ pub struct Finding {
     pub inline: bool,
     /// `None` where it was not due to be verified.
     pub verification: Option<Verification>,
+    /// The bug pattern that it cites.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bug_pattern: Option<String>,
+    /// The profile's own fields.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, String>,
+    /// Lines that code adds beside the author's words: who else found it, and what came of a dispute.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// A finding that is not part of the review, kept so that nothing vanishes in silence.

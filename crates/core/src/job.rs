@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::bundle::Bundle;
 use crate::codebase::Reach;
 use crate::finding::{Dropped, Finding, Verification, Vocabulary};
+use crate::parts::{Diagram, Slice};
+use crate::profile::{Part, Shape};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -35,6 +37,9 @@ pub struct Dossier {
     pub reach: Reach,
     /// Whether a gateway holds any file whole, and so can say if a suggestion parses.
     pub has_files: bool,
+    pub shape: Shape,
+    /// The ids of the bug patterns that the context lists.
+    pub patterns: Vec<String>,
 }
 
 /// The end of a prompt: what one pass is to do with a dossier.
@@ -53,6 +58,13 @@ pub struct Brief {
     pub earlier: Vec<Finding>,
     /// Findings to judge. A job that has any reviews nothing itself.
     pub claims: Vec<Finding>,
+    /// What a person holds against the one claim.
+    pub objection: Option<String>,
+    /// The parts that it is to return.
+    pub returns: Vec<Part>,
+    pub lists_only: bool,
+    /// The one slice that it is to model.
+    pub slice: Option<Slice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +85,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     pub dropped: Vec<Dropped>,
     pub verdicts: Vec<Verdict>,
+    pub slices: Vec<Slice>,
+    pub diagram: Option<Diagram>,
     pub warnings: Vec<String>,
     pub failure: Option<Failure>,
     /// The model that was asked.

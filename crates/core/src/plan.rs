@@ -5,11 +5,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Pattern;
 use crate::diff::Hunk;
 use crate::finding::{Finding, Side};
 use crate::gate::Decided;
 use crate::job::JobKey;
+use crate::papers::Papers;
 use crate::profile::Profile;
+use crate::release::Carried;
 use crate::report::{ChangeSummary, Excluded, Unreviewed, Versions};
 use crate::settings::Settings;
 
@@ -39,6 +42,12 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// By path.
     pub hunks: BTreeMap<String, Vec<HunkLines>>,
+    pub tier: Option<String>,
+    pub papers: Papers,
+    pub patterns: Vec<Pattern>,
+    /// Names the piece of work that a release gate's runs are about. `None` in any other review.
+    pub thread: Option<String>,
+    pub carried: Carried,
     /// The one part that grows: what has been decided at the gate.
     pub decisions: Vec<Decided>,
 }
@@ -56,10 +65,16 @@ pub struct PlannedBundle {
 impl Plan {
     /// The caller's choice beats the settings.
     pub fn is_on(&self, pass: &str) -> bool {
-        match &self.chosen {
-            Some(chosen) => chosen.iter().any(|name| name == pass),
-            None => self.settings.passes.get(pass).copied().unwrap_or(true),
-        }
+        self.is_in_tier(pass)
+            && match &self.chosen {
+                Some(chosen) => chosen.iter().any(|name| name == pass),
+                None => self.settings.passes.get(pass).copied().unwrap_or(true),
+            }
+    }
+
+    pub fn is_in_tier(&self, pass: &str) -> bool {
+        let tiers = self.profile.pass(pass).map_or(&[][..], |pass| &pass.tiers);
+        tiers.is_empty() || self.tier.as_ref().is_some_and(|tier| tiers.contains(tier))
     }
 
     /// Whether one hunk shows all of these lines.

@@ -7,6 +7,10 @@ use crate::diff::FileStatus;
 use crate::finding::{Dropped, Finding};
 use crate::gate::Decided;
 use crate::job::{ReviewId, Usage};
+use crate::papers::Papers;
+use crate::parts::Diagram;
+use crate::profile::Layout;
+use crate::release::Release;
 use crate::state::State;
 
 pub const SCHEMA: u32 = 1;
@@ -44,6 +48,26 @@ pub struct Report {
     pub pull_request: Option<PullRequestReport>,
     /// What was decided at the gate, oldest first.
     pub decisions: Vec<Decided>,
+    pub layout: Layout,
+    pub papers: Papers,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub slices: Vec<SliceReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagram: Option<Diagram>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SliceReport {
+    pub name: String,
+    /// The ids of the open findings in it.
+    pub findings: Vec<String>,
+    /// Why it was not modelled, if so.
+    pub skipped: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

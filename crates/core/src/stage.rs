@@ -110,6 +110,8 @@ pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
         language: plan.settings.language.clone(),
         advisories: if pass.advisories { plan.advisories.clone() } else { Vec::new() },
         earlier: earlier.into_iter().take(MAX_EARLIER).map(outline).collect(),
-        claims: Vec::new(),
+        returns: pass.returns.clone(),
+        lists_only: pass.lists_only,
+        ..Brief::default()
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Change, SettingsFile};
+use crate::change::{Change, Document, SettingsFile};
 use crate::finding::Finding;
 use crate::pull_request::PullRequest;
 
@@ -67,6 +67,13 @@ pub struct Choices {
     pub no_verify: bool,
     /// Linters' results, not yet matched with the change.
     pub lints: Vec<Finding>,
+    /// The files of a profile that the caller brings, by their names in its folder.
+    pub profile_files: Vec<Document>,
+    pub tier: Option<String>,
+    pub spec: Option<Document>,
+    pub plan: Option<Document>,
+    /// Whether the change's verification passed.
+    pub verified: Option<bool>,
 }
 
 impl Source {

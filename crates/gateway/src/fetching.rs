@@ -158,6 +158,7 @@ impl GatewayConfig {
             draft: pull_request.draft,
             issues,
             ci,
+            labels: pull_request.labels,
             ..change.about
         };
         Ok((change, settings, warnings))

@@ -15,7 +15,7 @@ mod webhooks;
 use std::sync::Arc;
 use std::time::Duration;
 
-use conclave_core::change::Limits;
+use conclave_core::change::{Document, Limits};
 use conclave_core::filters::Filters;
 use conclave_core::posting::Terms;
 use conclave_forge::Forges;
@@ -60,6 +60,8 @@ pub struct GatewayConfig {
     pub hosts: Hosts,
     pub mirrors: Mirrors,
     pub cache: Cache,
+    /// The operator's bug patterns.
+    pub catalog: Option<Document>,
     pub forges: Forges,
     pub terms: Terms,
     pub filters: Filters,

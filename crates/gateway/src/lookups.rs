@@ -31,6 +31,7 @@ type Opening = Arc<OnceCell<Codebase>>;
 impl GatewayConfig {
     /// Adds what the repository says about the change. Without it a review is weaker, but goes on.
     pub async fn study(&self, survey: &mut Survey) {
+        survey.add_catalog(self.catalog.as_ref());
         let Some(scope) = survey.scope() else { return };
         let background = async {
             let codebase = self.open(scope).await?;

@@ -74,7 +74,12 @@ pub(crate) async fn gather(
     limits: &Limits,
 ) -> Result<Rules, RepoError> {
     let guidelines = guidelines(base, limits).await?;
-    Ok(Rules { settings, guidelines, attributes: attributes(base, files, limits).await? })
+    Ok(Rules {
+        settings,
+        guidelines,
+        attributes: attributes(base, files, limits).await?,
+        documents: Vec::new(),
+    })
 }
 
 async fn guidelines(base: Snapshot<'_>, limits: &Limits) -> Result<Vec<Document>, RepoError> {

@@ -13,7 +13,10 @@ use conclave_core::stage::{self, Jobs, Stage};
 use conclave_core::state::State;
 use conclave_core::time::Time;
 
-use crate::{ErrandKind, Post, Result, StoreError, Tx, documents, errands, locking, posts, small};
+use crate::{
+    ErrandKind, Post, Result, StoreError, Tx, documents, errands, locking, marks, messages,
+    patterns, posts, small,
+};
 
 /// After these, a review that waits for a person, or for the forge, ends unposted.
 const LONGEST_HOLD: Duration = Duration::from_hours(30 * 24);
@@ -205,6 +208,11 @@ pub(crate) async fn route(
         }
     }
     save(tx, review, &report, state, now).await?;
+    if let Some(plan) = plan {
+        marks::concluded(tx, review, &report, plan, now).await?;
+        messages::concluded(tx, review, &report, plan, now).await?;
+        patterns::concluded(tx, review, &report, plan, now).await?;
+    }
     Ok(state)
 }
 

@@ -1,6 +1,7 @@
 //! A report in each of its formats. Text from a change or a model stays text in all of them.
 
 mod body;
+mod diagram;
 mod digest;
 mod fate;
 mod markdown;

@@ -88,7 +88,8 @@ fn other_texts(change: &mut Change) -> impl Iterator<Item = &mut String> {
     let settings = rules.settings.iter_mut().map(|file| match &mut file.text {
         Ok(text) | Err(text) => text,
     });
-    let documents = rules.guidelines.iter_mut().chain(&mut rules.attributes);
+    let documents =
+        rules.guidelines.iter_mut().chain(&mut rules.attributes).chain(&mut rules.documents);
     [&mut about.title, &mut about.description]
         .into_iter()
         .chain(

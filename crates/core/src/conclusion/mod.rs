@@ -128,6 +128,12 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         warnings,
         pull_request: None,
         decisions: plan.decisions.clone(),
+        layout: plan.profile.report,
+        papers: plan.papers.clone(),
+        tier: plan.tier.clone(),
+        slices: Vec::new(),
+        diagram: None,
+        release: None,
     }
 }
 

@@ -48,6 +48,11 @@ pub struct Settings {
     pub path_rules: Vec<PathRule>,
     pub custom_rules: Vec<CustomRule>,
     pub suppressions: Vec<Suppression>,
+    /// A pull request's label, and the profile that it chooses.
+    pub label_profiles: Vec<(String, String)>,
+    /// Paths in the repository, for a review that is given none.
+    pub spec: Option<String>,
+    pub plan: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +116,9 @@ impl Default for Settings {
             path_rules: Vec::new(),
             custom_rules: Vec::new(),
             suppressions: Vec::new(),
+            label_profiles: Vec::new(),
+            spec: None,
+            plan: None,
         }
     }
 }

@@ -96,6 +96,7 @@ fn settings(top: &Section, known: &Known) -> Settings {
         path_rules: path_rules(top, known),
         suppressions: suppressions(top, &custom_rules),
         custom_rules,
+        ..default
     }
 }
 

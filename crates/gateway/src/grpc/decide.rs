@@ -77,6 +77,7 @@ impl Gateway {
 /// What a person types is masked like anything else that is stored, posted or shown to a model.
 fn decision(sent: Sent) -> Result<Decision, Status> {
     Ok(match sent {
+        Sent::Dispute(_) | Sent::Mark(_) => return Err(Status::unimplemented("")),
         Sent::Post(_) => Decision::Post,
         Sent::LocalOnly(_) => Decision::LocalOnly,
         Sent::Edit(edits) => {

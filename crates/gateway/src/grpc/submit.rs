@@ -84,7 +84,8 @@ impl Gateway {
         let limits = &self.config.limits;
         let settings = settings.map(|file| settings_file(file, SettingsOrigin::Chosen, limits));
         let lints = intake::read_lints(&sarif, &sarif_root)?;
-        let choices = Choices { profile: given(profile), passes, no_verify, lints };
+        let choices =
+            Choices { profile: given(profile), passes, no_verify, lints, ..Choices::default() };
 
         let (url, revisions) = match source
             .ok_or_else(|| invalid("the request needs a patch, a range or a pull_request"))?
@@ -235,6 +236,7 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
                 .map(|file| SettingsFile { text: unreadable.map_or(file.text, Err), ..file }),
             guidelines: patch.guidelines.into_iter().map(document).collect(),
             attributes: patch.attributes.into_iter().map(document).collect(),
+            documents: patch.documents.into_iter().map(document).collect(),
         },
         lockfiles: patch.lockfiles.into_iter().collect(),
         origin: None,

@@ -19,6 +19,7 @@ pub(super) struct Context<'a> {
     pub files: Vec<(&'a FileDiff, bool)>,
     pub guidelines: Vec<&'a Document>,
     pub background: &'a Background,
+    pub patterns: String,
     pub large: bool,
 }
 
@@ -48,6 +49,9 @@ impl Context<'_> {
         if !self.background.habits.is_empty() {
             let habits = self.background.habits.iter().flat_map(|habit| ["- ", habit, "\n"]);
             sections.push(Section::new(HABITS, habits.collect()));
+        }
+        if !self.patterns.is_empty() {
+            sections.push(Section::new("the bug patterns", self.patterns.clone()));
         }
         for guideline in
             self.guidelines.iter().filter(|guideline| !guideline.text.trim().is_empty())

@@ -1,5 +1,6 @@
 //! From a submission to a plan and its dossiers. Nothing here does I/O.
 
+mod catalog;
 mod context;
 mod outline;
 pub(crate) mod rules;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use conclave_checks::Dependency;
 use conclave_core::background::Background;
 use conclave_core::bundle::{self, Candidate};
-use conclave_core::change::Change;
+use conclave_core::change::{Change, Document};
 use conclave_core::codebase::{Reach, Scope};
 use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::exclusion::Exclusions;
@@ -82,7 +83,7 @@ impl Survey {
         let plan = Plan {
             versions: Versions {
                 program: env!("CARGO_PKG_VERSION").into(),
-                prompts: short_hash(rules.profile),
+                prompts: short_hash(&rules.profile),
                 settings: short_hash(&rules.settings),
             },
             change: summary(&change),
@@ -99,7 +100,7 @@ impl Survey {
                 .collect(),
             warnings: [rules.warnings, warnings, checked.warnings, unplaced.into_iter().collect()]
                 .concat(),
-            profile: rules.profile.clone(),
+            profile: rules.profile,
             settings: rules.settings,
             ..Plan::default()
         };
@@ -135,6 +136,10 @@ impl Survey {
     /// The changed files that are not kept from models.
     pub fn readable(&self) -> Vec<&FileDiff> {
         self.change.files.iter().filter(|file| self.exclusions.reason(file).is_none()).collect()
+    }
+
+    pub(crate) fn add_catalog(&mut self, operators: Option<&Document>) {
+        catalog::settle(&self.change, operators, &mut self.plan);
     }
 
     pub(crate) fn add_background(&mut self, background: Background) {
@@ -175,6 +180,7 @@ impl Survey {
                 files: listed.map(|file| (file, exclusions.reason(file).is_some())).collect(),
                 guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
                 background: &background,
+                patterns: catalog::layout(&plan),
                 large,
             };
             let reach = scope.as_ref().map(|_| scope::reach(&change));
@@ -255,6 +261,8 @@ fn pack(
         context: context.layout((budget / 3).min(MAX_CONTEXT_BYTES), &mut plan.warnings),
         reach: reach.filter(|_| for_tools > 0).unwrap_or_default(),
         has_files: reach.is_some(),
+        shape: plan.profile.reply.clone(),
+        patterns: plan.patterns.iter().map(|pattern| pattern.id.clone()).collect(),
         ..Dossier::default()
     };
     let mut dossiers = Vec::new();

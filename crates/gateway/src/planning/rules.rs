@@ -11,7 +11,7 @@ use conclave_core::submission::Choices;
 use crate::Refusal;
 
 pub(crate) struct Resolved {
-    pub profile: &'static Profile,
+    pub profile: Profile,
     pub settings: Settings,
     pub chosen: Option<Vec<String>>,
     pub warnings: Vec<String>,
@@ -79,7 +79,7 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
     let warnings =
         problems.iter().map(|problem| format!("in the base commit, {problem}")).collect();
     Ok(Resolved {
-        profile,
+        profile: profile.clone(),
         settings,
         chosen: chosen(profile, choices)?,
         warnings,

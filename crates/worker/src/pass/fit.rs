@@ -91,6 +91,8 @@ impl Capacity {
             bundle,
             reach: dossier.reach,
             has_files: dossier.has_files,
+            shape: dossier.shape.clone(),
+            patterns: dossier.patterns.clone(),
         };
         packed.bundles.into_iter().map(part).collect()
     }

@@ -1,26 +1,131 @@
 //! A profile is a way to review, as data: its passes, their order, its labels and its filters.
 
+mod shape;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::shape::{Field, Limits, Part, Shape};
 use crate::finding::{Severity, Vocabulary};
 use crate::settings::Known;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Profile {
     pub name: String,
+    /// One sentence.
+    pub about: String,
     /// What every pass is told first. In a profile's file, the name of the Markdown file that holds it.
     pub instructions: String,
     pub labels: Vocabulary,
     /// The confidence filter. With no rows, everything is kept.
-    #[serde(default)]
     pub keep: Vec<Keep>,
     pub nits: Option<Nits>,
     pub verify: Option<Verify>,
     /// Each comes after the passes that it waits for.
     pub passes: Vec<Pass>,
+    /// Numbers all the findings in one series, the checks' too, in the report's order.
+    pub id_prefix: Option<String>,
+    /// Where there are any, every finding has one of them. The first is for a finding that fits none.
+    pub categories: Vec<Category>,
+    pub reply: Shape,
+    pub merge: Merge,
+    /// The weakest are dropped.
+    pub max_findings: Option<u32>,
+    /// Whether a finding blocks however low its confidence.
+    pub ignores_floor: bool,
+    /// A field whose choices, in their order, rank findings of one severity. A merged finding takes the first.
+    pub rank_by: Option<String>,
+    pub tiers: Vec<Tier>,
+    /// What its passes are shown, where there is one.
+    pub reads: Vec<Paper>,
+    /// The same, but without one the review is blocked.
+    pub needs: Vec<Paper>,
+    /// The instructions for the fresh reviewer of a disputed finding. Without them, `verify`'s are used.
+    pub dispute: Option<String>,
+    /// Makes the review a release gate, whose issues can be marked.
+    pub release: Option<ReleaseRules>,
+    pub report: Layout,
+    /// Who is told of a review, where the operator has set that up.
+    pub messages: Vec<Channel>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Category {
+    pub name: String,
+    pub aliases: Vec<String>,
+}
+
+/// What becomes of several findings about one defect.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Merge {
+    /// The gravest takes in what the others add.
+    #[default]
+    Absorb,
+    /// The highest rating, with the fullest member's words unchanged.
+    Verbatim,
+    /// This pass's finding keeps its severity and takes in the others.
+    LedBy(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tier {
+    pub name: String,
+    /// Added and deleted, in the files that a model reads. `None` fits any change.
+    pub max_lines: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Paper {
+    Contract,
+    Stack,
+    Spec,
+    Plan,
+    /// A base and a head commit.
+    Range,
+    Verification,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ReleaseRules {
+    /// The categories whose findings stop a release until someone has marked them.
+    pub triage: Vec<String>,
+    /// The categories that send the work back to its design.
+    pub design: Vec<String>,
+}
+
+/// How a report is written, and what its native artifact is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    #[default]
+    Findings,
+    Table,
+    Story,
+    Release,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Channel {
+    FixLoop,
+    Slack,
+}
+
+/// Runs a pass once for each slice that another lists.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FanOut {
+    /// A pass that it comes after.
+    pub of: String,
+    /// For a whole review.
+    pub at_most: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,6 +148,14 @@ pub struct Pass {
     pub elevated: bool,
     /// Whether it is told of known advisories.
     pub advisories: bool,
+    /// A finding of such a category has this severity, whatever its label.
+    pub category_severities: BTreeMap<String, Severity>,
+    /// The tiers that it runs in. Empty means all.
+    pub tiers: Vec<String>,
+    pub returns: Vec<Part>,
+    /// It only lists slices for another pass, and is not asked for findings.
+    pub lists_only: bool,
+    pub each: Option<FanOut>,
 }
 
 /// Keeps a finding that reaches both.
@@ -70,14 +183,17 @@ pub struct Verify {
 
 macro_rules! folder {
     ($profile:literal: $($file:literal),+) => {
-        &[$(($file, include_str!(concat!("../../../profiles/", $profile, "/", $file)))),+]
+        &[$(($file, include_str!(concat!("../../../../profiles/", $profile, "/", $file)))),+]
     };
 }
 
 type Folder = &'static [(&'static str, &'static str)];
 
-const FOLDERS: [Folder; 1] = [
+const FOLDERS: [Folder; 4] = [
     folder!("four-pass": "profile.yml", "general.md", "architecture.md", "correctness.md", "security.md", "conventions.md", "verify.md"),
+    folder!("defects": "profile.yml", "general.md", "defects.md", "verify.md"),
+    folder!("trace": "profile.yml", "general.md", "single.md", "triage.md", "static.md", "dynamic.md", "slice.md", "dispute.md"),
+    folder!("ship": "profile.yml", "general.md", "structured.md", "open.md"),
 ];
 
 static BUILT_IN: LazyLock<Vec<Profile>> = LazyLock::new(|| {
@@ -121,6 +237,9 @@ fn load(folder: Folder) -> Result<Profile, String> {
     }
     if let Some(verify) = &mut profile.verify {
         verify.prompt = file(&verify.prompt)?;
+    }
+    if let Some(dispute) = &mut profile.dispute {
+        *dispute = file(dispute)?;
     }
     Ok(profile)
 }

@@ -1,0 +1,9 @@
+//! The profiles beside `four-pass`, and the parts that they are made of.
+
+mod catalog;
+mod custom;
+mod messages;
+mod papers;
+mod replies;
+mod reports;
+mod stages;
