@@ -7,8 +7,8 @@ use conclave_core::change::{Document, Limits, Rules, SettingsFile, SettingsOrigi
 use conclave_core::diff::FileDiff;
 use conclave_core::paths::{self, GUIDELINE_FILES, SETTINGS_FILES};
 
-use crate::RepoError;
 use crate::snapshot::{Content, Destination, Snapshot, folders_above, join, names_on_disk};
+use crate::{RepoError, documents};
 
 const BAD_LINK: &str =
     "it is a link that leads to no file in the repository; put the file itself there";
@@ -78,7 +78,7 @@ pub(crate) async fn gather(
         settings,
         guidelines,
         attributes: attributes(base, files, limits).await?,
-        documents: Vec::new(),
+        documents: documents::gather(base, limits).await?,
     })
 }
 

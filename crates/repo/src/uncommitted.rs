@@ -11,7 +11,7 @@ use crate::git::{Git, records};
 use crate::objects::Objects;
 use crate::sandbox::{self, Sandbox, copy_if_present};
 use crate::snapshot::Snapshot;
-use crate::{Loaded, RepoError, contents, lfs, read_settings, rules};
+use crate::{Loaded, RepoError, contents, lfs, read_documents, read_settings, rules};
 
 /// The settings that say how the files were checked out and which are ignored. None runs anything.
 const CHECKOUT_SETTINGS: &str = "^core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode\
@@ -60,6 +60,8 @@ pub(crate) async fn load(
         origin: head.map(|head| checkout.origin_at(head)),
         ..Change::default()
     };
+    // Like the settings, these come from the working directory.
+    change.rules.documents = read_documents(root, limits).await?;
     contents::fill(&mut change, before, after, limits).await?;
     Ok(Loaded { patch, change, what: what.to_owned() })
 }
