@@ -5,6 +5,7 @@ mod diagram;
 mod digest;
 mod fate;
 mod markdown;
+mod native;
 mod posted;
 mod rdjson;
 mod sarif;
@@ -15,6 +16,7 @@ mod visible;
 
 use conclave_core::report::Report;
 
+pub use native::native;
 pub use posted::{DraftOptions, check_summary, draft};
 pub use text::gate::{numbered, preview};
 pub use visible::printable;
