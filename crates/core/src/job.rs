@@ -88,6 +88,8 @@ pub struct Outcome {
     pub slices: Vec<Slice>,
     pub diagram: Option<Diagram>,
     pub warnings: Vec<String>,
+    /// The rules of the profile's format that the reply still broke when its bounces ran out.
+    pub undone: Vec<String>,
     pub failure: Option<Failure>,
     /// The model that was asked.
     pub model: Option<String>,

@@ -13,6 +13,7 @@ pub mod encoding;
 pub mod exclusion;
 pub mod filters;
 pub mod finding;
+pub mod format;
 pub mod gate;
 pub mod glob;
 pub mod job;
