@@ -42,6 +42,8 @@ pub(crate) struct Dialogue<'a> {
     turns: Vec<Turn>,
     /// The bytes that the model's context has left.
     spare: usize,
+    /// The pairs of turns, at the end, in which a reply was sent back, and their bytes.
+    complaints: (usize, usize),
     tools: Tools,
     /// Code after the change that tools have shown.
     pub(crate) seen: Vec<Passage>,
@@ -71,7 +73,7 @@ impl<'a> Dialogue<'a> {
             Some(lookups) if lookups.may_go_on() => Tools::Open,
             _ => Tools::Absent,
         };
-        let (turns, seen, usage) = Default::default();
+        let (turns, seen, usage, complaints) = Default::default();
         Self {
             asker,
             pass,
@@ -81,18 +83,26 @@ impl<'a> Dialogue<'a> {
             context_tokens,
             turns,
             spare,
+            complaints,
             tools,
             seen,
             usage,
         }
     }
 
-    pub(crate) fn spare(&self) -> usize {
-        self.spare
+    /// The bytes that are free, after forgetting earlier complaints if fewer than `wanted` were.
+    pub(crate) fn make_room(&mut self, wanted: usize) -> usize {
+        if self.spare.saturating_sub(self.complaints.1) < wanted {
+            let (count, _) = std::mem::take(&mut self.complaints);
+            self.turns.truncate(self.turns.len() - 2 * count);
+        }
+        self.spare.saturating_sub(self.complaints.1)
     }
 
     /// Answers the model's reply with a complaint, for it to reply again.
     pub(crate) fn complain(&mut self, echo: String, complaint: String) {
+        self.complaints.0 += 1;
+        self.complaints.1 += echo.len() + complaint.len();
         self.turns.extend([Turn::Model(echo), Turn::User(complaint)]);
         if self.tools == Tools::Open {
             self.tools = Tools::Closed;

@@ -7,6 +7,7 @@ mod prompt;
 mod reply;
 #[cfg(test)]
 mod samples;
+mod schema;
 mod text;
 mod tools;
 mod verify;

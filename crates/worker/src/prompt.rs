@@ -1,10 +1,12 @@
 //! What a model is sent. All that the passes over a bundle share comes first, for the cache.
 
 use conclave_core::bundle::notes_budget;
-use conclave_core::finding::{Finding, Vocabulary};
+use conclave_core::finding::Finding;
 use conclave_core::job::{Brief, Dossier};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::reply::parts::{ABOUT_BYTES, NAME_BYTES};
+use crate::schema::{label_names, part_name};
 use crate::text::{clip, one_line};
 
 /// Stands for the model's own words in the example, by which an echo of it is known.
@@ -30,8 +32,12 @@ pub fn prompt(dossier: &Dossier, brief: &Brief, context_tokens: usize) -> Prompt
     let labels = label_names(&dossier.vocabulary).join(", ");
     let context = dossier.context.trim_end();
     let gap = if context.is_empty() { "" } else { "\n\n" };
+    let more = dossier.shape.format_text(!dossier.patterns.is_empty());
     Prompt {
-        system: format!("{}\n\n{FORMAT}\nlabel: one of {labels}.", dossier.instructions.trim_end()),
+        system: format!(
+            "{}\n\n{FORMAT}\nlabel: one of {labels}.{more}",
+            dossier.instructions.trim_end()
+        ),
         shared: format!("{context}{gap}# Code to review\n\n{}\n", dossier.bundle.layout()),
         own: own(brief, notes_budget(context_tokens)),
     }
@@ -41,39 +47,6 @@ impl Prompt {
     pub(crate) fn bytes(&self) -> usize {
         self.system.len() + self.shared.len() + self.own.len()
     }
-}
-
-/// Strict modes want every property required, no others allowed, and no bounds. Categories differ
-/// between passes, so listing them here would spoil the cache.
-pub(crate) fn schema(vocabulary: &Vocabulary) -> Value {
-    let optional = |kind: &str| json!({"type": [kind, "null"]});
-    let finding = closed_object(json!({
-        "label": {"type": "string", "enum": label_names(vocabulary)},
-        "category": {"type": "string"},
-        "file": optional("string"),
-        "side": {"type": "string", "enum": ["new", "old"]},
-        "line_start": optional("integer"),
-        "line_end": optional("integer"),
-        "quote": optional("string"),
-        "title": {"type": "string"},
-        "body": {"type": "string"},
-        "suggestion": optional("string"),
-        "confidence": {"type": "number"},
-    }));
-    closed_object(json!({
-        "summary": {"type": "string"},
-        "key_concern": optional("string"),
-        "findings": {"type": "array", "items": finding},
-    }))
-}
-
-pub(crate) fn closed_object(properties: Value) -> Value {
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(|p| p.keys()).collect();
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-}
-
-pub(crate) fn label_names(vocabulary: &Vocabulary) -> Vec<&str> {
-    vocabulary.0.iter().map(|label| label.name.as_str()).collect()
 }
 
 fn own(brief: &Brief, notes_bytes: usize) -> String {
@@ -86,13 +59,25 @@ fn own(brief: &Brief, notes_bytes: usize) -> String {
     if !brief.categories.is_empty() {
         out += &format!("category: one of {}.\n", brief.categories.join(", "));
     }
-    if !brief.language.trim().is_empty() {
-        let language = clip(&one_line(&brief.language), 40);
-        out += &format!(
-            "Write prose in the language \"{language}\"; never translate labels or code.\n"
-        );
+    if let Some(slice) = &brief.slice {
+        let (name, about) = (clip(&slice.name, NAME_BYTES), clip(&slice.about, ABOUT_BYTES));
+        out += &format!("Your slice, as data: {}\n", json!({"name": name, "about": about}));
     }
-    out + "Reply with the JSON object."
+    for part in &brief.returns {
+        out += &format!("Fill in \"{}\".\n", part_name(*part));
+    }
+    if brief.lists_only {
+        out += "Report no findings.\n";
+    }
+    out + &language_line(brief) + "Reply with the JSON object."
+}
+
+pub(crate) fn language_line(brief: &Brief) -> String {
+    if brief.language.trim().is_empty() {
+        return String::new();
+    }
+    let language = clip(&one_line(&brief.language), 40);
+    format!("Write prose in the language \"{language}\"; never translate labels or code.\n")
 }
 
 /// A list of about `bytes` at most, which says how many lines it leaves out.

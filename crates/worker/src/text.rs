@@ -19,6 +19,13 @@ pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Whether the line opens with `-`, `*`, `+`, `•` or a number such as `1.`, and then a space.
+pub(crate) fn is_bullet(line: &str) -> bool {
+    let Some((mark, _)) = line.trim_start().split_once(' ') else { return false };
+    let number = mark.strip_suffix(['.', ')']).filter(|number| (1..=2).contains(&number.len()));
+    ["-", "*", "+", "•"].contains(&mark) || number.is_some_and(|it| it.parse::<u8>().is_ok())
+}
+
 /// At most `bytes` long, ending in an ellipsis if it was longer.
 pub(crate) fn clip(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {

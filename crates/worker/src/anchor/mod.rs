@@ -12,6 +12,7 @@ use std::cell::OnceCell;
 use conclave_core::bundle::{Bundle, BundleFile, SHORTENED};
 use conclave_core::diff::FileStatus;
 use conclave_core::finding::{Finding, Side};
+use conclave_core::profile::Shape;
 
 use self::listing::{Listing, any_changed};
 pub(crate) use self::parsing::check_suggestions;
@@ -28,6 +29,7 @@ pub(crate) struct Code<'a> {
     files: Vec<File<'a>>,
     /// How many of them, from the first, are under review.
     changed: usize,
+    shape: &'a Shape,
 }
 
 /// Given a file's path and its path before the change.
@@ -51,9 +53,18 @@ struct Place {
 }
 
 impl<'a> Code<'a> {
-    pub(crate) fn new(bundle: &'a Bundle, changed: usize) -> Self {
+    pub(crate) fn new(bundle: &'a Bundle, changed: usize, shape: &'a Shape) -> Self {
         let files = bundle.files.iter().map(|shown| File { shown, listings: OnceCell::new() });
-        Self { files: files.collect(), changed }
+        Self { files: files.collect(), changed, shape }
+    }
+
+    /// The one file that a claim names, and its line if that exists.
+    pub(crate) fn locate(&self, claim: &Claim) -> Option<(String, Option<u32>)> {
+        let (files, path_line) = self.named(claim.file?)?;
+        let [file] = files[..] else { return None };
+        let line = claim.lines.map(|lines| lines.0).or(path_line);
+        let place = line.and_then(|line| file.at(Side::New, (line, line)));
+        Some((file.shown.diff.path.clone(), place.map(|place| place.start)))
     }
 
     /// Corrects the finding's file, side, lines, quote and suggestion, or leaves it as claimed.
@@ -100,6 +111,7 @@ impl<'a> Code<'a> {
             claim,
             finding,
             file.zip(place).map(|(file, place)| (file.listing(place.side), place)),
+            self.shape,
         );
         Ok(())
     }

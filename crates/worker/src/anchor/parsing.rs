@@ -3,11 +3,16 @@
 use conclave_core::codebase::{Found, Lookup};
 use conclave_core::finding::Finding;
 use conclave_core::paths;
+use conclave_core::profile::Shape;
 
 use super::suggestion::show_in_body;
 use crate::tools::Lookups;
 
-pub(crate) async fn check_suggestions(findings: &mut [Finding], lookups: Option<&Lookups>) {
+pub(crate) async fn check_suggestions(
+    findings: &mut [Finding],
+    lookups: Option<&Lookups>,
+    shape: &Shape,
+) {
     for finding in findings {
         let Finding {
             file: Some(path),
@@ -30,7 +35,7 @@ pub(crate) async fn check_suggestions(findings: &mut [Finding], lookups: Option<
         let parses =
             if let Some(Found::Parses(Some(parses))) = parses { parses } else { by_brackets };
         if let Some(code) = finding.suggestion.take_if(|_| !parses) {
-            show_in_body(finding, &code);
+            show_in_body(finding, &code, shape);
         }
     }
 }

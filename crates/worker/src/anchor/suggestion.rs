@@ -3,6 +3,7 @@
 use conclave_core::bundle::SHORTENED;
 use conclave_core::change::MASK;
 use conclave_core::finding::{Finding, Side};
+use conclave_core::profile::Shape;
 
 use super::Place;
 use super::listing::{Listing, is_word};
@@ -13,7 +14,12 @@ use crate::text::{clean, clip, unfenced};
 const SUGGESTION_BYTES: usize = 8_000;
 
 /// Sets the suggestion of a placed finding.
-pub(super) fn settle(claim: &Claim, finding: &mut Finding, place: Option<(&Listing, Place)>) {
+pub(super) fn settle(
+    claim: &Claim,
+    finding: &mut Finding,
+    place: Option<(&Listing, Place)>,
+    shape: &Shape,
+) {
     finding.suggestion = None;
     let Some(given) = &claim.suggestion else { return };
     let new = tidy(given);
@@ -41,12 +47,17 @@ pub(super) fn settle(claim: &Claim, finding: &mut Finding, place: Option<(&Listi
     if fits {
         finding.suggestion = Some(new);
     } else {
-        show_in_body(finding, &new);
+        show_in_body(finding, &new, shape);
     }
 }
 
-/// For a person to apply by hand.
-pub(super) fn show_in_body(finding: &mut Finding, code: &str) {
+/// For a person to apply by hand. A body whose lines are laid out or counted takes none.
+pub(super) fn show_in_body(finding: &mut Finding, code: &str, shape: &Shape) {
+    let limits = &shape.limits;
+    let is_counted = limits.body_lines.or(limits.line_chars).is_some() || limits.flat;
+    if shape.body.is_some() || is_counted || limits.one_line.contains(&finding.label) {
+        return;
+    }
     // Indented, it is a code block that its own text cannot close.
     let block = clip(code, SUGGESTION_BYTES).replace('\n', "\n    ");
     finding.body = format!("{}\n\n    {block}", finding.body).trim_start_matches('\n').to_owned();

@@ -1,22 +1,24 @@
-//! One prompt's conversation: the question, and one more where the answer falls short.
+//! One prompt's conversation: the question, and more where the answer falls short.
 
-use conclave_core::finding::Finding;
 use conclave_core::job::{Brief, Dossier, Retry};
 use conclave_model::{Answer, ModelError};
 use serde_json::Value;
 
 use super::fit::Capacity;
+use super::gate;
+use super::mend::{combine, mend};
 use super::tally::Tally;
 use crate::anchor::check_suggestions;
 use crate::dialogue::{Asker, Dialogue};
 use crate::prompt::Prompt;
 use crate::reply::{self, Flaw, Reading};
-use crate::text::prose;
+use crate::text::{clip, prose};
 
 /// What every prompt leaves free for a complaint and a little of the reply that it is about.
 pub(crate) const SECOND_ASK_BYTES: usize = 220;
 /// The most of its own reply that a model is shown again.
 const ECHO_BYTES: usize = 8_000;
+const LEAST_ECHO_BYTES: usize = 20;
 
 pub(super) struct Conversation<'a> {
     pub(super) asker: Asker<'a>,
@@ -36,7 +38,10 @@ impl Conversation<'_> {
         let answered = self.converse(&mut dialogue).await;
         tally.spend(dialogue.usage);
         let (mut reading, second_failed) = answered?;
-        check_suggestions(&mut reading.findings, asker.lookups.filter(|_| dossier.has_files)).await;
+        tally.leave_undone(gate::faults(&reading, &dossier.shape, brief));
+        gate::settle(&mut reading, &dossier.shape, brief);
+        let lookups = asker.lookups.filter(|_| dossier.has_files);
+        check_suggestions(&mut reading.findings, lookups, &dossier.shape).await;
 
         let (sequel, retry) = match second_failed {
             Some(error) => {
@@ -82,22 +87,36 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    /// Also gives the error of a second question that got no answer.
+    /// Also gives the error of a later question that got no answer.
     async fn converse(
         &self,
         dialogue: &mut Dialogue<'_>,
     ) -> Result<(Reading, Option<ModelError>), ModelError> {
-        let answer = dialogue.reply().await?;
-        let reading = self.read(&answer, dialogue);
-        let Some(complaint) = complaint(&reading) else { return Ok((reading, None)) };
-        let room = dialogue.spare().saturating_sub(complaint.len());
-        // Servers refuse an empty turn.
-        let echo = Some(prose(&answer.text, room.min(ECHO_BYTES))).filter(|echo| !echo.is_empty());
-        dialogue.complain(echo.unwrap_or_else(|| "…".into()), complaint);
-        Ok(match dialogue.reply().await {
-            Ok(answer) => (combine(reading, self.read(&answer, dialogue)), None),
-            Err(error) => (reading, Some(error)),
-        })
+        let shape = &self.dossier.shape;
+        let mut answer = dialogue.reply().await?;
+        let mut reading = self.read(&answer, dialogue);
+        // A reply that cannot be read goes back once in every profile.
+        for _ in 0..shape.bounces.max(1) {
+            let faults = match shape.bounces {
+                0 => Vec::new(),
+                _ => gate::faults(&reading, shape, self.brief),
+            };
+            let Some(complaint) = complaint(&reading, &faults) else { break };
+            // Mending needs the whole reply, where asking afresh does not.
+            let most = if faults.is_empty() { ECHO_BYTES } else { usize::MAX };
+            let room = dialogue.make_room(complaint.len() + answer.text.len().min(most));
+            let complaint = clip(&complaint, (room / 2).max(SECOND_ASK_BYTES - LEAST_ECHO_BYTES));
+            let echo = prose(&answer.text, room.saturating_sub(complaint.len()).min(most));
+            // Servers refuse an empty turn.
+            dialogue.complain(if echo.is_empty() { "…".into() } else { echo }, complaint);
+            answer = match dialogue.reply().await {
+                Ok(answer) => answer,
+                Err(error) => return Ok((reading, Some(error))),
+            };
+            let join = if shape.bounces == 0 { combine } else { mend };
+            reading = join(reading, self.read(&answer, dialogue));
+        }
+        Ok((reading, None))
     }
 
     fn read(&self, answer: &Answer, dialogue: &Dialogue) -> Reading {
@@ -105,55 +124,22 @@ impl Conversation<'_> {
     }
 }
 
-fn complaint(reading: &Reading) -> Option<String> {
+fn complaint(reading: &Reading, faults: &[String]) -> Option<String> {
     let (fault, cure) = match reading.flaw {
         Some(flaw @ Flaw::CutOff) => {
             (flaw.describe(), "much shorter: the worst findings first, one sentence each")
         }
         Some(flaw) => (flaw.describe(), "in the format given, with nothing around it"),
+        None if !faults.is_empty() => {
+            return Some(format!(
+                "Your reply broke the format. Send the whole JSON object again, with every finding, and mend only this:\n- {}",
+                faults.join("\n- ")
+            ));
+        }
         None if reading.unlabelled.is_empty() => return None,
         None => {
             ("had a missing or unknown label", "with the same findings and only the labels given")
         }
     };
     Some(format!("Your reply {fault}. Send the whole JSON object again, {cure}."))
-}
-
-/// The second reply, with whatever only the first one said.
-fn combine(first: Reading, mut second: Reading) -> Reading {
-    let place = |f: &Finding| (f.file.clone(), f.side, f.line_start);
-    let restated = second.findings.len();
-    for old in first.findings {
-        let mut twins = second.findings[..restated]
-            .iter()
-            .filter(|new| place(new) == place(&old) && new.severity >= old.severity);
-        if twins.clone().any(|new| new.title == old.title) {
-            continue;
-        }
-        if twins.any(|new| new.category.is_some() && new.category == old.category) {
-            second.dropped.push(old.dropped("restated in the model's second reply"));
-        } else {
-            second.findings.push(old);
-        }
-    }
-    for old in first.unlabelled {
-        let mut again = second.findings[..restated].iter().chain(&second.unlabelled);
-        if !again.any(|new| new.title == old.title || place(new) == place(&old)) {
-            second.unlabelled.push(old);
-        }
-    }
-    for old in first.dropped {
-        if !second.dropped.contains(&old) {
-            second.dropped.push(old);
-        }
-    }
-    Reading {
-        summary: second.summary.or(first.summary),
-        key_concern: second.key_concern.or(first.key_concern),
-        unchecked: second.unchecked.max(first.unchecked),
-        serious_unchecked: second.serious_unchecked || first.serious_unchecked,
-        // A first reply that was whole stays so, whatever came of asking for its labels.
-        flaw: first.flaw.and(second.flaw),
-        ..second
-    }
 }

@@ -2,6 +2,10 @@
 
 mod ask;
 mod fit;
+mod gate;
+mod mend;
+#[cfg(test)]
+mod shaped_tests;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -15,7 +19,8 @@ use self::ask::Conversation;
 pub(crate) use self::ask::SECOND_ASK_BYTES;
 use self::fit::Capacity;
 use self::tally::Tally;
-use crate::prompt::{prompt, schema};
+use crate::prompt::prompt;
+use crate::schema::schema;
 use crate::{Asker, Lookups};
 
 /// Bounds the calls of one job.
@@ -28,7 +33,7 @@ const SET_CONTEXT: &str =
 
 /// Never fails: what could not be reviewed is in the outcome's `failure`, beside what could.
 pub async fn run_pass(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
-    let schema = schema(&dossier.vocabulary);
+    let schema = schema(dossier);
     let mut capacity = Capacity::new(asker.model.info().context_tokens);
     let mut tally = Tally::default();
     let (mut asked, mut refusals) = (0, 0);

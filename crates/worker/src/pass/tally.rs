@@ -8,6 +8,7 @@ use conclave_core::job::{Dossier, Failure, Outcome, Retry, Usage};
 use serde::Serialize;
 
 use crate::reply::Reading;
+use crate::reply::parts::{MAX_SLICES, add_slices, joined};
 use crate::text::prose;
 
 /// With the paths and the prose, an encoded outcome stays under 700 KiB.
@@ -15,6 +16,7 @@ const FINDINGS_BYTES: usize = 600 << 10;
 const PATHS_BYTES: usize = 64 << 10;
 const REASON_BYTES: usize = 1_000;
 const MAX_REASONS: usize = 3;
+const MAX_UNDONE: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -45,6 +47,15 @@ impl Tally {
         self.answered |= reading.flaw.is_none();
         self.outcome.findings.extend(reading.findings);
         self.outcome.dropped.extend(reading.dropped);
+        add_slices(&mut self.outcome.slices, reading.slices.into_iter().flatten());
+        if let Some(more) = reading.diagram.filter(|diagram| !diagram.boxes.is_empty()) {
+            self.outcome.diagram =
+                Some(joined(self.outcome.diagram.take().unwrap_or_default(), more));
+        }
+    }
+
+    pub(super) fn leave_undone(&mut self, faults: Vec<String>) {
+        self.outcome.undone.extend(faults.iter().map(|fault| prose(fault, REASON_BYTES)));
     }
 
     pub(super) fn warn(&mut self, warning: String) {
@@ -75,6 +86,14 @@ impl Tally {
     }
 
     pub(super) fn finish(mut self, dossier: &Dossier) -> Outcome {
+        if self.outcome.slices.len() > MAX_SLICES {
+            self.outcome.slices.truncate(MAX_SLICES);
+            self.warn(format!("only the first {MAX_SLICES} slices that the model listed are kept"));
+        }
+        if let more @ 1.. = self.outcome.undone.len().saturating_sub(MAX_UNDONE) {
+            self.outcome.undone.truncate(MAX_UNDONE);
+            self.outcome.undone.push(format!("and {more} more"));
+        }
         self.shed();
         if !self.reasons.is_empty() {
             let everything = !self.answered && self.unreviewed.len() >= dossier.bundle.files.len();
@@ -92,10 +111,12 @@ impl Tally {
 
     /// Lets go of the records of dropped findings first, then of the least severe findings.
     fn shed(&mut self) {
-        let mut room = FINDINGS_BYTES;
+        let Outcome { slices, diagram, undone, .. } = &self.outcome;
+        let bytes = FINDINGS_BYTES.saturating_sub(encoded(&(slices, diagram, undone)));
+        let mut room = bytes;
         let mut fits = |bytes: usize| room.checked_sub(bytes + 1).map(|left| room = left).is_some();
         let mut findings = std::mem::take(&mut self.outcome.findings);
-        if encoded(&findings) >= FINDINGS_BYTES {
+        if encoded(&findings) >= bytes {
             findings.sort_by_key(|finding| Reverse(finding.severity));
         }
         let (kept, lost): (Vec<_>, Vec<_>) = findings.into_iter().partition(|f| fits(encoded(f)));

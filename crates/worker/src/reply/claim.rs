@@ -90,10 +90,27 @@ pub(super) fn label<'v>(entry: &Value, vocabulary: &'v Vocabulary) -> Option<&'v
             .into_iter()
             .find_map(|word| vocabulary.find(word))
     };
-    given().find_map(named).or_else(|| given().find_map(dressed))
+    let drawn = || marks(entry, vocabulary).into_iter().find(|label| is_symbol(label));
+    given().find_map(named).or_else(drawn).or_else(|| given().find_map(dressed))
 }
 
-fn words_of(text: &str) -> impl Iterator<Item = &str> {
+/// Every label that the entry gives itself by name, most severe first. There should be one.
+pub(super) fn marks<'v>(entry: &Value, vocabulary: &'v Vocabulary) -> Vec<&'v Label> {
+    let given = LABEL.iter().map(|key| &entry[key]).find(|value| !value.is_null());
+    let given = given.map(Value::to_string).unwrap_or_default().to_lowercase();
+    let words = || given.split(|c: char| !c.is_alphanumeric() && c != '-');
+    let is_given = |label: &&Label| match is_symbol(label) {
+        true => given.contains(&label.name),
+        false => words().any(|word| word.eq_ignore_ascii_case(&label.name)),
+    };
+    vocabulary.0.iter().filter(is_given).collect()
+}
+
+fn is_symbol(label: &Label) -> bool {
+    !label.name.contains(|c: char| c.is_alphanumeric() || c.is_ascii())
+}
+
+pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
@@ -102,7 +119,7 @@ pub(super) fn is_blank(text: &str) -> bool {
     ["", "null", "none", "n/a"].iter().any(|blank| text.trim().eq_ignore_ascii_case(blank))
 }
 
-fn text<'a>(entry: &'a Value, keys: &[&str]) -> Option<&'a str> {
+pub(super) fn text<'a>(entry: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().filter_map(|key| entry[key].as_str()).find(|text| !is_blank(text))
 }
 

@@ -22,6 +22,10 @@ pub(super) struct Extract {
     pub(super) summary: Option<String>,
     pub(super) key_concern: Option<String>,
     pub(super) entries: Vec<Value>,
+    pub(super) slices: Option<Value>,
+    pub(super) diagram: Option<Value>,
+    /// It has slices, but no list of findings.
+    pub(super) listless: bool,
     /// The JSON breaks off, so there may have been more.
     pub(super) broken: bool,
 }
@@ -124,6 +128,8 @@ fn answer(value: Value, whole: bool, depth: usize) -> Option<Extract> {
             let error = members
                 .remove("error")
                 .is_some_and(|error| !error.is_null() && error != false && error != "");
+            let slices = members.remove("slices").map(decoded).filter(Value::is_array);
+            let diagram = members.remove("diagram").map(decoded).filter(Value::is_object);
             let entries = match members.remove("findings") {
                 Some(Value::Array(items)) => Some(without_echoes(items)?),
                 // Some servers encode a tool's nested arguments a second time.
@@ -140,16 +146,25 @@ fn answer(value: Value, whole: bool, depth: usize) -> Option<Extract> {
                 let nested = members.into_values().filter_map(|v| answer(v, whole, depth + 1));
                 inner = inner.into_iter().chain(nested).reduce(join);
             }
-            let inner =
-                inner.or_else(|| (broken && summary.is_some()).then(|| listed(Vec::new())))?;
+            let inner = inner
+                .or_else(|| (broken && summary.is_some()).then(|| listed(Vec::new())))
+                .or_else(|| {
+                    slices.as_ref().map(|_| Extract { listless: true, ..listed(Vec::new()) })
+                })?;
             (!error || !inner.entries.is_empty()).then(|| Extract {
                 summary: summary.or(inner.summary),
                 key_concern: key_concern.or(inner.key_concern),
+                slices: slices.or(inner.slices),
+                diagram: diagram.or(inner.diagram),
                 ..inner
             })
         }
         _ => None,
     }
+}
+
+fn decoded(value: Value) -> Value {
+    value.as_str().map(|text| parse(text).value).unwrap_or(value)
 }
 
 fn join(mut earlier: Extract, later: Extract) -> Extract {
@@ -164,6 +179,9 @@ fn join(mut earlier: Extract, later: Extract) -> Extract {
         summary: main.0.or(other.0),
         key_concern: main.1.or(other.1),
         entries: earlier.entries,
+        slices: later.slices.or(earlier.slices),
+        diagram: later.diagram.or(earlier.diagram),
+        listless: earlier.listless && later.listless,
         broken,
     }
 }
@@ -186,6 +204,6 @@ fn is_echo(item: &Value) -> bool {
     placeholder(item) || (placeholder(&item["title"]) && placeholder(&item["body"]))
 }
 
-fn is_placeholder(text: &str) -> bool {
+pub(super) fn is_placeholder(text: &str) -> bool {
     [PLACEHOLDER, "...", "string"].contains(&text.trim())
 }

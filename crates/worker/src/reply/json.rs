@@ -22,6 +22,11 @@ pub(super) fn parse(text: &str) -> Parsed {
     Parsed { value: result.unwrap_or_else(|partial| partial), whole, length }
 }
 
+/// Keys lose their case and punctuation, so that `lineStart` and `line_start` are one.
+pub(super) fn key(name: &str) -> String {
+    name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
 struct Parser<'a> {
     rest: &'a str,
     values: usize,
@@ -62,11 +67,9 @@ impl<'a> Parser<'a> {
         Some(())
     }
 
-    /// Keys lose their case and punctuation, so that `lineStart` and `line_start` are one.
     fn member(&mut self, members: &mut Map<String, Value>, depth: usize) -> Option<()> {
         let quoted = self.rest.starts_with(['"', '\'']);
-        let key = if quoted { self.string()? } else { self.word()?.to_owned() };
-        let key: String = key.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
+        let key = key(&if quoted { self.string()? } else { self.word()?.to_owned() });
         self.take(':').then_some(())?;
         let result = self.value(depth + 1);
         let whole = result.is_ok();

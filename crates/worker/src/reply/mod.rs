@@ -2,7 +2,9 @@
 
 mod claim;
 mod extract;
+mod fields;
 mod json;
+pub(crate) mod parts;
 #[cfg(test)]
 mod tests;
 mod verdicts;
@@ -13,8 +15,11 @@ use std::collections::HashSet;
 use conclave_core::codebase::Passage;
 use conclave_core::finding::{Dropped, Finding, Label, Severity};
 use conclave_core::job::{Brief, Dossier};
+use conclave_core::parts::{Diagram, Slice};
+use conclave_core::profile::Part;
 
 pub(crate) use self::claim::Claim;
+pub(crate) use self::parts::is_same;
 pub(crate) use self::verdicts::read_verdicts;
 use crate::anchor::Code;
 use crate::text::prose;
@@ -36,6 +41,11 @@ pub(crate) struct Reading {
     /// Entries past the limit, and whether one of them could have changed the verdict.
     pub(crate) unchecked: usize,
     pub(crate) serious_unchecked: bool,
+    /// The titles of the findings that gave several labels, and how many.
+    pub(crate) overmarked: Vec<(String, usize)>,
+    /// Each is `None` unless it was asked for and given.
+    pub(crate) slices: Option<Vec<Slice>>,
+    pub(crate) diagram: Option<Diagram>,
     pub(crate) flaw: Option<Flaw>,
 }
 
@@ -46,6 +56,7 @@ pub(crate) enum Flaw {
     Broken,
     NoList,
     NoEntry,
+    NoSlices,
 }
 
 /// `seen` is what tools have shown, which a finding may stand on too.
@@ -57,8 +68,10 @@ pub(crate) fn read(
     brief: &Brief,
 ) -> Reading {
     let cut_off = cut_off.then_some(Flaw::CutOff);
-    let Some(extract) = extract::extract(reply) else {
-        return Reading { flaw: cut_off.or(Some(Flaw::NoList)), ..Reading::default() };
+    let extract = extract::extract(reply).filter(|extract| brief.lists_only || !extract.listless);
+    let Some(extract) = extract else {
+        let flaw = if brief.lists_only { Flaw::NoSlices } else { Flaw::NoList };
+        return Reading { flaw: cut_off.or(Some(flaw)), ..Reading::default() };
     };
     let said = |text: Option<String>| {
         text.map(|text| prose(&text, SUMMARY_BYTES)).filter(|text| !claim::is_blank(text))
@@ -82,15 +95,27 @@ pub(crate) fn read(
     }
 
     let shown = dossier.bundle.widened(seen);
-    let code = Code::new(&shown, dossier.bundle.files.len());
+    let code = Code::new(&shown, dossier.bundle.files.len(), &dossier.shape);
+    let asked = |part| brief.returns.contains(&part) || (brief.lists_only && part == Part::Slices);
+    reading.slices =
+        extract.slices.filter(|_| asked(Part::Slices)).and_then(|it| parts::slices(&it));
+    reading.diagram =
+        extract.diagram.filter(|_| asked(Part::Diagram)).and_then(|it| parts::diagram(&it, &code));
     let mut any_read = entries.is_empty();
     for (index, (entry, label)) in entries.into_iter().enumerate() {
         let claim = Claim::of(entry);
         let mut finding = claim::finding(entry, &claim, label, brief);
+        fields::read(entry, &dossier.shape, &mut finding);
+        finding.bug_pattern = fields::bug_pattern(entry, &dossier.patterns);
+        if let marks @ 2.. = claim::marks(entry, &dossier.vocabulary).len() {
+            reading.overmarked.push((finding.title.clone(), marks));
+        }
         let readable = entry.is_object() && !finding.title.is_empty();
         any_read |= readable;
         let placed = if !readable {
             Err("the entry is not an object with a title or a body".into())
+        } else if brief.lists_only {
+            Err("its pass only lists slices".into())
         } else if index >= MAX_FINDINGS {
             Err(format!("the reply had more than {MAX_FINDINGS} findings"))
         } else {
@@ -103,7 +128,11 @@ pub(crate) fn read(
         }
     }
     let broken = extract.broken.then_some(Flaw::Broken);
-    reading.flaw = cut_off.or(broken).or((!any_read).then_some(Flaw::NoEntry));
+    let empty = match brief.lists_only {
+        true => reading.slices.is_none().then_some(Flaw::NoSlices),
+        false => (!any_read).then_some(Flaw::NoEntry),
+    };
+    reading.flaw = cut_off.or(broken).or(empty);
     reading
 }
 
@@ -114,6 +143,7 @@ impl Flaw {
             Self::CutOff => "was cut off at the output limit",
             Self::Broken => "was unfinished or invalid JSON",
             Self::NoList => "held no JSON object with a list of findings",
+            Self::NoSlices => "held no JSON object with a list of slices",
             Self::NoEntry => "listed nothing that could be read as a finding",
         }
     }

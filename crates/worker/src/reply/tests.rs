@@ -28,7 +28,7 @@ fn check(cases: &[(&str, &str)], flaw: Option<Flaw>) {
 
 #[test]
 fn a_usable_answer_is_used_however_it_is_dressed() {
-    let schema = format!("{}\n@R", crate::prompt::schema(&dossier().vocabulary));
+    let schema = format!("{}\n@R", crate::schema::schema(&dossier()));
     let format = format!("{}\n@R", crate::prompt(&dossier(), &brief(), 4_096).system);
     let cases = [
         ("\u{feff}Hello!\n```json\n@R\n```\nBye [1].", "A"),

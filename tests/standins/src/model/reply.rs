@@ -61,7 +61,11 @@ impl Reply {
     pub fn findings(findings: Vec<Value>) -> Self {
         let review =
             json!({ "summary": "Read the change.", "key_concern": null, "findings": findings });
-        Self::text(review.to_string())
+        Self::json(review)
+    }
+
+    pub fn json(value: Value) -> Self {
+        Self::text(value.to_string())
     }
 
     pub fn text(text: impl Into<String>) -> Self {

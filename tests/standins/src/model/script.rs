@@ -1,24 +1,63 @@
 //! The script for when any sound review will do.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::call::Call;
 use super::reply::Reply;
 
-/// Reports one minor finding on the first added line of the prompt, or nothing where there is none.
-/// It gives no verdict when asked to verify.
+/// Reports one slight finding on the first added line of the prompt, or nothing where there is
+/// none, with the profile's fields and the parts that are asked for. It gives no verdict on claims.
+///
+/// It reads the format from the prompt, since a request that offers tools may carry no schema.
 pub fn default_script(call: &Call) -> Reply {
-    if call.pass == "verify" {
-        return Reply::text(json!({ "verdicts": [] }).to_string());
+    let has_line = |line: &str| call.prompt.lines().any(|row| row == line);
+    if call.pass == "verify" || has_line("# The claims") {
+        return Reply::json(json!({ "verdicts": [] }));
     }
-    let Some((file, line, quote)) = first_added_line(&call.prompt) else {
-        return Reply::clean();
-    };
-    Reply::findings(vec![json!({
-        "label": "minor", "file": file, "side": "new", "line_start": line, "line_end": null,
-        "quote": quote, "title": format!("Look at this line again for {}", call.pass),
-        "body": "It could be clearer.", "suggestion": null, "confidence": 0.9,
-    })])
+    let place = first_added_line(&call.prompt);
+    let mut reply = json!({ "summary": "Read the change.", "key_concern": null, "findings": [] });
+    if has_line("Fill in \"slices\".") {
+        reply["slices"] = json!([{ "name": "changed state", "about": "What the change writes.", "skipped": null }]);
+    }
+    if has_line("Fill in \"diagram\".") {
+        let (file, line) = place.as_ref().map(|(file, line, _)| (file, line)).unzip();
+        reply["diagram"] = json!({
+            "boxes": [{ "name": "caller", "file": null, "line": null }, { "name": "change", "file": file, "line": line }],
+            "arrows": [{ "from": "caller", "to": "change", "label": "calls" }],
+        });
+    }
+    if let Some((file, line, quote)) = place.filter(|_| !has_line("Report no findings.")) {
+        let title = format!("Look at this line again for {}", call.pass);
+        let mut finding = json!({
+            "label": slight_label(&call.prompt), "file": file, "side": "new", "line_start": line,
+            "line_end": null, "quote": quote, "title": title,
+            "body": "It could be clearer.", "suggestion": null, "confidence": 0.9,
+        });
+        for (name, about) in fields(&call.prompt) {
+            finding[name] = match about.rsplit_once("one of ") {
+                _ if about.ends_with("or null") => Value::Null,
+                Some((_, choices)) => json!(choices.split(", ").next()),
+                None if has_line(&format!("title: exactly the same as {name}.")) => json!(title),
+                None => json!("It could be clearer."),
+            };
+        }
+        reply["findings"] = json!([finding]);
+    }
+    Reply::json(reply)
+}
+
+/// `minor` where the profile has it, else its least severe label.
+fn slight_label(prompt: &str) -> &str {
+    let labels =
+        prompt.lines().find_map(|row| row.strip_prefix("label: one of ")?.strip_suffix('.'));
+    let mut labels = labels.unwrap_or("minor").rsplit(", ");
+    labels.clone().find(|label| *label == "minor").or(labels.next()).unwrap_or("minor")
+}
+
+/// Each is a line that reads `"NAME": ABOUT`.
+fn fields(prompt: &str) -> impl Iterator<Item = (&str, &str)> {
+    let rows = prompt.lines().skip_while(|row| *row != "Each finding also has these keys:").skip(1);
+    rows.map_while(|row| row.strip_prefix('"')?.split_once("\": "))
 }
 
 /// A file opens with `=== "PATH" (…)`, and an added line reads `+NUMBER|CODE`.
