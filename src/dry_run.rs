@@ -5,6 +5,7 @@ use std::fmt::Write;
 use conclave_aggregator::render::printable;
 use conclave_core::codebase::Reach;
 use conclave_core::plan::Plan;
+use conclave_core::profile::FanOut;
 use conclave_core::stage::{self, Jobs};
 use conclave_core::tokens;
 use conclave_gateway::{Audience, Planned, Survey};
@@ -49,7 +50,8 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
     for ((bundle, planned), dossier) in (0..).zip(&plan.bundles).zip(dossiers) {
         let dossier = dossier.open()?;
         has_tools |= dossier.reach != Reach::Bundle;
-        for pass in planned.passes.iter().filter_map(|name| plan.profile.pass(name)) {
+        let passes = planned.passes.iter().filter_map(|name| plan.profile.pass(name));
+        for pass in passes.filter(|pass| pass.each.is_none() && plan.is_in_tier(&pass.name)) {
             let brief = stage::brief(&plan, pass, bundle, &Jobs::new());
             let conclave_worker::Prompt { system, shared, own } =
                 conclave_worker::prompt(&dossier, &brief, context_tokens);
@@ -63,11 +65,29 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
     let estimate = Estimate { calls: calls.len(), input_tokens, output_tokens, cost_usd };
 
     if format == Format::Json {
-        let Plan { profile, model, change, bundles, excluded, unreviewed, warnings, .. } = plan;
-        let run = json!({
+        let Plan {
+            profile,
+            model,
+            change,
+            bundles,
+            excluded,
+            unreviewed,
+            warnings,
+            tier,
+            papers,
+            ..
+        } = plan;
+
+        let mut run = json!({
             "dry_run": true, "profile": profile.name, "model": model, "change": change, "bundles": bundles,
             "excluded": excluded, "unreviewed": unreviewed, "warnings": warnings, "calls": calls, "estimate": estimate,
         });
+        if let Some(tier) = tier {
+            run["tier"] = tier.into();
+        }
+        if !papers.gaps.is_empty() {
+            run["gaps"] = papers.gaps.into();
+        }
         return terminal::print(&serde_json::to_string_pretty(&run)?);
     }
     let text = text(&plan, &calls, &estimate, has_tools)?;
@@ -104,7 +124,9 @@ fn text(
             call.own.trim()
         )?;
     }
-    writeln!(out, "━━━ the plan, in the profile {}", plan.profile.name)?;
+    let tier = plan.tier.as_ref().map(|tier| format!(", tier {tier}")).unwrap_or_default();
+    writeln!(out, "━━━ the plan, in the profile {}{tier}", plan.profile.name)?;
+    plan.papers.gaps.iter().try_for_each(|gap| writeln!(out, "blocked: {gap}"))?;
     for (number, bundle) in (1..).zip(&plan.bundles) {
         writeln!(out, "bundle {number}: {}", bundle.passes.join(", "))?;
         bundle.paths.iter().try_for_each(|path| writeln!(out, "  {}", printable(path)))?;
@@ -128,10 +150,18 @@ fn text(
         "{}, about {input_tokens} tokens in and {output_tokens} out.",
         counted(*calls, "call")
     )?;
-    if plan.settings.verify && *calls > 0 {
+    for pass in plan.profile.passes.iter().filter(|it| plan.bundles_of(&it.name).next().is_some()) {
+        if let Some(FanOut { of, at_most }) = &pass.each {
+            writeln!(out, "Each slice that {of} lists costs one more call, up to {at_most}.")?;
+        }
+    }
+    if let Some(verify) =
+        plan.profile.verify.as_ref().filter(|_| plan.settings.verify && *calls > 0)
+    {
+        let least = plan.profile.labels.name_for(verify.from);
         writeln!(
             out,
-            "A bundle with a finding of major or above costs one more call, to verify it."
+            "A bundle with a finding of {least} or above costs one more call, to verify it."
         )?;
     }
     if has_tools {

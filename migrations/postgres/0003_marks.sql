@@ -6,13 +6,13 @@ CREATE TABLE threads (
 );
 CREATE INDEX threads_by_expiry ON threads (expires_at);
 
+-- Each run has a row for every mark that stands after it, its own or an earlier run's.
 CREATE TABLE marks (
-    thread    TEXT NOT NULL REFERENCES threads (name) ON DELETE CASCADE,
-    review_id TEXT COLLATE "C" NOT NULL,
-    decision  BIGINT NOT NULL,            -- its place among the review's decisions
-    issue     TEXT NOT NULL,              -- a later mark on an issue replaces an earlier one
-    marked_at BIGINT NOT NULL,
-    lapsed    BIGINT NOT NULL DEFAULT 0,  -- 1 once a later run has reopened the issue
-    body      BYTEA NOT NULL,
-    PRIMARY KEY (thread, review_id, decision)
+    thread     TEXT NOT NULL REFERENCES threads (name) ON DELETE CASCADE,
+    review_id  TEXT COLLATE "C" NOT NULL,
+    issue      TEXT NOT NULL,
+    taken      BIGINT NOT NULL DEFAULT 0,  -- 1 once a later run has carried it over, or reopened it
+    written_at BIGINT NOT NULL,
+    body       BYTEA NOT NULL,
+    PRIMARY KEY (thread, review_id, issue)
 );

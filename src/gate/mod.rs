@@ -54,6 +54,30 @@ pub(crate) async fn decide(
     gate.close(outcome, output)
 }
 
+/// Sends a mark or a dispute, waits for what follows, and prints the report.
+pub(crate) async fn answer(
+    client: &Client,
+    id: &str,
+    decision: Decision,
+    output: &OutputArgs,
+) -> anyhow::Result<u8> {
+    let mut gate = Gate::new(client, id)?;
+    let request =
+        DecideReviewRequest { id: id.into(), seen_decisions: None, decision: Some(decision) };
+    let outcome = async {
+        match gate.console.during(client.decide(request)).await? {
+            Ok(review) => gate.settle(review).await,
+            Err(refusal) => bail!("{}", refusal.message()),
+        }
+    };
+    if let Err(error) = outcome.await {
+        let Left::Signalled(code) = error.downcast()? else { return Ok(1) };
+        terminal::status("Left", &format!("the review. `conclave show {id}` tells how it stands"));
+        return Ok(code);
+    }
+    print_outcome(&gate.report, output)
+}
+
 struct Gate<'a> {
     client: &'a Client,
     id: &'a str,

@@ -12,6 +12,8 @@ pub const LINT_PASS: &str = "lint";
 
 pub const VERIFY_PASS: &str = "verify";
 
+pub const DISPUTE_PASS: &str = "dispute";
+
 /// The category of what a repository's `custom_rules` find.
 pub const CUSTOM_RULE_CATEGORY: &str = "custom-rule";
 
@@ -155,6 +157,11 @@ impl Vocabulary {
 }
 
 impl Finding {
+    /// A check, a custom rule or a linter found it.
+    pub(crate) fn is_deterministic(&self) -> bool {
+        self.rule.is_some() || [CHECKS_PASS, LINT_PASS].contains(&self.pass.as_str())
+    }
+
     pub fn dropped(self, reason: impl Into<String>) -> Dropped {
         Dropped { finding: self, reason: reason.into() }
     }

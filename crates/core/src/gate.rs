@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Side;
+use crate::conclusion::with_members;
+use crate::finding::{Finding, Severity, Side};
 use crate::plan::Plan;
+use crate::release::REGRESSION_RULE;
 use crate::report::{Action, Coverage, Report};
 use crate::time::Time;
 
@@ -14,6 +16,9 @@ const MAX_EDITS: usize = 1_000;
 const MAX_TITLE_BYTES: usize = 500;
 const MAX_BODY_BYTES: usize = 20_000;
 const MAX_INSTRUCTION_BYTES: usize = 2_000;
+const MAX_TICKET_BYTES: usize = 200;
+/// For one finding, so that nobody can ask until a model gives way.
+const MAX_DISPUTES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decided {
@@ -38,6 +43,15 @@ pub enum Decision {
     Rerun {
         passes: Vec<String>,
         instruction: String,
+    },
+    /// As addressed, or with a ticket as deferred.
+    Mark {
+        finding: String,
+        ticket: Option<String>,
+    },
+    Dispute {
+        finding: String,
+        objection: String,
     },
 }
 
@@ -72,6 +86,11 @@ impl Decision {
         matches!(self, Self::Rerun { passes, .. } if passes.is_empty() || passes.iter().any(|name| name == pass))
     }
 
+    /// It is about one finding of any review, and has no bearing on whether that is posted.
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Self::Mark { .. } | Self::Dispute { .. })
+    }
+
     /// The error says what is wrong with the decision, and what would be right.
     pub fn check(&self, plan: &Plan, report: &Report) -> Result<(), String> {
         match self {
@@ -94,17 +113,71 @@ impl Decision {
                     None => within("an instruction", instruction, MAX_INSTRUCTION_BYTES),
                 }
             }
+            Self::Mark { finding, ticket } => check_mark(report, finding, ticket.as_deref()),
+            Self::Dispute { finding, objection } => check_dispute(plan, report, finding, objection),
             _ => Ok(()),
         }
     }
 }
 
+fn open_finding<'a>(report: &'a Report, id: &str) -> Result<&'a Finding, String> {
+    let found = report.open_findings().find(|finding| finding.id == id);
+    found.ok_or_else(|| format!("the review has no open finding {id:?}"))
+}
+
+fn check_mark(report: &Report, id: &str, ticket: Option<&str>) -> Result<(), String> {
+    let Some(release) = &report.release else {
+        return Err(format!(
+            "the profile {} is no release gate, so its findings take no marks: dispute or suppress it",
+            report.profile
+        ));
+    };
+    let marked = release.marked.iter().map(|it| &it.finding).find(|it| it.id == id);
+    let finding = marked.map_or_else(|| open_finding(report, id), Ok)?;
+    match ticket {
+        _ if finding.rule.as_deref() == Some(REGRESSION_RULE) => {
+            Err("a verification cannot be marked: make it pass, and review again".into())
+        }
+        None => Ok(()),
+        Some(_) if finding.severity >= Severity::CRITICAL => Err(format!(
+            "{id} is {}, and cannot be deferred: fix it, and mark it addressed",
+            finding.label
+        )),
+        Some(ticket) if ticket.trim().is_empty() || ticket.contains(char::is_control) => {
+            Err("a deferred issue needs a ticket of one line, such as SHOP-12".into())
+        }
+        Some(ticket) => within("a ticket", ticket, MAX_TICKET_BYTES),
+    }
+}
+
+fn check_dispute(plan: &Plan, report: &Report, id: &str, objection: &str) -> Result<(), String> {
+    let finding = open_finding(report, id)?;
+    if finding.pass == GATE_PASS {
+        return Err(format!("a person added {id}, so no model judges it: remove it at the gate"));
+    }
+    if with_members(finding, &report.dropped).any(Finding::is_deterministic) {
+        return Err(format!(
+            "a deterministic check found {id}, so it cannot be disputed: suppress it in the settings"
+        ));
+    }
+    let since_rerun =
+        plan.decisions.iter().rev().take_while(|it| !it.decision.reruns(&finding.pass));
+    let earlier = since_rerun
+        .filter(|it| matches!(&it.decision, Decision::Dispute { finding, .. } if finding == id));
+    if earlier.count() >= MAX_DISPUTES {
+        return Err(format!(
+            "{id} has been disputed {MAX_DISPUTES} times, which is the limit: fix it or suppress it"
+        ));
+    }
+    if objection.trim().is_empty() {
+        return Err("a dispute needs an objection: say why the finding is wrong".into());
+    }
+    within("an objection", objection, MAX_INSTRUCTION_BYTES)
+}
+
 impl Edit {
     fn check(&self, plan: &Plan, report: &Report) -> Result<(), String> {
-        let exists = |id: &str| match report.open_findings().any(|finding| finding.id == id) {
-            true => Ok(()),
-            false => Err(format!("the review has no open finding {id:?}")),
-        };
+        let exists = |id: &str| open_finding(report, id).map(drop);
         let worded = |label: &str, title: &str, body: &str| {
             if plan.profile.labels.find(label).is_none() {
                 let labels: Vec<&str> =

@@ -48,7 +48,10 @@ pub struct Plan {
     /// Names the piece of work that a release gate's runs are about. `None` in any other review.
     pub thread: Option<String>,
     pub carried: Carried,
-    /// The one part that grows: what has been decided at the gate.
+    /// The findings that had a number in the profile's series at the last decision, in its order. They keep it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub numbered: Vec<String>,
+    /// What has been decided at the gate.
     pub decisions: Vec<Decided>,
 }
 
@@ -97,9 +100,8 @@ impl Plan {
         &'a self,
         pass: &'a str,
     ) -> impl Iterator<Item = (u32, &'a PlannedBundle)> {
-        (0..)
-            .zip(&self.bundles)
-            .filter(move |(_, bundle)| bundle.passes.iter().any(|name| name == pass))
+        let bundles = if self.is_in_tier(pass) { &self.bundles[..] } else { &[] };
+        (0..).zip(bundles).filter(move |(_, bundle)| bundle.passes.iter().any(|name| name == pass))
     }
 }
 

@@ -3,6 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
+use crate::profile::ReleaseRules;
+
+/// The rule of the finding that a verification no longer passes.
+pub(crate) const REGRESSION_RULE: &str = "verification";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -54,4 +58,20 @@ pub struct Carried {
     pub marked: Vec<Marked>,
     /// The verification passed in one of them.
     pub was_verified: bool,
+}
+
+impl Marked {
+    /// Tells its issue from the others of its piece of work.
+    pub fn issue(&self) -> String {
+        let title = blake3::hash(self.finding.title.as_bytes()).to_hex();
+        format!("{}{}", self.finding.fingerprint, &title[..16])
+    }
+}
+
+impl ReleaseRules {
+    pub(crate) fn needs_triage(&self, finding: &Finding) -> bool {
+        let is_listed = |category: &str| self.triage.iter().any(|it| it == category);
+        let category = finding.category.as_deref();
+        category.is_some_and(|it| is_listed(it) || (it == "secret" && is_listed("security")))
+    }
 }

@@ -10,7 +10,7 @@ use crate::job::{ReviewId, Usage};
 use crate::papers::Papers;
 use crate::parts::Diagram;
 use crate::profile::Layout;
-use crate::release::Release;
+use crate::release::{Readiness, Release};
 use crate::state::State;
 
 pub const SCHEMA: u32 = 1;
@@ -58,6 +58,9 @@ pub struct Report {
     pub diagram: Option<Diagram>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<Release>,
+    /// The rules of the profile's format that replies still broke when their bounces ran out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undone: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -203,6 +206,8 @@ impl Report {
         } else if self.coverage == Coverage::Failed || self.state == State::Failed {
             1
         } else if !self.unreviewed.is_empty()
+            || !self.papers.gaps.is_empty()
+            || self.release.as_ref().is_some_and(|it| it.verdict == Readiness::Blocked)
             || matches!(self.state, State::Cancelled | State::Superseded)
         {
             3

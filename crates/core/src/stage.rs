@@ -1,9 +1,12 @@
 //! The stage function: which jobs a review needs next.
 
+pub(crate) mod fan_out;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::conclusion::verification;
+use self::fan_out::{Share, shares};
+use crate::conclusion::{disputes, verification};
 use crate::finding::{Finding, LINT_PASS};
 use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
@@ -37,13 +40,14 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
             continue;
         }
         let mut open = false;
-        for (bundle, _) in plan.bundles_of(&pass.name) {
-            let key = plan.job(&pass.name, bundle);
+        let due = shares(plan, pass, jobs).into_iter().filter(|share| !share.is_over);
+        for Share { key, slice, .. } in due {
             match jobs.get(&key) {
                 Some(outcome) => open |= outcome.is_none(),
                 None => {
                     open = true;
-                    ready.push((key, brief(plan, pass, bundle, jobs)));
+                    let brief = brief(plan, pass, key.bundle, jobs);
+                    ready.push((key, Brief { slice: slice.cloned(), ..brief }));
                 }
             }
         }
@@ -66,6 +70,7 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
             (key, brief)
         }));
     }
+    ready.extend(disputes::wanted(plan, jobs));
     if !ready.is_empty() {
         Stage::Run(ready)
     } else if jobs.values().all(Option::is_some) {
@@ -77,7 +82,9 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
 
 /// What `pass` is told about `bundle`, given the jobs so far.
 pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
-    let seen = pass.sees.iter().filter_map(|name| jobs.get(&plan.job(name, bundle))?.as_ref());
+    let seen = pass.sees.iter().filter_map(|name| plan.profile.pass(name));
+    let seen = seen.flat_map(|seen| shares(plan, seen, jobs)).filter(|it| it.key.bundle == bundle);
+    let seen = seen.filter_map(|share| jobs.get(&share.key)?.as_ref());
     let mut earlier: Vec<&Finding> = seen.flat_map(|outcome| &outcome.findings).collect();
     let paths = plan.bundles.get(bundle as usize).map_or(&[][..], |bundle| &bundle.paths);
     let is_here = |finding: &&Finding| {

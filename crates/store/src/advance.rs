@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use conclave_core::conclusion::{Ending, conclude};
+use conclave_core::finding::DISPUTE_PASS;
 use conclave_core::gate::{Decided, Decision};
 use conclave_core::job::{JobKey, Outcome, ReviewId};
 use conclave_core::plan::Plan;
@@ -83,9 +84,10 @@ pub(crate) async fn next_stage(
     now: Time,
 ) -> Result<Advanced> {
     match stage::next(plan, jobs) {
-        Stage::Wait => Ok(Advanced::Stored),
-        Stage::Conclude => {
-            end(tx, review, conclude(&review.id, plan, jobs, Ending::Finished), Some(plan), now)
+        Stage::Wait if has_open_jobs(tx, review).await? => Ok(Advanced::Stored),
+        // Jobs that a deadline stopped are not waited for.
+        Stage::Wait | Stage::Conclude => {
+            end(tx, review, conclude(&review.id, plan, jobs, ending(jobs)), Some(plan), now)
                 .await?;
             Ok(Advanced::Ended)
         }
@@ -115,14 +117,31 @@ pub(crate) async fn next_stage(
     }
 }
 
+async fn has_open_jobs(tx: &mut Tx, review: &Locked) -> Result<bool> {
+    let sql = "SELECT round FROM jobs WHERE review_id = $1 AND state IN ('waiting', 'offered', 'leased') LIMIT 1";
+    Ok(sqlx::query(sql).bind(&review.id.0).fetch_optional(&mut **tx).await?.is_some())
+}
+
+/// How a review came to have no open job, if nobody stopped it.
+pub(crate) fn ending(jobs: &Jobs) -> Ending {
+    let has_ended = jobs.iter().all(|(key, it)| it.is_some() || key.pass == DISPUTE_PASS);
+    if has_ended { Ending::Finished } else { Ending::Overdue }
+}
+
 /// Concludes a review with the results that it has, and kills its open jobs. Returns its new state.
 pub(crate) async fn stop(tx: &mut Tx, review: &Locked, ending: Ending, now: Time) -> Result<State> {
     if ending == Ending::Overdue && matches!(review.state, State::Held | State::Posting) {
         return give_up_posting(tx, review, now).await;
     }
+    // To stop a dispute leaves the review as it was.
+    let only_disputed = matches!(ending, Ending::Cancelled | Ending::Overdue)
+        && documents::get::<Report>(&mut **tx, &review.id, documents::ANSWERED).await?.is_some();
     let concluded = async { Ok(plan(tx, review).await?.zip(Some(jobs(tx, review).await?))) };
     let (report, plan) = match concluded.await {
-        Ok(Some((plan, jobs))) => (conclude(&review.id, &plan, &jobs, ending), Some(plan)),
+        Ok(Some((plan, jobs))) => {
+            let ending = if only_disputed { self::ending(&jobs) } else { ending };
+            (conclude(&review.id, &plan, &jobs, ending), Some(plan))
+        }
         // Even a review that cannot be read any more must reach a final state.
         Ok(None) | Err(StoreError::Damaged(_)) => {
             let state = ending.state().unwrap_or(State::Failed);
@@ -181,8 +200,16 @@ pub(crate) async fn route(
 ) -> Result<State> {
     let post = if review.posts { posts::post(&mut **tx, &review.id).await? } else { None };
     let mut state = report.state;
+    let answered = match plan.and_then(|plan| plan.decisions.last()) {
+        Some(last) if last.decision.is_answer() => take_answered(tx, review).await?,
+        _ => None,
+    };
     if let Some(Post { destination, .. }) = post {
-        match destination.route(&mut report, plan, decision) {
+        let route = match answered {
+            Some(before) => destination.stay(&mut report, plan, before),
+            None => destination.route(&mut report, plan, decision),
+        };
+        match route {
             Route::Keep => {}
             Route::Hold => state = State::Held,
             Route::Post => state = State::Posting,
@@ -214,6 +241,15 @@ pub(crate) async fn route(
         patterns::concluded(tx, review, &report, plan, now).await?;
     }
     Ok(state)
+}
+
+async fn take_answered(tx: &mut Tx, review: &Locked) -> Result<Option<Report>> {
+    let before = documents::get::<Report>(&mut **tx, &review.id, documents::ANSWERED).await?;
+    documents::delete(tx, &review.id, documents::ANSWERED).await?;
+    // A dispute that failed is made again, never retried: a retry would post the review once more.
+    let sql = "UPDATE jobs SET state = 'replaced' WHERE review_id = $1 AND pass = $2 AND state IN ('dead', 'stopped')";
+    sqlx::query(sql).bind(&review.id.0).bind(DISPUTE_PASS).execute(&mut **tx).await?;
+    Ok(before.map(|report| report.open()).transpose()?)
 }
 
 /// While a review is held or being posted, its stored report has the state that it is to end in.

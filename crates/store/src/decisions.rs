@@ -1,6 +1,6 @@
 //! Records a person's decision at the gate, and moves the review on by it.
 
-use conclave_core::conclusion::{Ending, conclude};
+use conclave_core::conclusion::{conclude, record};
 use conclave_core::gate::{Decided, Decision};
 use conclave_core::job::ReviewId;
 use conclave_core::posting::Mode;
@@ -10,7 +10,7 @@ use conclave_core::state::State;
 use conclave_core::time::Time;
 
 use crate::advance::{self, Advanced};
-use crate::{Result, Store, documents, posts};
+use crate::{Post, Result, Store, documents, posts};
 
 /// Why a decision was not taken. Each text says what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,12 +33,10 @@ impl Store {
     ) -> Result<std::result::Result<Advanced, Undecided>> {
         let not_waiting = |why: &str| Ok(Err(Undecided::NotWaiting(why.into())));
         let mut tx = self.begin().await?;
-        let locked = advance::lock(&mut tx, review).await?;
-        let Some((locked, post)) = locked.zip(posts::post(&mut *tx, review).await?) else {
-            return not_waiting(
-                "the review is of no pull request, so there is nothing to post it to",
-            );
+        let Some(locked) = advance::lock(&mut tx, review).await? else {
+            return not_waiting("the review has been deleted");
         };
+        let post = posts::post(&mut *tx, review).await?;
         let report = documents::get::<Report>(&mut *tx, review, documents::REPORT).await?;
         let report = report.map(|report| report.open()).transpose()?.unwrap_or_default();
         if let Some(last) = report
@@ -51,26 +49,12 @@ impl Store {
                 last.who
             ))));
         }
-        match locked.state {
-            _ if post.destination.terms.mode == Mode::Shadow => {
-                return not_waiting("the review was made in shadow mode");
-            }
-            _ if report.pull_request.as_ref().is_some_and(|it| it.posted.is_some()) => {
-                return not_waiting("the review has been posted");
-            }
-            State::Superseded => {
-                return not_waiting("the pull request's head has moved since this review");
-            }
-            _ if post.is_outdated() => {
-                return not_waiting("the pull request has a newer review: decide on that one");
-            }
-            State::Held | State::Done | State::Failed => {}
-            state => {
-                return not_waiting(&format!(
-                    "the review is {}, and is not waiting for a decision",
-                    state.as_str()
-                ));
-            }
+        let refusal = match decided.decision.is_answer() {
+            true => why_not_answer(locked.state),
+            false => why_not_at_the_gate(locked.state, post.as_ref(), &report),
+        };
+        if let Some(why) = refusal {
+            return not_waiting(&why);
         }
         let Some(mut plan) = advance::plan(&mut tx, &locked).await? else {
             return not_waiting(
@@ -82,10 +66,13 @@ impl Store {
         }
 
         let now = decided.at;
-        plan.decisions.push(decided.clone());
-        documents::put(&mut tx, review, documents::PLAN, Sealed::new(&plan)).await?;
         let jobs = advance::jobs(&mut tx, &locked).await?;
-        let advanced = if let Decision::Rerun { .. } = decided.decision {
+        record(&mut plan, &jobs, decided.clone());
+        documents::put(&mut tx, review, documents::PLAN, Sealed::new(&plan)).await?;
+        if decided.decision.is_answer() {
+            documents::put(&mut tx, review, documents::ANSWERED, Sealed::new(&report)).await?;
+        }
+        if let Decision::Rerun { .. } = decided.decision {
             // A retry must not bring back the round that this one replaces.
             for pass in
                 plan.profile.passes.iter().filter(|pass| decided.decision.reruns(&pass.name))
@@ -96,6 +83,8 @@ impl Store {
             // What a deadline stopped in the other passes would otherwise be waited for in vain.
             let sql = "UPDATE jobs SET state = 'waiting', due_at = 0, attempts = 0 WHERE review_id = $1 AND state = 'stopped'";
             sqlx::query(sql).bind(&review.0).execute(&mut *tx).await?;
+        }
+        let advanced = if let Decision::Rerun { .. } | Decision::Dispute { .. } = decided.decision {
             advance::reopen(&mut tx, &locked, State::Running, deadline, now).await?;
             advance::next_stage(
                 &mut tx,
@@ -106,9 +95,7 @@ impl Store {
             )
             .await?
         } else {
-            let ending =
-                if jobs.values().all(Option::is_some) { Ending::Finished } else { Ending::Overdue };
-            let report = conclude(review, &plan, &jobs, ending);
+            let report = conclude(review, &plan, &jobs, advance::ending(&jobs));
             advance::route(&mut tx, &locked, report, Some(&plan), Some(&decided.decision), now)
                 .await?;
             Advanced::Ended
@@ -116,4 +103,32 @@ impl Store {
         tx.commit().await?;
         Ok(Ok(advanced))
     }
+}
+
+fn why_not_answer(state: State) -> Option<String> {
+    Some(match state {
+        State::Held | State::Done | State::Failed => return None,
+        State::Skipped => "the review was skipped, and has no open finding".into(),
+        State::Cancelled => "the review was cancelled: retry it first".into(),
+        State::Superseded => "the review was superseded: use the pull request's newest".into(),
+        state => format!("the review is still {}: wait for it to end", state.as_str()),
+    })
+}
+
+fn why_not_at_the_gate(state: State, post: Option<&Post>, report: &Report) -> Option<String> {
+    let Some(post) = post else {
+        return Some("the review is of no pull request, so there is nothing to post it to".into());
+    };
+    Some(match state {
+        _ if post.destination.terms.mode == Mode::Shadow => {
+            "the review was made in shadow mode".into()
+        }
+        _ if report.pull_request.as_ref().is_some_and(|it| it.posted.is_some()) => {
+            "the review has been posted".into()
+        }
+        State::Superseded => "the pull request's head has moved since this review".into(),
+        _ if post.is_outdated() => "the pull request has a newer review: decide on that one".into(),
+        State::Held | State::Done | State::Failed => return None,
+        state => format!("the review is {}, and is not waiting for a decision", state.as_str()),
+    })
 }

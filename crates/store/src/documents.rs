@@ -10,6 +10,8 @@ pub(crate) const SUBMISSION: &str = "submission";
 pub(crate) const PLAN: &str = "plan";
 pub(crate) const SCOPE: &str = "scope";
 pub(crate) const REPORT: &str = "report";
+/// The report that a mark or a dispute was made on, until the review is concluded afresh.
+pub(crate) const ANSWERED: &str = "answered";
 
 pub(crate) fn dossier(bundle: u32) -> String {
     format!("dossier/{bundle}")

@@ -27,6 +27,11 @@ pub(super) fn decision(Decided { who, at, decision }: &Decided) -> String {
         Decision::Post => "post".into(),
         Decision::AutoPost => "auto_post".into(),
         Decision::LocalOnly => "local_only".into(),
+        Decision::Mark { finding, ticket: None } => format!("marked {finding} addressed"),
+        Decision::Mark { finding, ticket: Some(ticket) } => {
+            format!("deferred {finding} to {ticket}")
+        }
+        Decision::Dispute { finding, objection } => format!("disputed {finding}: {objection}"),
         Decision::Edit { edits } => {
             format!("edit ({})", edits.iter().map(edit).collect::<Vec<_>>().join(", "))
         }

@@ -4,8 +4,10 @@ use super::Ending;
 use crate::finding::CHECKS_PASS;
 use crate::job::Outcome;
 use crate::plan::Plan;
-use crate::report::{Coverage, PassReport, PassStatus, Unreviewed};
+use crate::profile::Pass;
+use crate::report::{Coverage, PassReport, PassStatus, SliceReport, Unreviewed};
 use crate::stage::Jobs;
+use crate::stage::fan_out::{Share, shares};
 
 /// A pass over hundreds of bundles has as many summaries, and nobody would read them.
 const MAX_SUMMARIES: usize = 4;
@@ -13,8 +15,11 @@ const MAX_SUMMARIES: usize = 4;
 pub(super) struct Account<'a> {
     /// The outcomes that stand, in the order of the plan.
     pub outcomes: Vec<&'a Outcome>,
-    /// The bundle of each.
-    pub bundles: Vec<u32>,
+    /// The job of each.
+    pub shares: Vec<Share<'a>>,
+    /// What came of each slice that was to have a job of its own.
+    pub slices: Vec<SliceReport>,
+    pub warnings: Vec<String>,
     pub passes: Vec<PassReport>,
     pub unreviewed: Vec<Unreviewed>,
     pub coverage: Coverage,
@@ -22,7 +27,7 @@ pub(super) struct Account<'a> {
     pub shortfall: String,
 }
 
-pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Account<'a> {
+pub(super) fn account<'a>(plan: &Plan, jobs: &'a Jobs, ending: Ending) -> Account<'a> {
     let ended = || jobs.values().flatten();
     let no_model = if plan.bundles.is_empty() {
         plan.unreviewed.is_empty()
@@ -30,7 +35,8 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
         ending == Ending::Finished && ended().all(|outcome| outcome.no_model)
     };
     let mut unreviewed = if no_model { Vec::new() } else { plan.unreviewed.clone() };
-    let (mut outcomes, mut bundles) = (Vec::new(), Vec::new());
+    let (mut outcomes, mut read) = (Vec::new(), Vec::new());
+    let (mut slices, mut warnings) = (Vec::new(), Vec::new());
     let mut read_any = false;
     let mut passes = vec![PassReport {
         name: CHECKS_PASS.into(),
@@ -38,35 +44,43 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
         ..Default::default()
     }];
 
-    for pass in &plan.profile.passes {
+    for pass in plan.profile.passes.iter().filter(|pass| plan.is_in_tier(&pass.name)) {
         let first = outcomes.len();
-        for (number, bundle) in plan.bundles_of(&pass.name).filter(|_| !no_model) {
-            let outcome = jobs.get(&plan.job(&pass.name, number)).and_then(Option::as_ref);
+        let shares = if no_model { Vec::new() } else { shares(plan, pass, jobs) };
+        for share in &shares {
+            let Some(bundle) = plan.bundles.get(share.key.bundle as usize) else { continue };
+            let outcome = jobs.get(&share.key).and_then(Option::as_ref).filter(|_| !share.is_over);
             outcomes.extend(outcome);
-            bundles.extend(outcome.map(|_| number));
-            let (paths, reason) = match outcome {
-                None => (bundle.paths.as_slice(), ending.reason()),
-                Some(Outcome { no_model: true, .. }) => (
-                    bundle.paths.as_slice(),
-                    "the worker that took the job has no model: set CONCLAVE_MODEL on it",
-                ),
-                Some(Outcome { failure: Some(failure), .. }) => {
-                    let named = failure.paths.as_deref().filter(|paths| !paths.is_empty());
-                    (named.unwrap_or(&bundle.paths), failure.reason.as_str())
-                }
-                Some(_) => (&[][..], ""),
-            };
-            read_any |= paths.len() < bundle.paths.len();
+            read.extend(outcome.map(|_| share.clone()));
+            let (paths, mut reason) = missed(pass, share, &bundle.paths, outcome, ending);
+            read_any |= !pass.lists_only && paths.len() < bundle.paths.len();
+            if let Some(slice) = share.slice {
+                let skipped = (!paths.is_empty()).then(|| reason.clone());
+                reason = format!("the slice \"{}\" was not modelled: {reason}", slice.name);
+                slices.push(SliceReport { name: slice.name.clone(), findings: vec![], skipped });
+            }
             let gap = |path: &String| Unreviewed {
                 path: path.clone(),
                 pass: pass.name.clone(),
-                reason: reason.into(),
+                reason: reason.clone(),
             };
             unreviewed.extend(paths.iter().map(gap));
         }
-        let error =
-            unreviewed.iter().find(|gap| gap.pass == pass.name).map(|gap| gap.reason.clone());
-        passes.push(pass_report(plan, &pass.name, &outcomes[first..], error, no_model));
+        let error = |pass: &str| unreviewed.iter().find(|gap| gap.pass == pass);
+        let own_error = error(&pass.name).map(|gap| gap.reason.clone());
+        let mut report = pass_report(plan, &pass.name, &outcomes[first..], own_error, no_model);
+        let is_due = !no_model && plan.bundles_of(&pass.name).next().is_some();
+        if let Some(each) = pass.each.as_ref().filter(|_| is_due && shares.is_empty()) {
+            let why = format!("{} listed no slices", each.of);
+            warnings.extend(error(&each.of).is_none().then(|| {
+                format!(
+                    "{why}, so {} had nothing to model and the other passes stand alone",
+                    pass.name
+                )
+            }));
+            report.summary = Some(format!("Not run: {why}."));
+        }
+        passes.push(report);
     }
     unreviewed.sort();
     unreviewed.dedup_by(|a, b| (&a.path, &a.pass) == (&b.path, &b.pass));
@@ -75,6 +89,9 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
         passes.iter().filter(|pass| pass.status == PassStatus::Error).collect();
     let (coverage, shortfall) = if ending.state().is_some() {
         (Coverage::Partial, ending.reason().to_owned())
+    } else if !plan.papers.gaps.is_empty() {
+        let gaps: Vec<&str> = plan.papers.gaps.iter().map(|it| it.trim_end_matches('.')).collect();
+        (Coverage::Partial, format!("the review is blocked: {}", gaps.join("; ")))
     } else if let Some(first) = failed.first().filter(|_| !read_any) {
         (
             Coverage::Failed,
@@ -98,7 +115,33 @@ pub(super) fn account<'a>(plan: &'a Plan, jobs: &'a Jobs, ending: Ending) -> Acc
     } else {
         (Coverage::Complete, String::new())
     };
-    Account { outcomes, bundles, passes, unreviewed, coverage, shortfall }
+    Account { outcomes, shares: read, slices, warnings, passes, unreviewed, coverage, shortfall }
+}
+
+/// Which of its bundle's `paths` a job did not read, and why.
+fn missed<'a>(
+    pass: &Pass,
+    share: &Share,
+    paths: &'a [String],
+    outcome: Option<&'a Outcome>,
+    ending: Ending,
+) -> (&'a [String], String) {
+    match outcome {
+        None => match pass.each.as_ref().filter(|_| share.is_over) {
+            Some(each) => {
+                (paths, format!("past the limit of {} slices for a review", each.at_most))
+            }
+            None => (paths, ending.reason().into()),
+        },
+        Some(Outcome { no_model: true, .. }) => {
+            (paths, "the worker that took the job has no model: set CONCLAVE_MODEL on it".into())
+        }
+        Some(Outcome { failure: Some(failure), .. }) => {
+            let named = failure.paths.as_deref().filter(|paths| !paths.is_empty());
+            (named.unwrap_or(paths), failure.reason.clone())
+        }
+        Some(_) => (&[], String::new()),
+    }
 }
 
 fn pass_report(
@@ -110,6 +153,7 @@ fn pass_report(
 ) -> PassReport {
     if error.is_none() && outcomes.is_empty() {
         let why = match &plan.chosen {
+            _ if !plan.papers.gaps.is_empty() => "The review is blocked.",
             Some(_) if !plan.is_on(name) => "Not chosen.",
             None if !plan.is_on(name) => "Turned off in the settings.",
             _ if no_model && plan.readable => "No model is named.",

@@ -1,27 +1,18 @@
 //! Applies what people changed at the gate. A report is always made afresh from the results and these.
 
-use super::drop_where;
 use super::verdict::blocks;
-use crate::finding::{Dropped, Finding, Side};
+use super::{Findings, disputes, drop_where, identity, marks};
+use crate::finding::{Finding, Side};
 use crate::gate::{Decided, Decision, Edit, GATE_PASS};
 use crate::plan::Plan;
-use crate::report::Action;
+use crate::release::Mark;
+use crate::stage::Jobs;
 
-/// Returns the action that a person asked for, with their name. `overrides` gets a line for each block that was lifted.
-pub(super) fn apply<'a>(
-    plan: &'a Plan,
-    findings: &mut Vec<Finding>,
-    dropped: &mut Vec<Dropped>,
-    overrides: &mut Vec<String>,
-) -> Option<(Action, &'a str)> {
-    let (mut action, mut added) = (None, 0);
+pub(super) fn apply<'a>(plan: &'a Plan, jobs: &Jobs, found: &mut Findings<'a>) {
+    let mut added = 0;
     for (index, Decided { who, decision, .. }) in plan.decisions.iter().enumerate() {
-        // A pass that runs again gives its ids to other findings.
         let is_named = |finding: &Finding, id: &str| {
-            let rerun = |later: &Decided| later.decision.reruns(&finding.pass);
-            finding.id == id
-                && !(plan.profile.pass(&finding.pass).is_some()
-                    && plan.decisions[index..].iter().any(rerun))
+            finding.id == id && disputes::stands(plan, index, &finding.pass)
         };
         let labelled = |finding: Finding, name: &str| match plan.profile.labels.find(name) {
             // A person's own rating needs no second opinion.
@@ -33,14 +24,19 @@ pub(super) fn apply<'a>(
             },
             _ => finding,
         };
-        let edits = match decision {
-            Decision::Edit { edits } => edits.as_slice(),
-            Decision::Rerun { .. } => {
-                action = None;
-                continue;
+        let mut edits = &[][..];
+        match decision {
+            Decision::Edit { edits: made } => edits = made,
+            Decision::Rerun { .. } => found.asked = None,
+            Decision::Mark { finding, ticket } => {
+                let mark =
+                    ticket.clone().map_or(Mark::Addressed, |ticket| Mark::Deferred { ticket });
+                marks::apply(plan, index, finding, mark, found);
             }
-            _ => continue,
-        };
+            Decision::Dispute { finding, .. } => disputes::apply(plan, jobs, index, finding, found),
+            Decision::Post | Decision::AutoPost | Decision::LocalOnly => {}
+        }
+        let Findings { kept: findings, dropped, overrides, asked, series, .. } = &mut *found;
         for edit in edits.iter().cloned() {
             match edit {
                 Edit::Remove { id } => {
@@ -60,6 +56,12 @@ pub(super) fn apply<'a>(
                             Finding { title, body, suggestion, ..finding.clone() },
                             &label,
                         );
+                        // One of the profile's fields may have to equal the title.
+                        if !finding.fields.is_empty() {
+                            let title = plan.profile.reply.title.as_ref();
+                            finding.fields.retain(|name, _| Some(name) != title);
+                            plan.profile.reply.complete(finding);
+                        }
                         if blocked && !blocks(plan, finding) {
                             overrides.push(format!("{who} lowered {id} to {}", finding.label));
                         }
@@ -67,7 +69,8 @@ pub(super) fn apply<'a>(
                 }
                 Edit::Add { label, title, body, file, line } => {
                     added += 1;
-                    let (id, pass) = (format!("{GATE_PASS}-{added:03}"), GATE_PASS.into());
+                    let own = format!("{GATE_PASS}-{added:03}");
+                    let (id, pass) = (series.id(&own).unwrap_or(own), GATE_PASS.into());
                     let mut finding = Finding {
                         id,
                         pass,
@@ -79,12 +82,12 @@ pub(super) fn apply<'a>(
                         line_end: line,
                         ..Finding::default()
                     };
-                    finding.fingerprint = super::identity::fingerprint(&finding);
+                    finding.fingerprint = identity::fingerprint(&finding);
+                    identity::conform(&plan.profile, &mut finding);
                     findings.push(labelled(finding, &label));
                 }
-                Edit::ChangeAction { action: asked } => action = Some((asked, who.as_str())),
+                Edit::ChangeAction { action } => *asked = Some((action, who.as_str())),
             }
         }
     }
-    action
 }

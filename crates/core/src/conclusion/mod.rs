@@ -1,19 +1,27 @@
 //! From a plan and its results to a report. Code, not a model, decides everything here.
 
 mod coverage;
+pub(crate) mod disputes;
 mod edits;
+mod findings;
 mod identity;
+mod marks;
 mod merge;
+#[cfg(test)]
+mod profile_tests;
+mod release;
+mod series;
 mod sift;
+mod slices;
 mod suppress;
 #[cfg(test)]
 mod tests;
 mod verdict;
 pub(crate) mod verification;
 
-use std::cmp::Reverse;
-
+use self::findings::Findings;
 use crate::finding::{Dropped, Finding};
+use crate::gate::{Decided, Decision};
 use crate::job::{ReviewId, Usage};
 use crate::plan::Plan;
 use crate::report::{Coverage, Report, SCHEMA};
@@ -56,36 +64,15 @@ impl Ending {
 
 pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Report {
     let read = coverage::account(plan, jobs, ending);
-    let mut warnings = plan.warnings.clone();
-    for warning in read.outcomes.iter().flat_map(|outcome| &outcome.warnings) {
-        if !warnings.contains(warning) {
-            warnings.push(warning.clone());
-        }
-    }
+    let found = Findings::of(plan, jobs, &read);
+    let verdict = verdict::decide(plan, &found.kept, found.asked, read.coverage, &read.shortfall);
+    let release = release::answer(plan, &read, &found, &verdict.blocking);
+    let Findings { kept: findings, dropped, overrides, verified, .. } = found;
+    let warned = read.outcomes.iter().flat_map(|outcome| &outcome.warnings).chain(&read.warnings);
+    let warnings = with_new(plan.warnings.clone(), warned.chain(&found.warnings));
+    let undone = with_new(Vec::new(), read.outcomes.iter().flat_map(|outcome| &outcome.undone));
+    let (slices, diagram) = (slices::report(&read, &findings, &dropped), slices::diagram(&read));
 
-    let (mut findings, mut dropped) = identity::gather(plan, &read.outcomes);
-    sift::cap_and_elevate(plan, &mut findings);
-    let verified = verification::apply(plan, jobs, &read, &mut findings, &mut dropped);
-    sift::by_confidence(plan, &mut findings, &mut dropped);
-    suppress::mark(&plan.settings, &mut findings, &mut warnings);
-    merge::duplicates(&plan.profile, &mut findings, &mut dropped);
-    sift::ration_nits(plan, &mut findings, &mut dropped);
-    let mut overrides = Vec::new();
-    let asked = edits::apply(plan, &mut findings, &mut dropped, &mut overrides);
-    for finding in &mut findings {
-        let place = finding.file.as_ref().zip(finding.line_start.zip(finding.line_end));
-        finding.inline =
-            place.is_some_and(|(path, (first, last))| plan.shows(path, finding.side, first, last));
-    }
-    findings.sort_by(|a, b| {
-        (Reverse(a.severity), &a.file, a.line_start).cmp(&(
-            Reverse(b.severity),
-            &b.file,
-            b.line_start,
-        ))
-    });
-
-    let verdict = verdict::decide(plan, &findings, asked, read.coverage, &read.shortfall);
     let open = || findings.iter().filter(|finding| !finding.suppressed);
     let count = |label: &str| open().filter(|finding| finding.label == label).count();
     let mut usage = Usage::default();
@@ -97,7 +84,9 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         profile: plan.profile.name.clone(),
         state: ending.state().unwrap_or(match read.coverage {
             Coverage::Failed => State::Failed,
-            Coverage::Skipped if open().next().is_none() => State::Skipped,
+            Coverage::Skipped if open().next().is_none() && plan.decisions.is_empty() => {
+                State::Skipped
+            }
             _ => State::Done,
         }),
         versions: plan.versions.clone(),
@@ -131,10 +120,40 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         layout: plan.profile.report,
         papers: plan.papers.clone(),
         tier: plan.tier.clone(),
-        slices: Vec::new(),
-        diagram: None,
-        release: None,
+        slices,
+        diagram,
+        release,
+        undone,
     }
+}
+
+/// Adds a decision to the plan, and with it what must outlast the retries and reruns to come.
+pub fn record(plan: &mut Plan, jobs: &Jobs, decided: Decided) {
+    let read = coverage::account(plan, jobs, Ending::Finished);
+    let Findings { series, marked, .. } = Findings::of(plan, jobs, &read);
+    plan.numbered = series.into_numbered();
+    if let Decision::Rerun { .. } = decided.decision {
+        plan.carried.marked = marked;
+    }
+    plan.decisions.push(decided);
+}
+
+fn with_new<'a>(mut lines: Vec<String>, more: impl Iterator<Item = &'a String>) -> Vec<String> {
+    for line in more {
+        if !lines.contains(line) {
+            lines.push(line.clone());
+        }
+    }
+    lines
+}
+
+/// A finding, and those that were merged into it.
+pub(crate) fn with_members<'a>(
+    finding: &'a Finding,
+    dropped: &'a [Dropped],
+) -> impl Iterator<Item = &'a Finding> {
+    let member = |id: &String| dropped.iter().map(|it| &it.finding).find(|it| it.id == *id);
+    [finding].into_iter().chain(finding.related_to.iter().filter_map(member))
 }
 
 /// Moves to `dropped` each finding for which `reason`, given its index, has one.

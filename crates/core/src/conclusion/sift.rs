@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use super::drop_where;
-use crate::finding::{Dropped, Finding, Severity};
+use super::verdict::blocks;
+use crate::finding::{Dropped, Finding, Severity, Vocabulary};
 use crate::glob::Globs;
 use crate::plan::Plan;
+use crate::profile::Profile;
 
 pub(super) fn cap_and_elevate(plan: &Plan, findings: &mut [Finding]) {
     let rules = plan.settings.path_rules.iter().filter(|rule| rule.elevate_security);
@@ -16,8 +18,10 @@ pub(super) fn cap_and_elevate(plan: &Plan, findings: &mut [Finding]) {
             // A pass may stray into another's concern, and the concern's cap still holds.
             plan.profile.passes.iter().find_map(|pass| pass.category_caps.get(category).copied())
         });
+        let fixed = finding.category.as_ref().and_then(|it| pass.category_severities.get(it));
+        let rated = fixed.copied().unwrap_or(finding.severity);
         let mut severity =
-            [pass.cap, category_cap].into_iter().flatten().fold(finding.severity, Severity::min);
+            [pass.cap, category_cap].into_iter().flatten().fold(rated, Severity::min);
         let is_sensitive = |path: &String| sensitive.iter().any(|globs| globs.matches(path));
         if pass.elevated && finding.file.as_ref().is_some_and(is_sensitive) {
             severity = match severity {
@@ -26,11 +30,34 @@ pub(super) fn cap_and_elevate(plan: &Plan, findings: &mut [Finding]) {
                 other => other,
             };
         }
+        let cited = plan.patterns.iter().find(|it| Some(&it.id) == finding.bug_pattern.as_ref());
+        severity = cited.and_then(|pattern| pattern.cap).map_or(severity, |cap| severity.min(cap));
         if severity != finding.severity {
-            finding.severity = severity;
-            finding.label = plan.profile.labels.name_for(severity).into();
+            rate(&plan.profile.labels, finding, severity);
         }
     }
+}
+
+/// A severity between two labels takes the lower, unless it would then no longer block.
+pub(super) fn rate(labels: &Vocabulary, finding: &mut Finding, severity: Severity) {
+    let lower = labels.0.iter().find(|label| label.severity <= severity);
+    let blocking = labels.0.iter().rfind(|label| label.severity >= Severity::CRITICAL);
+    let label = match lower {
+        Some(label) if label.severity >= Severity::CRITICAL => lower,
+        _ if severity >= Severity::CRITICAL => blocking,
+        _ => lower,
+    };
+    finding.severity = label.map_or(severity, |label| label.severity);
+    finding.label = labels.name_for(finding.severity).into();
+}
+
+/// The place of its value among the choices of the profile's `rank_by`.
+pub(super) fn rank(profile: &Profile, finding: &Finding) -> usize {
+    let field = profile.reply.fields.iter().find(|it| Some(&it.name) == profile.rank_by.as_ref());
+    let place = field.and_then(|field| {
+        field.choices.iter().position(|it| Some(it) == finding.fields.get(&field.name))
+    });
+    place.unwrap_or(usize::MAX)
 }
 
 pub(super) fn by_confidence(plan: &Plan, findings: &mut Vec<Finding>, dropped: &mut Vec<Dropped>) {
@@ -63,4 +90,37 @@ pub(super) fn ration_nits(plan: &Plan, findings: &mut Vec<Finding>, dropped: &mu
     drop_where(findings, dropped, |index, _| {
         over.contains(&index).then(|| "nit_budget_exceeded".into())
     });
+}
+
+/// The ids of the weakest open findings, past `max_findings`.
+pub(super) fn surplus(plan: &Plan, findings: &[Finding]) -> HashSet<String> {
+    let Some(most) = plan.profile.max_findings else { return HashSet::new() };
+    let weight = |finding: &Finding| (blocks(plan, finding), finding.severity);
+    let mut ranked: Vec<&Finding> = findings.iter().filter(|it| !it.suppressed).collect();
+    ranked.sort_by(|a, b| weight(b).cmp(&weight(a)).then(b.confidence.total_cmp(&a.confidence)));
+    ranked.iter().skip(most as usize).map(|finding| finding.id.clone()).collect()
+}
+
+/// One that blocks takes the place of a blocker that a decision has lifted, so that none is hidden behind a pass.
+pub(super) fn drop_surplus(
+    plan: &Plan,
+    surplus: HashSet<String>,
+    findings: &mut Vec<Finding>,
+    dropped: &mut Vec<Dropped>,
+) {
+    let Some(most) = plan.profile.max_findings else { return };
+    let shown = findings.iter().filter(|it| blocks(plan, it) && !surplus.contains(&it.id)).count();
+    let mut room = (most as usize).max(1).saturating_sub(shown);
+    let mut weakest = Vec::new();
+    drop_where(findings, &mut weakest, |_, finding| {
+        if !surplus.contains(&finding.id) {
+            return None;
+        }
+        if room > 0 && blocks(plan, finding) {
+            room -= 1;
+            return None;
+        }
+        Some(format!("weaker than the {most} findings that the profile keeps"))
+    });
+    dropped.splice(..0, weakest);
 }

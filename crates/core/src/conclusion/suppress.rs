@@ -4,15 +4,18 @@ use fancy_regex::Regex;
 
 use crate::finding::{Finding, Severity};
 use crate::glob::Globs;
-use crate::settings::{Settings, Suppression, user_pattern};
+use crate::plan::Plan;
+use crate::settings::{Suppression, user_pattern};
 
-pub(super) fn mark(settings: &Settings, findings: &mut [Finding], warnings: &mut Vec<String>) {
+pub(super) fn mark(plan: &Plan, findings: &mut [Finding], warnings: &mut Vec<String>) {
+    let (settings, series) = (&plan.settings, plan.profile.id_prefix.as_deref());
     let floors: Vec<_> = (settings.path_rules.iter())
         .filter_map(|rule| {
             Some((rule.suppress_below?, Globs::checked(&[&rule.pattern]), &rule.pattern))
         })
         .collect();
-    let mut matchers: Vec<Matcher> = settings.suppressions.iter().map(Matcher::new).collect();
+    let mut matchers: Vec<Matcher> =
+        settings.suppressions.iter().map(|it| Matcher::new(it, series)).collect();
 
     for finding in findings {
         let on = |globs: &Globs| finding.file.as_deref().is_some_and(|path| globs.matches(path));
@@ -29,18 +32,20 @@ pub(super) fn mark(settings: &Settings, findings: &mut [Finding], warnings: &mut
 
 struct Matcher<'a> {
     suppression: &'a Suppression,
+    /// The prefix of all ids, where the profile has one.
+    series: Option<&'a str>,
     paths: Globs,
     /// Taken away once it has run out of budget.
     message: Option<Regex>,
 }
 
 impl<'a> Matcher<'a> {
-    fn new(suppression: &'a Suppression) -> Self {
+    fn new(suppression: &'a Suppression, series: Option<&'a str>) -> Self {
         let message = suppression
             .message_pattern
             .as_ref()
             .and_then(|text| user_pattern(&format!("(?i){text}")).ok());
-        Self { suppression, paths: Globs::checked(&suppression.paths), message }
+        Self { suppression, series, paths: Globs::checked(&suppression.paths), message }
     }
 
     fn reason(&mut self, finding: &Finding, warnings: &mut Vec<String>) -> Option<String> {
@@ -48,10 +53,14 @@ impl<'a> Matcher<'a> {
         let in_paths = finding.file.as_deref().is_some_and(|path| self.paths.matches(path));
         // Ids start again in every review, so alone they would name an arbitrary finding.
         let names_id = |id: &str| {
-            finding.id == id || finding.id.starts_with(&format!("{}-", id.trim_end_matches('-')))
+            let prefix = id.trim_end_matches('-');
+            finding.id == id
+                || finding.id.starts_with(&format!("{prefix}-"))
+                || self.series == Some(prefix)
         };
         let names = |id: &String| {
             finding.rule.as_ref() == Some(id)
+                || finding.bug_pattern.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(id))
                 || finding.fingerprint == *id
                 || (in_paths && names_id(id))
         };

@@ -63,7 +63,8 @@ pub(super) fn decide(
 }
 
 pub(super) fn blocks(plan: &Plan, finding: &Finding) -> bool {
-    !finding.suppressed
-        && finding.severity >= Severity::CRITICAL
-        && finding.confidence >= plan.settings.confidence_floor
+    let is_sure =
+        plan.profile.ignores_floor || finding.confidence >= plan.settings.confidence_floor;
+    let needs_triage = plan.profile.release.as_ref().is_some_and(|it| it.needs_triage(finding));
+    !finding.suppressed && ((finding.severity >= Severity::CRITICAL && is_sure) || needs_triage)
 }

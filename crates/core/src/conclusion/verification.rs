@@ -9,6 +9,7 @@ use crate::job::{JobKey, Outcome, Verdict};
 use crate::plan::Plan;
 use crate::report::{PassReport, PassStatus};
 use crate::stage::Jobs;
+use crate::stage::fan_out::hashed_round;
 
 /// For one bundle, gravest first. The rest stay unverified. It keeps a brief far below the queue's limit.
 const MAX_CLAIMS: usize = 60;
@@ -17,7 +18,7 @@ const MAX_CLAIM_CHARS: usize = 2_000;
 /// The verifying jobs that the passes' results call for, each with its claims.
 pub(crate) fn wanted(plan: &Plan, jobs: &Jobs) -> Vec<(JobKey, Vec<Finding>)> {
     let read = coverage::account(plan, jobs, Ending::Finished);
-    let (mut findings, _) = identity::gather(plan, &read.outcomes);
+    let (mut findings, ..) = identity::gather(plan, &read);
     sift::cap_and_elevate(plan, &mut findings);
     claims(plan, &read, &findings)
 }
@@ -87,8 +88,8 @@ fn claims(plan: &Plan, read: &Account, findings: &[Finding]) -> Vec<(JobKey, Vec
     let bundles = read
         .outcomes
         .iter()
-        .zip(&read.bundles)
-        .flat_map(|(outcome, bundle)| outcome.findings.iter().map(move |_| *bundle));
+        .zip(&read.shares)
+        .flat_map(|(outcome, share)| outcome.findings.iter().map(|_| share.key.bundle));
     let mut by_bundle: BTreeMap<u32, Vec<&Finding>> = BTreeMap::new();
     for (finding, bundle) in findings.iter().skip(plan.checks.len()).zip(bundles) {
         if is_due(plan, finding) {
@@ -99,15 +100,14 @@ fn claims(plan: &Plan, read: &Account, findings: &[Finding]) -> Vec<(JobKey, Vec
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         let claims: Vec<Finding> = findings.into_iter().take(MAX_CLAIMS).map(claim).collect();
         // The round is a hash of the claims, so that a retry or a rerun verifies again only if they have changed.
-        let hash = blake3::hash(&serde_json::to_vec(&claims).unwrap_or_default());
-        let round = hash.as_bytes().first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes));
+        let round = hashed_round(&claims);
         (JobKey { pass: VERIFY_PASS.into(), bundle, round }, claims)
     };
     by_bundle.into_iter().map(job).collect()
 }
 
 /// Without its label or its confidence, which would sway the judge.
-fn claim(finding: &Finding) -> Finding {
+pub(super) fn claim(finding: &Finding) -> Finding {
     let clipped = |text: &String| text.chars().take(MAX_CLAIM_CHARS).collect();
     Finding {
         id: finding.id.clone(),

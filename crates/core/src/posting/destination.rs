@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::gate::Decision;
+use crate::gate::{Decided, Decision};
 use crate::plan::Plan;
 use crate::pull_request::PullRequestId;
 use crate::report::{Action, PullRequestReport, Report};
@@ -91,13 +91,15 @@ impl Destination {
         }
         let stopped = matches!(report.state, State::Skipped | State::Cancelled | State::Superseded);
         let attended = self.terms.terminal.is_none_or(|terminal| terminal.attended);
+        let is_in_hand =
+            |it: &Decided| it.decision != Decision::AutoPost && !it.decision.is_answer();
         let mut held = None;
         let route = match decision {
             _ if stopped || self.terms.mode == Mode::Shadow => Route::Keep,
             Some(Decision::Post) => Route::Post,
             Some(Decision::LocalOnly) => Route::Keep,
             // Whoever has taken a review in hand is asked again.
-            _ if report.decisions.iter().any(|decided| decided.decision != Decision::AutoPost) => {
+            _ if report.decisions.iter().any(is_in_hand) => {
                 held = Some("it has changed since the last decision".into());
                 Route::Hold
             }
@@ -123,6 +125,21 @@ impl Destination {
             held,
             posted: None,
         });
+        route
+    }
+
+    /// After a mark or a dispute, a review is as posted, held or saved as its report was `before`.
+    pub fn stay(&self, report: &mut Report, plan: Option<&Plan>, before: Report) -> Route {
+        self.route(report, plan, Some(&Decision::LocalOnly));
+        let before = before.pull_request.unwrap_or_default();
+        let held = before.held.filter(|_| matches!(report.state, State::Done | State::Failed));
+        let route = if held.is_some() { Route::Hold } else { Route::Keep };
+        if let Some(now) = &mut report.pull_request {
+            (now.held, now.posted) = (held, before.posted);
+            if now.posted.is_some() {
+                now.posts_as = before.posts_as;
+            }
+        }
         route
     }
 

@@ -26,9 +26,13 @@ impl Gateway {
                 "a terminal ran this review: decide on it there, with no server set",
             ));
         }
-        self.refuse_if_moved(&review).await?;
+        if !matches!(request.decision, Some(Sent::Mark(_) | Sent::Dispute(_))) {
+            self.refuse_if_moved(&review).await?;
+        }
         let (now, missing) = (Time::now(), || {
-            Status::invalid_argument("give a decision: post, local_only, edit or rerun")
+            Status::invalid_argument(
+                "give a decision: post, local_only, edit, rerun, mark or dispute",
+            )
         });
         let decided =
             Decided { who, at: now, decision: decision(request.decision.ok_or_else(missing)?)? };
@@ -77,7 +81,13 @@ impl Gateway {
 /// What a person types is masked like anything else that is stored, posted or shown to a model.
 fn decision(sent: Sent) -> Result<Decision, Status> {
     Ok(match sent {
-        Sent::Dispute(_) | Sent::Mark(_) => return Err(Status::unimplemented("")),
+        Sent::Mark(it) => Decision::Mark {
+            finding: it.finding,
+            ticket: (!it.ticket.is_empty()).then(|| masked(it.ticket.trim().into())),
+        },
+        Sent::Dispute(it) => {
+            Decision::Dispute { finding: it.finding, objection: masked(it.objection) }
+        }
         Sent::Post(_) => Decision::Post,
         Sent::LocalOnly(_) => Decision::LocalOnly,
         Sent::Edit(edits) => {
