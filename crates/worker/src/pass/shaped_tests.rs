@@ -197,7 +197,7 @@ async fn a_pass_that_only_lists_needs_its_slices_and_nothing_else() {
 #[tokio::test]
 async fn a_diagram_is_asked_for_again_and_stands_on_real_code() {
     let drawn = json!({"findings": [], "diagram": {
-        "boxes": [{"name": "Total", "file": "cart.py:4"}, {"name": "total"},
+        "boxes": [{"name": "Total", "file": "./src/cart.py:4"}, {"name": "total"},
             {"name": "Pay", "file": "src/pay.rs", "line": 900}, {"name": "DB", "file": "no.rs", "line": 1}],
         "arrows": [{"from": "total", "to": "DB", "label": "saves"}, {"from": "Pay", "to": "Bank"}],
     }});
