@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use conclave_aggregator::messages::Messenger;
 use conclave_aggregator::{Aggregator, AggregatorConfig};
 use conclave_core::attempt::AttemptPolicy;
 use conclave_core::conclusion::Ending;
@@ -36,6 +37,7 @@ pub(crate) struct LocalRun {
     id: ReviewId,
     pub store: Store,
     queue: Arc<dyn Queue>,
+    messenger: Messenger,
     roles: JoinSet<()>,
     stop: CancellationToken,
 }
@@ -88,6 +90,7 @@ impl LocalRun {
         operator: &Operator,
     ) -> anyhow::Result<Self> {
         let store = store.for_runner(&id.0);
+        let messenger = operator.messenger(&store, &forges)?;
         let queue: Arc<dyn Queue> = Arc::new(InProcess::default());
         let audience = model.as_ref().map(Model::info).map(|info| Audience {
             model: Some(info.name.clone()),
@@ -121,7 +124,7 @@ impl LocalRun {
         roles.spawn(gateway.clone().answer_lookups(stop.clone()));
         roles.spawn(aggregator.run(stop.clone()));
         roles.spawn(worker.run(stop.clone()));
-        Ok(Self { gateway, id: id.clone(), store, queue, roles, stop })
+        Ok(Self { gateway, id: id.clone(), store, queue, messenger, roles, stop })
     }
 
     /// The roles for a review that a terminal began, since no service will work on it. `None` for any other.
@@ -163,9 +166,20 @@ impl LocalRun {
         };
         let code = match ended {
             Ok(Ok(report)) if report.state == State::Held && std::io::stdin().is_terminal() => {
-                gate::run(&self.client(), &self.id.0, output).await
+                let code = gate::run(&self.client(), &self.id.0, output).await;
+                self.send_messages().await;
+                code
             }
-            Ok(report) => report.and_then(|report| gate::print_outcome(&report, output)),
+            Ok(Ok(mut report)) => {
+                // Sending can add a warning.
+                if self.send_messages().await.is_some()
+                    && let Ok(Some(stored)) = self.store.report(&self.id).await
+                {
+                    report.warnings = stored.warnings;
+                }
+                gate::print_outcome(&report, output)
+            }
+            Ok(Err(error)) => Err(error),
             Err(code) => {
                 terminal::status(
                     "Cancelled",
@@ -176,6 +190,17 @@ impl LocalRun {
         };
         self.finish().await;
         code
+    }
+
+    /// Sends what the review owes to Slack and the fix loop. Returns whether all of it went, if any was due.
+    pub(crate) async fn send_messages(&self) -> Option<bool> {
+        let (due, failures) = self.messenger.flush().await.unwrap_or_else(|error| {
+            (1, vec![format!("the review's messages may not have been sent: {error}")])
+        });
+        for failure in &failures {
+            terminal::warn(&format!("{failure}. `conclave retry {}` tries again.", self.id));
+        }
+        (due > 0).then_some(failures.is_empty())
     }
 
     /// Shows progress until the review has ended or is held.

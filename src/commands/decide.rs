@@ -14,6 +14,7 @@ pub(super) async fn run(args: GateArgs, operator: &Operator) -> anyhow::Result<u
         return decide(&client, &args).await;
     };
     let code = decide(&run.client(), &args).await;
+    run.send_messages().await;
     run.finish().await;
     code
 }

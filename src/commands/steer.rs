@@ -45,6 +45,17 @@ async fn retry_here(
     output: &OutputArgs,
     operator: &Operator,
 ) -> anyhow::Result<u8> {
+    // Messages that could not be sent need no model, and may be all that there is to retry.
+    if let Some(all_sent) = run.send_messages().await {
+        if all_sent {
+            terminal::status("Sent", &format!("the messages of review {id}"));
+        }
+        let is_whole = run.store.report(id).await?.is_some_and(|it| it.unreviewed.is_empty());
+        if is_whole || operator.audience()?.is_none() {
+            run.finish().await;
+            return Ok(u8::from(!all_sent));
+        }
+    }
     operator
         .audience()?
         .context("set CONCLAVE_MODEL to the model that is to run the failed passes")?;

@@ -3,6 +3,7 @@
 mod catalog;
 mod forges;
 mod judge;
+mod messages;
 mod service;
 mod sources;
 mod units;
@@ -30,6 +31,10 @@ const KEYS: &[&str] = &[
     "context_tokens",
     "database_connections",
     "drain_timeout",
+    "fix_loop_dispatch",
+    "fix_loop_repository",
+    "fix_loop_rounds",
+    "fix_loop_warnings",
     "git_hosts",
     "gitea_url",
     "github_app_id",
@@ -48,6 +53,7 @@ const KEYS: &[&str] = &[
     "max_files",
     "max_settings_size",
     "max_webhook_size",
+    "message_deadline",
     "mirror_budget",
     "mode",
     "model",
@@ -71,6 +77,9 @@ const KEYS: &[&str] = &[
     "skip_drafts",
     "skip_labels",
     "skip_repositories",
+    "slack_channel",
+    "slack_channels",
+    "slack_url",
     "tls_cert",
     "tls_key",
     "tools",
@@ -80,6 +89,8 @@ const SECRETS: &[&str] = &[
     "anthropic_api_key",
     "api_key",
     "database_url",
+    "fix_loop_secret",
+    "fix_loop_url",
     "gitea_token",
     "github_app_key",
     "github_token",
@@ -87,6 +98,7 @@ const SECRETS: &[&str] = &[
     "nats_credentials",
     "nats_url",
     "openai_api_key",
+    "slack_token",
     "token",
     "webhook_secret",
     "webhook_secret_previous",

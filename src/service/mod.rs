@@ -77,8 +77,11 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         front.start(|stop| worker.run(stop));
     }
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Aggregator)) {
-        let aggregator =
-            Aggregator::new(store.clone(), queue.clone(), operator.aggregator(forges.clone())?);
+        let config = operator.aggregator(forges.clone())?;
+        let (messenger, mode, lease) =
+            (operator.messenger(store, &forges)?, config.mode, config.attempts.lease);
+        back.start(|stop| health.once_migrated(stop.clone(), messenger.run(mode, lease, stop)));
+        let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         back.start(|stop| health.once_migrated(stop.clone(), aggregator.run(stop)));
     }
     let mut grpc = None;

@@ -2,6 +2,7 @@
 
 mod checks;
 mod collect;
+pub mod messages;
 mod outbox;
 mod posting;
 pub mod render;

@@ -244,6 +244,10 @@ impl Forge for Gitea {
         self.client.dismiss(id, review, Method::POST, message).await
     }
 
+    async fn dispatch(&self, _: &Repo, _: &str, _: serde_json::Value) -> Result<()> {
+        Err(ForgeError::Refused("Gitea has no repository dispatch: use a webhook".into()))
+    }
+
     async fn set_check(&self, update: CheckUpdate<'_>) -> Result<Option<u64>> {
         let neutral = match update.check.status {
             CheckStatus::Neutral => self.neutral().await?,

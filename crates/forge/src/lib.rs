@@ -33,6 +33,9 @@ pub use self::forges::Forges;
 pub use self::gitea::Gitea;
 pub use self::github::{Github, GithubAuth, GithubSettings};
 
+/// A dispatch's payload must be under this, as JSON, and have at most ten properties.
+pub const DISPATCH_BYTES: usize = 64_000;
+
 #[async_trait]
 pub trait Forge: Send + Sync {
     fn kind(&self) -> ForgeKind;
@@ -98,6 +101,9 @@ pub trait Forge: Send + Sync {
 
     /// Sets a check run, or a commit status where there are none. Returns the check run's id.
     async fn set_check(&self, update: CheckUpdate<'_>) -> Result<Option<u64>>;
+
+    /// Starts the workflows that listen for `event`.
+    async fn dispatch(&self, repo: &Repo, event: &str, payload: serde_json::Value) -> Result<()>;
 }
 
 pub type Hunks = HashMap<(String, Side), Vec<RangeInclusive<u32>>>;

@@ -45,6 +45,7 @@ impl Permission {
     pub(crate) const READ_PULLS: Self = Self::to_read("Pull requests: read");
     pub(crate) const READ_STATUSES: Self = Self::to_read("Commit statuses: read");
     pub(crate) const WRITE_CHECKS: Self = Self::to_write("Checks: write");
+    pub(crate) const WRITE_CONTENTS: Self = Self::to_write("Contents: write");
     pub(crate) const WRITE_ISSUES: Self = Self { github: "Issues: write", gitea: "write:issue" };
     pub(crate) const WRITE_STATUSES: Self = Self::to_write("Commit statuses: write");
     pub(crate) const REVIEW: Self =

@@ -1,4 +1,4 @@
-//! Errands: work at a forge that must be done at least once, by one process at a time.
+//! Errands: work at a forge, or a message, that must be done at least once, by one process at a time.
 //!
 //! An errand says only what to look at. Its handler compares the store with the forge and mends the
 //! difference, so asking twice, or running twice, does no harm.
@@ -32,6 +32,10 @@ pub enum ErrandKind {
     /// Post or withdraw the reviews of one pull request.
     Post,
     MergeGroup,
+    /// Hand one review's findings to the fix loop.
+    FixLoop,
+    /// Send one message to Slack.
+    Slack,
 }
 
 /// An errand under a lease.
@@ -65,13 +69,15 @@ impl ErrandKind {
         if self == Self::CatchUp { Duration::from_hours(4) } else { Duration::from_mins(10) }
     }
 
-    fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Read => "read",
             Self::CatchUp => "catch-up",
             Self::Check => "check",
             Self::Post => "post",
             Self::MergeGroup => "merge-group",
+            Self::FixLoop => "fix-loop",
+            Self::Slack => "slack",
         }
     }
 }

@@ -31,6 +31,7 @@ pub use decisions::Undecided;
 pub use errands::{Errand, ErrandKind, Next};
 pub use lanes::Lane;
 pub use listing::{DeadJob, Filter, Listed, PassProgress};
+pub use messages::{Fate, MessageKind, Owed};
 pub use planning::PlanLease;
 pub use posts::{Pending, Post, Settled};
 pub use pull_requests::{Observed, Tracked};

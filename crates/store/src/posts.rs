@@ -40,7 +40,7 @@ pub struct Post {
 
 impl Post {
     /// A newer review speaks for the pull request, and this one must not overrule it.
-    pub(crate) fn is_outdated(&self) -> bool {
+    pub fn is_outdated(&self) -> bool {
         self.destination.is_official()
             && self.destination.terms.terminal.is_none()
             && !self.is_current

@@ -3,6 +3,7 @@
 mod git;
 mod git_server;
 mod github;
+mod inbox;
 mod loopback;
 mod model;
 mod servers;
@@ -13,6 +14,7 @@ pub use github::{
     CheckRun, CommitStatus, Fault, GithubStandin, PullRequest, Request, Review, ReviewComment,
     SignedWebhook, Webhook,
 };
+pub use inbox::{Inbox, Reception};
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, default_script};
 pub use servers::{
     Certificates, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port, tool,

@@ -29,9 +29,9 @@ use self::sweep::Sweeps;
 use crate::app::App;
 use crate::client::{Client, Credentials};
 use crate::payloads::{Id, User};
-use crate::request::Request;
+use crate::request::{Permission, Request};
 use crate::transport::Transport;
-use crate::{CheckUpdate, Forge, Hunks, OwnReview, Pacer, Result};
+use crate::{Call, CheckUpdate, Forge, Hunks, OwnReview, Pacer, Result};
 
 pub struct Github {
     client: Client,
@@ -202,6 +202,14 @@ impl Forge for Github {
             Credentials::App(app) => checks::set(&self.client, app.id, update).await,
             Credentials::Fixed(_) => self.client.set_status(update, "success").await.map(|()| None),
         }
+    }
+
+    async fn dispatch(&self, repo: &Repo, event: &str, payload: Value) -> Result<()> {
+        self.client.require_credentials()?;
+        let body = json!({ "event_type": event, "client_payload": payload });
+        let request = Request::repo(repo, "/dispatches", Permission::WRITE_CONTENTS);
+        let request = Request { call: Call::Review, ..request.verdict(Method::POST, body) };
+        self.client.send(&request).await.map(drop)
     }
 }
 

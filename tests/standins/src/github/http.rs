@@ -169,7 +169,7 @@ impl IntoResponse for Answer {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).expect("an HTTP status");
         let mut response = match self.status {
-            304 => status.into_response(),
+            204 | 304 => status.into_response(),
             // These come from a proxy, which writes no JSON.
             502..=504 => (status, "<html><body><h1>Unicorn!</h1></body></html>").into_response(),
             _ if self.body.is_string() => {

@@ -4,6 +4,7 @@ mod apps;
 mod checks;
 mod description;
 mod diff;
+mod dispatches;
 mod fault;
 mod http;
 mod pulls;

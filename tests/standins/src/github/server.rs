@@ -17,7 +17,7 @@ use super::description::{Operation, fill};
 use super::fault::Fault;
 use super::http::{Answer, Call, Outcome, Request};
 use super::world::{Shared, World};
-use super::{apps, checks, diff, pulls, reviews};
+use super::{apps, checks, diff, dispatches, pulls, reviews};
 use crate::git_server;
 
 pub(super) const API_PREFIX: &str = "/api/v3";
@@ -48,6 +48,7 @@ fn handler(operation: &str) -> Option<Handler> {
         "pulls/submit-review" => reviews::submit,
         "repos/compare-commits-with-basehead" => diff::compare,
         "repos/create-commit-status" => checks::create_status,
+        "repos/create-dispatch-event" => dispatches::create,
         "repos/get" => apps::repository,
         "repos/get-combined-status-for-ref" => checks::combined_status,
         "repos/list-pull-requests-associated-with-commit" => pulls::of_commit,

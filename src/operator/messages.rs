@@ -1,0 +1,71 @@
+//! The settings of Slack and of the fix loop.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use conclave_aggregator::messages::{Endpoint, FixLoop, Messenger, Receiver, Slack};
+use conclave_core::access::repository_name;
+use conclave_core::pull_request::ForgeKind;
+use conclave_forge::Forges;
+use conclave_store::Store;
+use secrecy::ExposeSecret;
+
+use super::{Operator, units};
+
+const SLACK: &str = "https://slack.com/api";
+const EVENT_CHARS: usize = 100;
+
+impl Operator {
+    pub(crate) fn messenger(&self, store: &Store, forges: &Forges) -> anyhow::Result<Messenger> {
+        Ok(Messenger {
+            store: store.clone(),
+            slack: self.slack()?,
+            fix_loop: self.fix_loop(store, forges)?,
+            patience: self.span("message_deadline", Duration::from_hours(24))?,
+        })
+    }
+
+    fn slack(&self) -> anyhow::Result<Option<Slack>> {
+        let Some(token) = self.0.secret("slack_token")? else { return Ok(None) };
+        let url = self.0.text("slack_url").unwrap_or_else(|| SLACK.into());
+        let allowed = self.0.text("slack_channels");
+        let allowed = allowed.map(|list| list.split(',').map(|it| it.trim().into()).collect());
+        let slack = Endpoint::new(&url, "CONCLAVE_SLACK_URL")
+            .and_then(|api| Slack::new(api, token, self.0.text("slack_channel"), allowed));
+        slack.map(Some).map_err(|why| anyhow!(why))
+    }
+
+    fn fix_loop(&self, store: &Store, forges: &Forges) -> anyhow::Result<Option<FixLoop>> {
+        let event = self.0.parsed("fix_loop_dispatch", |text| match text.chars().count() {
+            ..=EVENT_CHARS => Ok(text.to_owned()),
+            _ => Err(format!("expected an event type of at most {EVENT_CHARS} characters")),
+        })?;
+        let receiver = match (self.0.secret("fix_loop_url")?, event) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => {
+                bail!("both CONCLAVE_FIX_LOOP_URL and CONCLAVE_FIX_LOOP_DISPATCH are set: keep one")
+            }
+            (Some(url), None) => Receiver::Webhook {
+                endpoint: Endpoint::new(url.expose_secret(), "CONCLAVE_FIX_LOOP_URL")
+                    .map_err(|why| anyhow!(why))?,
+                secret: (self.0.secret("fix_loop_secret")?)
+                    .filter(|secret| !secret.expose_secret().is_empty())
+                    .context("CONCLAVE_FIX_LOOP_URL needs CONCLAVE_FIX_LOOP_SECRET to sign with")?,
+            },
+            (None, Some(event)) => Receiver::Dispatch {
+                // A terminal's review of a local change has opened no forge.
+                github: match forges.get(ForgeKind::Github) {
+                    Some(github) => Some(github.clone()),
+                    None => self.forges(store)?.get(ForgeKind::Github).cloned(),
+                },
+                event,
+                repository: self.0.parsed("fix_loop_repository", repository_name)?,
+            },
+        };
+        Ok(Some(FixLoop {
+            receiver,
+            rounds: self.0.parsed("fix_loop_rounds", units::count)?.unwrap_or(3),
+            warnings: self.0.parsed("fix_loop_warnings", units::switch)?.unwrap_or(false),
+        }))
+    }
+}
