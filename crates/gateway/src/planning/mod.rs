@@ -139,7 +139,7 @@ impl Survey {
     }
 
     pub(crate) fn add_catalog(&mut self, operators: Option<&Document>) {
-        catalog::settle(&self.change, operators, &mut self.plan);
+        catalog::settle(&self.change, operators, self.privacy == Privacy::Known, &mut self.plan);
     }
 
     pub(crate) fn add_background(&mut self, background: Background) {
@@ -180,7 +180,7 @@ impl Survey {
                 files: listed.map(|file| (file, exclusions.reason(file).is_some())).collect(),
                 guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
                 background: &background,
-                patterns: catalog::layout(&plan),
+                patterns: catalog::layout(&mut plan, audience.context_tokens),
                 large,
             };
             let reach = scope.as_ref().map(|_| scope::reach(&change));

@@ -28,6 +28,7 @@ mod intake;
 mod leases;
 mod listing;
 mod opening;
+mod patterns;
 mod pull_requests;
 mod results;
 mod steering;
