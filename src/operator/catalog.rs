@@ -1,11 +1,30 @@
 //! The operator's bug patterns.
 
-use conclave_core::change::Document;
+use std::path::Path;
+use std::time::Duration;
 
-use super::Operator;
+use conclave_core::change::{Document, SettingsOrigin};
+
+use super::{Operator, units};
 
 impl Operator {
+    /// Masked, and known by its name alone, since a warning about it may be posted.
     pub(crate) fn catalog(&self) -> anyhow::Result<Option<Document>> {
-        Ok(None)
+        let limits = self.limits()?;
+        self.0.parsed("bug_patterns", |path| {
+            let path = Path::new(path);
+            let text =
+                conclave_repo::read_settings_file(path, SettingsOrigin::Chosen, &limits).text?;
+            let name = path.file_name().unwrap_or_default().display();
+            Ok::<_, String>(Document {
+                path: format!("the operator's {name}"),
+                text: conclave_checks::mask_text(&text).into_owned(),
+            })
+        })
+    }
+
+    /// Reads a flag as a setting's span of time is read.
+    pub(crate) fn span(text: &str) -> Result<Duration, &'static str> {
+        units::span(text)
     }
 }

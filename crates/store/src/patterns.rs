@@ -83,7 +83,8 @@ impl Store {
         for (pattern, hits, accepted, dismissed, last) in hits {
             let [hits, accepted, dismissed] = [hits, accepted, dismissed].map(i64::unsigned_abs);
             let record = records.entry(pattern).or_default();
-            (record.tally, record.last_hit) = (Tally { hits, accepted, dismissed }, Some(Time(last)));
+            (record.tally, record.last_hit) =
+                (Tally { hits, accepted, dismissed }, Some(Time(last)));
         }
         Ok(records)
     }

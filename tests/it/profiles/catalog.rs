@@ -1,1 +1,61 @@
-//! catalog
+//! The bug-pattern catalog, from the file to the prompt and the counts.
+
+use conclave_core::catalog::FILE;
+use conclave_standins::Reply;
+
+use crate::support::*;
+
+#[test]
+fn a_cited_pattern_caps_its_finding_and_is_counted() {
+    let mut finding = off_by_one("blocker");
+    finding["bug_pattern"] = "BP-006".into();
+    let world = World::new(only("correctness", Reply::findings(vec![finding])));
+    let propose = ["patterns", "propose", "--title", "Skipped item", "--found-by", "Ann"];
+    let proposed = world.command(&propose).run_with_input(b"A loop starts at one.").exited(0);
+    assert_eq!(proposed.stdout, "BP-006\n");
+    world.repo.commit("Propose a pattern");
+    world.repo.write("src/cart.py", CART);
+
+    let report = world.review(&[], 0);
+    assert!(world.sent().contains("> A loop starts at one."));
+    assert_eq!(column(&report["findings"], "label"), ["major"]);
+    let list = world.run(&["patterns", "list", "--format", "json"]).report(0);
+    assert_eq!(column(&list, "hits"), ["0", "0", "0", "0", "0", "1"]);
+    let stale = world.run(&["patterns", "stale", "--format", "json"]).report(0);
+    assert_eq!(column(&stale, "reviews"), ["1"; 5]);
+    assert_eq!(stale[0]["verdict"], "too few reviews to tell (under 20)");
+}
+
+#[test]
+fn the_operators_catalog_is_masked_and_must_be_readable() {
+    let world = World::with_cart(|_| Reply::clean());
+    let path = world.path("ours.md");
+    let review =
+        || world.command(&["review", "--format", "json"]).env("CONCLAVE_BUG_PATTERNS", &path).run();
+    review().refused(&["CONCLAVE_BUG_PATTERNS", "ours.md"]);
+
+    std::fs::write(&path, format!("## BP-900: Leak\nAs in {}\n## BP-901", github_token())).unwrap();
+    let warnings = review().report(0)["warnings"].to_string();
+    assert!(warnings.contains("the operator's ours.md:3: BP-901"), "{warnings}");
+    assert!(world.sent().contains("BP-900: Leak") && !world.sent().contains(&github_token()));
+}
+
+#[test]
+fn a_proposal_keeps_the_files_encoding_and_stays_in_the_repository() {
+    let world = World::new(|_| Reply::clean());
+    let propose = |shape| world.run(&["patterns", "propose", "--title", "Año", "--shape", shape]);
+    let path = world.repo.path().join(FILE);
+    propose(" ").refused(&["shape"]);
+    assert!(!path.exists());
+
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let before = "\u{feff}## BP-007: A\r\nB.\r\n";
+    world.repo.write(FILE, utf16(before));
+    propose("C.").exited(0);
+    let after = format!("{before}\r\n## BP-008: Año\r\n\r\n- Status: proposed\r\n\r\nC.\r\n");
+    assert_eq!(std::fs::read(&path).unwrap(), utf16(&after));
+
+    std::fs::rename(&path, world.path("outside.md")).unwrap();
+    std::os::unix::fs::symlink(world.path("outside.md"), &path).unwrap();
+    propose("D.").refused(&["is a link"]);
+}

@@ -122,8 +122,9 @@ impl Entry {
                         let cure = "write blocker, warning, info or another built-in label";
                         set(&mut self.severity, words::severity(&value), "severity", &value, cure)
                             .map_err(|why| (number, why))?;
-                        conditions
-                            .extend(words::is_qualified(&value).then(|| format!("Rate it: {value}")));
+                        conditions.extend(
+                            words::is_qualified(&value).then(|| format!("Rate it: {value}")),
+                        );
                     }
                     Field::Status => {
                         let cure = "write active, proposed or off";

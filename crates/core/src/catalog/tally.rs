@@ -63,7 +63,9 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
     });
     // A mark that is carried over was counted in the review in which it was made.
     let marked = report.release.iter().flat_map(|release| &release.marked);
-    let marked = marked.filter(|marked| !carried.marked.contains(marked)).map(|marked| (&marked.finding, true, false));
+    let marked = marked
+        .filter(|marked| !carried.marked.contains(marked))
+        .map(|marked| (&marked.finding, true, false));
     let dismissed = report.dropped.iter().filter(|dropped| is_dismissed(dropped));
     let dismissed = dismissed.map(|dropped| (&dropped.finding, false, true));
 

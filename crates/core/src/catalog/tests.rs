@@ -143,8 +143,25 @@ fn a_proposal_takes_the_next_free_id_and_the_files_line_ends() {
 #[test]
 fn no_text_in_a_proposal_forges_an_entry_or_lifts_its_cap() {
     let pieces = [
-        "\n", "\r", "\n", "## BP-001: x", "Status: off", "Severity: blocker", "```", "~~~", "<!--",
-        "-->", "# End", "BP-9\n===", "**BP-2**", "é", " ", "\u{2028}", "(blocker)", "|", "status",
+        "\n",
+        "\r",
+        "\n",
+        "## BP-001: x",
+        "Status: off",
+        "Severity: blocker",
+        "```",
+        "~~~",
+        "<!--",
+        "-->",
+        "# End",
+        "BP-9\n===",
+        "**BP-2**",
+        "é",
+        " ",
+        "\u{2028}",
+        "(blocker)",
+        "|",
+        "status",
     ];
     let mut random = fastrand::Rng::with_seed(6);
     let mut text = || (0..6).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
@@ -168,9 +185,15 @@ fn a_finding_is_counted_by_what_became_of_it() {
         dropped: vec![citing().dropped("removed at the gate by ann"), citing().dropped("refuted")],
         ..Report::default()
     };
-    assert_eq!(tally(&report, &Carried::default()), [("BP-001", Tally { hits: 3, accepted: 0, dismissed: 2 })].into());
+    assert_eq!(
+        tally(&report, &Carried::default()),
+        [("BP-001", Tally { hits: 3, accepted: 0, dismissed: 2 })].into()
+    );
     report.decisions.push(Decided { who: "ann".into(), at: Time(0), decision: Decision::Post });
-    assert_eq!(tally(&report, &Carried::default())["BP-001"], Tally { hits: 3, accepted: 1, dismissed: 2 });
+    assert_eq!(
+        tally(&report, &Carried::default())["BP-001"],
+        Tally { hits: 3, accepted: 1, dismissed: 2 }
+    );
 }
 
 #[test]

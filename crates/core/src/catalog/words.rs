@@ -64,9 +64,8 @@ pub(super) fn fields(line: &str) -> Vec<(Field, String)> {
     let mut fields = Vec::new();
     while let Some((field, value)) = named(rest, is_row).filter(|_| fields.len() < FIELDS.len()) {
         let starts = value.match_indices([' ', '|', ',', ';', '(']).map(|(index, _)| index + 1);
-        let mut starts = starts.filter(|start| {
-            field != Field::FoundBy && named(&value[*start..], false).is_some()
-        });
+        let mut starts = starts
+            .filter(|start| field != Field::FoundBy && named(&value[*start..], false).is_some());
         let end = starts.next().unwrap_or(value.len());
         fields.push((field, value[..end].trim().into()));
         rest = &value[end..];

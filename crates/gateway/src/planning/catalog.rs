@@ -8,7 +8,8 @@ use conclave_core::change::{Change, Document};
 use conclave_core::exclusion::Exclusions;
 use conclave_core::plan::Plan;
 
-const OPENING: &str = "Look for these too. A finding that matches one gives its id in `bug_pattern`.\n";
+const OPENING: &str =
+    "Look for these too. A finding that matches one gives its id in `bug_pattern`.\n";
 const MAX_BYTES: usize = 24_000;
 /// The context that a model needs to be shown the built-in patterns: their titles, and all of them.
 const TOKENS_FOR_TITLES: usize = 8_000;
@@ -16,9 +17,16 @@ const TOKENS_FOR_SHAPES: usize = 32_000;
 
 /// Fills `plan.patterns`, and warns of what could not be used.
 /// Unless it `is_known` which files are private, the repository's catalog may be one.
-pub(super) fn settle(change: &Change, operators: Option<&Document>, is_known: bool, plan: &mut Plan) {
-    let mut own = change.rules.documents.iter().find(|it| it.path.eq_ignore_ascii_case(catalog::FILE));
-    let is_private = |own: &mut &Document| Exclusions::new(&plan.settings, &[]).is_private(&own.path);
+pub(super) fn settle(
+    change: &Change,
+    operators: Option<&Document>,
+    is_known: bool,
+    plan: &mut Plan,
+) {
+    let mut own =
+        change.rules.documents.iter().find(|it| it.path.eq_ignore_ascii_case(catalog::FILE));
+    let is_private =
+        |own: &mut &Document| Exclusions::new(&plan.settings, &[]).is_private(&own.path);
     if let Some(Document { path, .. }) = own.take_if(is_private).filter(|_| is_known) {
         plan.warnings.push(format!("{path} is not used, as `ignore` keeps it from every model."));
     }
@@ -33,8 +41,10 @@ pub(super) fn settle(change: &Change, operators: Option<&Document>, is_known: bo
 pub(super) fn layout(plan: &mut Plan, context_tokens: usize) -> String {
     let mut patterns = std::mem::take(&mut plan.patterns);
     patterns.sort_by_key(|pattern| Reverse(pattern.source));
-    let (own, built_in) = patterns.split_at(patterns.partition_point(|it| it.source != Source::BuiltIn));
-    let mut room = (bundle::prompt_budget(context_tokens) / 12).min(MAX_BYTES).saturating_sub(OPENING.len());
+    let (own, built_in) =
+        patterns.split_at(patterns.partition_point(|it| it.source != Source::BuiltIn));
+    let mut room =
+        (bundle::prompt_budget(context_tokens) / 12).min(MAX_BYTES).saturating_sub(OPENING.len());
 
     let (mut texts, whole) = fit(own, plan, true, &mut room);
     if whole < own.len() {
@@ -46,14 +56,20 @@ pub(super) fn layout(plan: &mut Plan, context_tokens: usize) -> String {
     if context_tokens >= TOKENS_FOR_TITLES {
         texts.extend(fit(built_in, plan, context_tokens >= TOKENS_FOR_SHAPES, &mut room).0);
     }
-    let shown = patterns.into_iter().zip(texts).filter_map(|(pattern, text)| Some((pattern, text?)));
+    let shown =
+        patterns.into_iter().zip(texts).filter_map(|(pattern, text)| Some((pattern, text?)));
     let (shown, text): (Vec<Pattern>, String) = shown.unzip();
     plan.patterns = shown;
     if text.is_empty() { text } else { format!("{OPENING}{text}") }
 }
 
 /// Each pattern's text, and how many are whole. All get their titles before any gets its shape.
-fn fit(patterns: &[Pattern], plan: &Plan, with_shapes: bool, room: &mut usize) -> (Vec<Option<String>>, usize) {
+fn fit(
+    patterns: &[Pattern],
+    plan: &Plan,
+    with_shapes: bool,
+    room: &mut usize,
+) -> (Vec<Option<String>>, usize) {
     let mut take = |text: String| {
         *room = room.checked_sub(text.len())?;
         Some(text)
@@ -95,7 +111,8 @@ mod tests {
     fn settled(text: &str, ignore: &[&str], is_known: bool) -> Plan {
         let mut change = Change::default();
         change.rules.documents.push(Document { path: catalog::FILE.into(), text: text.into() });
-        let mut plan = Plan { profile: Profile::built_in("ship").unwrap().clone(), ..Plan::default() };
+        let mut plan =
+            Plan { profile: Profile::built_in("ship").unwrap().clone(), ..Plan::default() };
         plan.settings.ignore = ignore.iter().map(|glob| (*glob).into()).collect();
         settle(&change, None, is_known, &mut plan);
         plan
@@ -121,7 +138,9 @@ mod tests {
     fn a_long_entry_costs_the_others_nothing_and_is_warned_of() {
         let text = format!("## BP-006: Long\n{}\n## BP-007: Short\nSeen.", "x".repeat(50_000));
         let mut plan = settled(&text, &[], true);
-        assert!(layout(&mut plan, 128_000).contains("BP-006: Long\nBP-007: Short\n> Seen.\nBP-001"));
+        assert!(
+            layout(&mut plan, 128_000).contains("BP-006: Long\nBP-007: Short\n> Seen.\nBP-001")
+        );
         assert!(plan.warnings[0].contains("1 of 2 in full"));
     }
 

@@ -12,13 +12,16 @@ use crate::support::*;
 contract![counts_are_by_repository_and_survive_a_second_conclusion_and_the_review];
 
 async fn counts_are_by_repository_and_survive_a_second_conclusion_and_the_review(db: &Db) {
-    let bundle = |path: &str| PlannedBundle { paths: vec![path.into()], passes: vec!["only".into()] };
+    let bundle =
+        |path: &str| PlannedBundle { paths: vec![path.into()], passes: vec!["only".into()] };
     let pass = Pass { name: "only".into(), ..Pass::default() };
     let plan = Plan {
         profile: Profile { passes: vec![pass], ..Profile::default() },
         readable: true,
         bundles: vec![bundle("a.py"), bundle("b.py")],
-        patterns: ["BP-001", "BP-002"].map(|id| Pattern { id: id.into(), ..Pattern::default() }).into(),
+        patterns: ["BP-001", "BP-002"]
+            .map(|id| Pattern { id: id.into(), ..Pattern::default() })
+            .into(),
         ..Plan::default()
     };
     let finding = Finding {
@@ -38,8 +41,10 @@ async fn counts_are_by_repository_and_survive_a_second_conclusion_and_the_review
     assert_eq!(db.finish(at(3)).await, 1);
     assert_eq!(db.delete_ended_before(at(9)).await.unwrap(), 1);
 
-    let silent = Record { first_offered: Some(START), reviews: 1, recent_reviews: 1, ..Record::default() };
-    let hit = Record { tally: Tally { hits: 1, ..Tally::default() }, last_hit: Some(START), ..silent };
+    let silent =
+        Record { first_offered: Some(START), reviews: 1, recent_reviews: 1, ..Record::default() };
+    let hit =
+        Record { tally: Tally { hits: 1, ..Tally::default() }, last_hit: Some(START), ..silent };
     let records = async |repository, since| db.pattern_records(repository, since).await.unwrap();
     let expected = [("BP-001".into(), hit), ("BP-002".into(), silent)];
     assert_eq!(records(Some("Acme/Shop"), START).await, expected.into());
