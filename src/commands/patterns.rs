@@ -33,7 +33,7 @@ enum Command {
     /// List the patterns that never fired, or not lately
     Stale {
         /// How long a pattern may be silent, such as 30d
-        #[arg(long, value_name = "TIME", default_value = "90d", value_parser = Operator::span)]
+        #[arg(long, value_name = "TIME", default_value = "90d", value_parser = Operator::read_span)]
         since: Duration,
         #[command(flatten)]
         listing: Listing,
@@ -57,9 +57,12 @@ enum Command {
 
 #[derive(Debug, clap::Args)]
 struct Listing {
-    /// Count only this repository's reviews [default: all in the store]
+    /// Whose reviews to count [default: this checkout's, and outside one, all]
     #[arg(long, value_name = "OWNER/REPO")]
     repo: Option<String>,
+    /// Add up the counts of every repository
+    #[arg(long, conflicts_with = "repo")]
+    all: bool,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: ListFormat,
 }
@@ -113,15 +116,27 @@ async fn counted(
     let catalog = Catalog::read(operator.catalog()?.as_ref(), own.as_ref());
     catalog.problems.iter().for_each(|problem| terminal::warn(&problem.to_string()));
     let store = local::open_migrated_store(operator).await?;
-    let records = store.pattern_records(listing.repo.as_deref(), since).await?;
-    if let Some(repo) = listing.repo.as_ref().filter(|_| records.is_empty()) {
-        terminal::warn(&format!("the store has counted no review of {repo:?}"));
+    let repo = listing.repo.clone().or(checkout_name(root).await).filter(|_| !listing.all);
+    let records = store.pattern_records(repo.as_deref(), since).await?;
+    if let Some(repo) = repo.filter(|_| records.is_empty()) {
+        terminal::status(
+            "There are",
+            &format!("no counts for {repo:?} yet. --all counts every repository."),
+        );
     }
     let with_record = |(pattern, status): (Pattern, Status)| {
         let record = records.get(&pattern.id).copied().unwrap_or_default();
         (pattern, status, record)
     };
     Ok(catalog.all().map(with_record).collect())
+}
+
+/// As its reviews are filed: by the `origin` remote, else by its folder.
+async fn checkout_name(root: &Path) -> Option<String> {
+    let origin = conclave_repo::origin(root).await;
+    let named = origin.and_then(|(_, name)| conclave_core::access::repository_name(&name).ok());
+    let folder = root.file_name().filter(|_| root.join(".git").exists());
+    named.or(folder.map(|name| name.display().to_string()))
 }
 
 fn row((pattern, status, Record { tally, last_hit, .. }): &Counted) -> Value {

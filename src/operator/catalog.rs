@@ -24,7 +24,7 @@ impl Operator {
     }
 
     /// Reads a flag as a setting's span of time is read.
-    pub(crate) fn span(text: &str) -> Result<Duration, &'static str> {
+    pub(crate) fn read_span(text: &str) -> Result<Duration, &'static str> {
         units::span(text)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::finding::{Dropped, Finding};
-use crate::gate::Decision;
+use crate::gate::{Decided, Decision};
 use crate::release::Carried;
 use crate::report::Report;
 use crate::time::Time;
@@ -55,10 +55,15 @@ impl Record {
 
 /// By pattern. A finding that the pipeline itself dropped, as refuted or repeated, is no hit.
 pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tally> {
-    let last = report.decisions.last().map(|decided| &decided.decision);
-    let is_posted = matches!(last, Some(Decision::Post | Decision::AutoPost));
+    let posts = |decided: &Decided| match decided.decision {
+        Decision::Post | Decision::AutoPost => Some(true),
+        Decision::LocalOnly | Decision::Edit { .. } | Decision::Rerun { .. } => Some(false),
+        #[allow(unreachable_patterns)]
+        _ => None,
+    };
+    let is_posted = report.decisions.iter().rev().find_map(posts).unwrap_or(false);
     let standing = report.findings.iter().map(|finding| {
-        let accepted = !finding.suppressed && (is_posted || is_upheld(report, finding));
+        let accepted = !finding.suppressed && (is_posted || is_upheld(finding));
         (finding, accepted, finding.suppressed)
     });
     // A mark that is carried over was counted in the review in which it was made.
@@ -81,10 +86,14 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
     tallies
 }
 
-fn is_upheld(_report: &Report, finding: &Finding) -> bool {
-    finding.notes.iter().any(|note| note.contains("upheld"))
+fn is_upheld(finding: &Finding) -> bool {
+    let outcome = |note: &String| {
+        let (before_reason, _) = note.split_once(": ").unwrap_or((note, ""));
+        before_reason.ends_with(", and upheld by a fresh reviewer")
+    };
+    finding.notes.iter().any(outcome)
 }
 
 fn is_dismissed(dropped: &Dropped) -> bool {
-    ["removed at the gate", "withdrawn"].iter().any(|words| dropped.reason.starts_with(words))
+    ["removed at the gate", "refuted when "].iter().any(|words| dropped.reason.starts_with(words))
 }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::finding::Finding;
 use crate::gate::{Decided, Decision};
-use crate::release::Carried;
+use crate::release::{Carried, Mark, Marked, Release};
 use crate::report::Report;
 use crate::time::Time;
 
@@ -194,6 +194,27 @@ fn a_finding_is_counted_by_what_became_of_it() {
         tally(&report, &Carried::default())["BP-001"],
         Tally { hits: 3, accepted: 1, dismissed: 2 }
     );
+}
+
+#[test]
+fn a_dispute_or_a_new_mark_is_counted_and_a_carried_mark_is_not() {
+    let citing = |note: &str| Finding {
+        bug_pattern: Some("BP-001".into()),
+        notes: vec![note.into()],
+        ..Finding::default()
+    };
+    let marked = |note| Marked { finding: citing(note), mark: Mark::Addressed, who: "ann".into() };
+    let report = Report {
+        findings: vec![
+            citing("Disputed by ann, and upheld by a fresh reviewer: it is so"),
+            citing("Disputed by ann, and not judged: upheld"),
+        ],
+        dropped: vec![citing("").dropped("refuted when ann disputed it: it is not so")],
+        release: Some(Release { marked: vec![marked("old"), marked("new")], ..Release::default() }),
+        ..Report::default()
+    };
+    let carried = Carried { marked: vec![marked("old")], ..Carried::default() };
+    assert_eq!(tally(&report, &carried)["BP-001"], Tally { hits: 4, accepted: 2, dismissed: 1 });
 }
 
 #[test]
