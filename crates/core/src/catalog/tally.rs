@@ -58,8 +58,7 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
     let posts = |decided: &Decided| match decided.decision {
         Decision::Post | Decision::AutoPost => Some(true),
         Decision::LocalOnly | Decision::Edit { .. } | Decision::Rerun { .. } => Some(false),
-        #[allow(unreachable_patterns)]
-        _ => None,
+        Decision::Mark { .. } | Decision::Dispute { .. } => None,
     };
     let is_posted = report.decisions.iter().rev().find_map(posts).unwrap_or(false);
     let standing = report.findings.iter().map(|finding| {
