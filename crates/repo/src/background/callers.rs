@@ -71,8 +71,11 @@ pub(super) fn uses<'s>(
 
 /// A type's constructor and its fields matter where a value is made, and not wherever it is named.
 fn is_concerned(edit: &Edit<'_>, site: &Site<'_>) -> bool {
-    let is_reshaped = edit.symbol.definition.kind == Kind::Type && edit.touch == Touch::Edited;
-    !(edit.symbol.is_constructor || is_reshaped) || site.is_construction()
+    let Edit { symbol, touch, .. } = edit;
+    let is_alias = || symbol.source.file.slice(&symbol.definition.signature).contains('=');
+    let is_reshaped =
+        symbol.definition.kind == Kind::Type && *touch != Touch::Removed && !is_alias();
+    !(symbol.is_constructor || is_reshaped) || site.is_construction()
 }
 
 fn prevails(edit: &Edit<'_>, own: Sureness, rival: Sureness) -> bool {

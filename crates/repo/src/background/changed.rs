@@ -11,6 +11,10 @@ use super::source::Source;
 use super::symbol::Symbol;
 
 const LONGEST_SIGNATURE: usize = 240;
+/// Words of a signature that make no difference to a caller.
+const IMMATERIAL: [&str; 6] = ["var", "let", "final", "override", "inline", "function"];
+/// Between the members of a longer type, its heading says enough.
+const SHORT_TYPE: u32 = 60;
 /// A hunk may claim any line number.
 const LAST_LINE: u32 = 50_000;
 
@@ -148,7 +152,11 @@ impl<'s> Changed<'s> {
         }
         let compared = |symbol: Symbol<'s>| Compared {
             symbol,
-            signature: symbol.signature(),
+            signature: symbol
+                .signature()
+                .split(' ')
+                .filter(|it| !IMMATERIAL.contains(it))
+                .collect(),
             is_edited: edited.contains(&symbol.definition.name.start),
         };
         Symbol::all(source).map(compared).collect()
@@ -161,14 +169,19 @@ impl<'s> Changed<'s> {
             let mut next = hunk.new_start;
             for line in hunk.numbered() {
                 next = line.new.map_or(next, |number| number.saturating_add(1));
-                if line.kind == LineKind::Context {
+                if line.kind == LineKind::Context || line.text.trim().is_empty() {
                     continue;
                 }
                 // A deleted line stood between two, and only what holds both held it.
                 let (first, last) = line.new.map_or((next.saturating_sub(1), next), |it| (it, it));
                 let holders = source.around(first).filter(|it| last <= it.last_line);
                 for (depth, holder) in holders.enumerate() {
-                    let is_whole = depth == 0 && holder.kind != Kind::Scope;
+                    let is_whole = depth == 0
+                        && match holder.kind {
+                            Kind::Scope => false,
+                            Kind::Type => holder.last_line < holder.first_line + SHORT_TYPE,
+                            _ => true,
+                        };
                     let range = if is_whole {
                         holder.first_line..=holder.last_line
                     } else {

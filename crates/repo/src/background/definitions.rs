@@ -6,6 +6,7 @@ use conclave_syntax::Kind;
 
 use super::languages::are_twins;
 use super::library::Library;
+use super::passages::SHORT_DEFINITION;
 use super::search::{Search, Wanted};
 use super::source::Source;
 use super::symbol::Symbol;
@@ -37,6 +38,11 @@ pub(super) fn definitions<'s>(
         let is_ambiguous = !sureness.is_firm()
             && claims.iter().any(|(other, it)| !sureness.beats(*other) && !are_akin(&best, it));
         if !sureness.is_enough(distinction) || is_ambiguous || best.path() == user.path() {
+            continue;
+        }
+        // In `Cart.total`, the member says more than the start of a long type.
+        let is_long = best.definition.last_line >= best.definition.first_line + SHORT_DEFINITION;
+        if is_long && best.definition.kind == Kind::Type && site.after.starts_with(['.', ':']) {
             continue;
         }
         let weight = match best.definition.kind {

@@ -211,6 +211,10 @@ impl<'s> Bond<'s> {
     fn member(&self, site: &Site<'_>, owner: &str) -> Option<i32> {
         let user = self.user;
         let is_tied = self.tie != Tie::None;
+        // Only its own package can hand out a value of an unexported type.
+        if user.language == "Go" && !is_tied && !is_capitalised(owner) {
+            return None;
+        }
         let is_foreign =
             self.import_of(owner) == Some(Tie::None) && scoping(user.language) != Scoping::Imported;
         let is_mentioned = !is_foreign && self.owner_lines.iter().any(|it| has_word(it, owner));
@@ -229,9 +233,11 @@ impl<'s> Bond<'s> {
             Qualifier::Path(_) => return None,
             Qualifier::Receiver(name) => name,
         };
+        let is_library = |import: &Import<'_>| import.modules.is_empty() && import.binds(receiver);
         match self.import_of(receiver) {
-            Some(Tie::None) => return None,
             Some(_) if user.language == "Go" => return None,
+            Some(Tie::None) if user.imports.iter().any(is_library) => return None,
+            Some(Tie::None) => {}
             // An instance that its module exports.
             Some(_) if !is_capitalised(receiver) => return Some(4 + acquaintance),
             _ => {}
@@ -247,9 +253,13 @@ impl<'s> Bond<'s> {
             (_, true) => 2,
             _ => 0,
         };
-        let is_callable = site.is_call() || matches!(user.language, "Ruby" | "Python");
-        // A field's name is seldom its alone.
-        let doubt = i32::from(self.symbol.definition.kind == Kind::Value || !is_callable);
+        let is_field = self.symbol.definition.kind == Kind::Value;
+        let doubt = match (is_field, site.is_call()) {
+            (true, true) => 3,
+            // A field's name is seldom its alone.
+            (true, false) => 1,
+            (false, is_call) => i32::from(!is_call && !matches!(user.language, "Ruby" | "Python")),
+        };
         Some(1 + likeness + acquaintance - doubt)
     }
 
@@ -284,9 +294,11 @@ impl<'s> Bond<'s> {
 
 /// Whether the line seems to give `variable` the type, as `Cart c` and `c := NewCart()` do.
 fn declares(line: &str, variable: &str, kind: &str) -> bool {
-    line.split([',', ';']).any(|clause| {
-        has_word(clause, variable)
-            && !clause.contains(&format!("{variable}."))
-            && (has_word(clause, kind) || has_word(clause, &format!("New{kind}")))
-    })
+    variable != kind
+        && line.contains(variable)
+        && line.split([',', ';']).any(|clause| {
+            has_word(clause, variable)
+                && !clause.contains(&format!("{variable}."))
+                && (has_word(clause, kind) || has_word(clause, &format!("New{kind}")))
+        })
 }

@@ -108,10 +108,13 @@ impl<'a> Neighbourhood<'a> {
             majority(test_places, 2, "tested files"),
         ];
         let facts: Vec<_> = facts.into_iter().flatten().collect();
-        let what = if is_test_file(first) { "tests" } else { "files" };
+        let what = match (is_test_file(first), extension(first)) {
+            (true, _) => format!("{language} tests"),
+            (_, "h") => "Headers".to_owned(),
+            _ => format!("{language} files"),
+        };
         let place = if folder(first).is_empty() { "." } else { folder(first) };
-        (!facts.is_empty())
-            .then(|| format!("{language} {what} in {place:?}: {}.", facts.join("; ")))
+        (!facts.is_empty()).then(|| format!("{what} in {place:?}: {}.", facts.join("; ")))
     }
 
     /// For each added file, how the neighbour most like it begins.
@@ -123,6 +126,8 @@ impl<'a> Neighbourhood<'a> {
             let first = source.definitions().iter().find(|it| it.kind != Kind::Scope)?;
             let last = first.last_line.min(source.heading(first).end() + SAMPLE_LINES / 3);
             let imports = source.imports.first().map_or(u32::MAX, |it| *it.lines.start());
+            // Go opens its list of imports on the line before.
+            let imports = imports - u32::from(source.line(imports - 1).starts_with("import"));
             let start = imports.min(first.first_line).max(last.saturating_sub(SAMPLE_LINES));
             Some((file.path.as_str(), source.file.passage(start, last)))
         };
@@ -160,14 +165,14 @@ fn casing(name: &str) -> Option<&'static str> {
         (false, true) if !has_capitals => "kebab-case",
         (false, false) if name.starts_with(char::is_uppercase) => "PascalCase",
         (false, false) => "camelCase",
-        _ => "in mixed case with separators",
+        _ => "Mixed_Case",
     })
 }
 
 /// By the commonest step inwards.
 fn indentation(text: &str) -> Option<&'static str> {
     let mut steps = BTreeMap::<&str, usize>::new();
-    let mut last = "";
+    let (mut last, mut is_continued) = ("", false);
     for line in text.lines().take(500).filter(|line| !line.trim().is_empty()) {
         let indent = &line[..line.len() - line.trim_start().len()];
         let step = match indent.strip_prefix(last) {
@@ -176,10 +181,11 @@ fn indentation(text: &str) -> Option<&'static str> {
             Some("    ") => Some("4 spaces"),
             _ => None,
         };
-        if let Some(step) = step {
+        if let Some(step) = step.filter(|_| !is_continued) {
             *steps.entry(step).or_default() += 1;
         }
         last = indent;
+        is_continued = line.trim_end().ends_with(['(', ',', '=', '>', '&', '|', '+']);
     }
     steps.into_iter().max_by_key(|(_, count)| *count).map(|(step, _)| step)
 }

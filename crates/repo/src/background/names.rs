@@ -1,5 +1,8 @@
 //! Words in code, and how much a name says about what it refers to.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use memchr::memmem;
 
 /// So many things are called these that two of them in one repository need not be related.
@@ -15,6 +18,8 @@ const STOCK: &str = "add all any app append apply args array as async at body bo
     source split start state status stop str string sync task test text time to type update url \
     util utils validate value values wait warn with write";
 
+static STOCK_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| STOCK.split(' ').collect());
+
 /// A name in no more files than this is likely to mean one thing.
 const RARE: usize = 12;
 /// A name in more files than this is likely to be a library's.
@@ -23,7 +28,7 @@ const WIDESPREAD: usize = 150;
 /// From 0, for a name such as `get`, to 3. `spread` is how many files hold it.
 pub(super) fn distinction(name: &str, spread: usize) -> i32 {
     let parts = parts(name);
-    let is_stock = parts.iter().all(|part| STOCK.split(' ').any(|it| it == part));
+    let is_stock = parts.iter().all(|part| STOCK_WORDS.contains(part.as_str()));
     let by_wording = match (parts.len(), is_stock || name.len() <= 3) {
         (0 | 1, true) => return 0,
         (0 | 1, false) | (2, true) => 1,

@@ -12,7 +12,7 @@ use super::symbol::Symbol;
 const AROUND_A_USE: u32 = 3;
 /// A call may go on for this many lines.
 const LONGEST_CALL: u32 = 10;
-const SHORT_DEFINITION: u32 = 30;
+pub(super) const SHORT_DEFINITION: u32 = 30;
 const START_OF_A_BODY: u32 = 12;
 const LONGEST_COMMENT: u32 = 10;
 /// Fewer lines than this are not worth leaving out.

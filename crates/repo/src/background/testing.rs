@@ -19,7 +19,13 @@ pub(super) struct TestNames<'a> {
 impl<'a> TestNames<'a> {
     pub(super) fn new(paths: impl Iterator<Item = &'a str>) -> Self {
         let mut by_subject = HashMap::<String, Vec<&str>>::new();
-        for path in paths.filter(|path| is_test_file(path)) {
+        // Deeper in a folder of tests, a file with a plain name is a fixture or a helper.
+        let is_named = |path: &&str| {
+            [stem(path), file_name(folder(path))]
+                .iter()
+                .any(|it| parts(it).iter().any(|part| is_affix(part)))
+        };
+        for path in paths.filter(|path| is_test_file(path)).filter(is_named) {
             by_subject.entry(subject(path)).or_default().push(path);
         }
         Self { by_subject }
@@ -52,10 +58,13 @@ pub(super) fn is_test_file(path: &str) -> bool {
 
 /// `cart`, for `test_cart.py`, `CartTests.cs` and `cart/tests.rs`.
 fn subject(test: &str) -> String {
-    let is_affix = |part: &String| matches!(part.as_str(), "test" | "tests" | "spec" | "unittest");
     let mut words = parts(stem(test));
     words.retain(|part| !is_affix(part));
     if words.is_empty() { folded(file_name(folder(test))) } else { words.concat() }
+}
+
+fn is_affix(word: &str) -> bool {
+    matches!(word, "test" | "tests" | "spec" | "unittest")
 }
 
 /// Folders that the two share, then the fewest that they do not.

@@ -41,6 +41,19 @@ async fn a_common_name_needs_strong_evidence_and_a_distinctive_one_little() {
 }
 
 #[tokio::test]
+async fn an_instance_from_a_third_file_is_followed_but_not_one_from_a_library() {
+    let call = |module| format!("import {{ audit }} from '{module}';\naudit.recordSale(1);\n");
+    let change = Repository::new(&[
+        ("audit.ts", "export class Audit {\n  recordSale(rate) {}\n}\n"),
+        ("shared.ts", "export const audit = make();\n"),
+        ("ours.ts", &call("./shared")),
+        ("theirs.ts", &call("auditor")),
+    ]);
+    let file = change.edit("audit.ts", "rate", "vat").first().await;
+    assert_eq!(related(&file, ExposedCaller), ["ours.ts"]);
+}
+
+#[tokio::test]
 async fn what_is_private_has_no_callers_elsewhere() {
     for (home, text, other, call) in [
         (

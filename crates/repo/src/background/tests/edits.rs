@@ -32,6 +32,18 @@ async fn a_comment_or_a_wrapped_line_changes_no_signature() {
 }
 
 #[tokio::test]
+async fn a_new_base_or_a_regrouped_variable_exposes_no_mere_mention() {
+    let change =
+        Repository::new(&[("cart.py", CART), ("pay.py", "from cart import Cart\nx: Cart\n")]);
+    let file = change.edit("cart.py", "Cart:", "Cart(Base):").first().await;
+    assert_eq!((touched(&file), &file.related), (vec![("Cart", Touch::NewSignature)], &Vec::new()));
+
+    let change = Repository::new(&[("a.go", "package a\nvar limit = 1\n")]);
+    let file = change.edit("a.go", "var limit = 1", "var (\n\tlimit = 1\n)").first().await;
+    assert_eq!(touched(&file), [("limit", Touch::Edited)]);
+}
+
+#[tokio::test]
 async fn a_rename_is_a_removal_and_an_addition() {
     let file = cart_with("def total", "def sum").await;
     assert_eq!(touched(&file), [("Cart.total", Touch::Removed), ("Cart.sum", Touch::Added)]);
