@@ -1,17 +1,23 @@
 //! Finds the lines that use what the change touched.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use conclave_core::background::Touch;
 use conclave_syntax::Kind;
 
 use super::changed::Edit;
-use super::evidence::{Bond, Sureness, Tie, tie};
+use super::evidence::Sureness;
 use super::languages::are_twins;
 use super::library::Library;
+use super::names::has_word;
 use super::search::Search;
-use super::source::{Site, Source};
+use super::site::{Qualifier, Site};
+use super::source::Source;
 use super::symbol::Symbol;
+use super::ties::{Tie, tie};
+
+const MOST_CONTRACTS: usize = 4;
 
 pub(super) struct Use<'s> {
     pub(super) user: &'s Source<'s>,
@@ -31,27 +37,47 @@ pub(super) fn uses<'s>(
         .filter_map(Symbol::arity)
         .filter(|arity| ![edit.old_arity, symbol.arity()].contains(&Some(*arity)))
         .collect();
+    let contracts: Vec<_> = (library.named(symbol.name).iter().copied())
+        .filter(|it| edit.touch != Touch::Removed && is_contract(it, edit, distinction))
+        .take(MOST_CONTRACTS)
+        .collect();
     let mut found = Vec::new();
     for user in library.sources().filter(|it| !it.is_whole || search.holds(it.path(), symbol.name))
     {
-        let Some(bond) = Bond::new(user, symbol) else { continue };
-        let mut rivals = library.bonds(user, symbol.name);
-        rivals.retain(|rival| !is_one_with(edit, &rival.symbol));
         let alias = user.imports.iter().find_map(|import| import.alias_of(symbol.name));
-        let aliased = alias.into_iter().flat_map(|alias| user.sites(alias));
-        let mut sure: Vec<_> = (user.sites(symbol.name).into_iter().chain(aliased))
-            .filter(|site| is_concerned(edit, site))
-            .filter(|site| user.arity(site.end).is_none_or(|it| !other_arities.contains(&it)))
-            .filter_map(|site| {
-                let sureness = bond.sureness(&site).filter(|it| it.is_enough(distinction))?;
-                let best_rival = rivals.iter().filter_map(|rival| rival.sureness(&site)).max();
-                best_rival
-                    .is_none_or(|rival| prevails(edit, sureness, rival))
-                    .then_some((sureness, site.line))
-            })
-            .collect();
-        // An import is worth showing only where it is all that breaks.
-        if edit.touch != Touch::Removed || sure.iter().any(|(_, line)| !user.is_import(*line)) {
+        let mut sites = user.sites(symbol.name);
+        sites.extend(alias.into_iter().flat_map(|alias| user.sites(alias)));
+        sites.retain(|site| {
+            is_concerned(edit, site)
+                && (other_arities.is_empty()
+                    || user.arity(site.end).is_none_or(|it| !other_arities.contains(&it)))
+        });
+        if sites.is_empty() {
+            continue;
+        }
+        let bond = library.bond(user, symbol);
+        let through: Vec<_> = contracts.iter().filter_map(|it| library.bond(user, *it)).collect();
+        let rivals = LazyCell::new(|| {
+            let mut rivals = library.bonds(user, symbol.name);
+            let is_contract = |it: &Symbol<'_>| contracts.iter().any(|contract| contract.is(it));
+            rivals.retain(|rival| !is_one_with(edit, &rival.symbol) && !is_contract(&rival.symbol));
+            rivals
+        });
+        let weigh = |site: &Site<'_>| {
+            let through =
+                through.iter().filter(|_| matches!(site.qualifier, Qualifier::Receiver(_)));
+            let sureness = through.chain(&bond).filter_map(|it| it.sureness(site)).max()?;
+            let is_meant = sureness.is_enough(distinction)
+                && rivals
+                    .iter()
+                    .filter_map(|it| it.sureness(site))
+                    .all(|it| prevails(edit, sureness, it));
+            is_meant.then_some((sureness, site.line))
+        };
+        let mut sure: Vec<_> = sites.iter().filter_map(weigh).collect();
+        // An import is worth showing only where it is all that breaks, or passes the name on as another.
+        let may_tell = edit.touch == Touch::Removed || (edit.exposes_callers() && alias.is_some());
+        if !may_tell || sure.iter().any(|(_, line)| !user.is_import(*line)) {
             sure.retain(|(_, line)| !user.is_import(*line));
         }
         sure.dedup_by_key(|(_, line)| *line);
@@ -102,4 +128,21 @@ fn must_agree(symbol: &Symbol<'_>, other: &Symbol<'_>) -> bool {
         && other.is_function()
         && symbol.path() != other.path()
         && (is_half || is_override)
+}
+
+/// A member of an interface, through which the edited method may be called. Go does not say which.
+fn is_contract(other: &Symbol<'_>, edit: &Edit<'_>, distinction: i32) -> bool {
+    let symbol = &edit.symbol;
+    let is_implied = || {
+        let parent = other.source.parent(other.definition);
+        (symbol.source.language, other.source.language) == ("Go", "Go")
+            && distinction >= 2
+            && symbol.definition.owner.is_some()
+            && parent
+                .is_some_and(|it| has_word(other.source.file.slice(&it.signature), "interface"))
+            && [edit.old_arity, symbol.arity()].contains(&other.arity())
+    };
+    other
+        .owner
+        .is_some_and(|owner| (other.is_declaration() && symbol.inherits(owner)) || is_implied())
 }

@@ -56,7 +56,7 @@ pub(super) fn definitions<'s>(
                 && (it.is_declaration(), it.arity()) == (best.is_declaration(), best.arity())
         });
         for symbol in overloads.take(MOST_OVERLOADS) {
-            if found.iter().all(|(_, it)| !std::ptr::eq(it.definition, symbol.definition)) {
+            if found.iter().all(|(_, it)| !it.is(&symbol)) {
                 found.push((sureness.points.min(7) + distinction + weight, symbol));
             }
         }

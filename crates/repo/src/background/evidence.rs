@@ -2,33 +2,21 @@
 
 use std::cmp::Reverse;
 
-use conclave_core::paths::{file_name, folder};
+use conclave_core::paths::folder;
 use conclave_syntax::{Kind, same_family};
 use memchr::memmem;
 
 use super::imports::Import;
-use super::languages::{
-    Scoping, are_twins, distance, has_implicit_receiver, is_index, is_under, module_name, scoping,
-    segments,
-};
+use super::languages::{Scoping, distance, has_implicit_receiver, module_name, scoping};
 use super::names::{has_word, is_capitalised, is_named_after};
-use super::source::{Qualifier, Site, Source};
+use super::site::{Qualifier, Site};
+use super::source::Source;
 use super::symbol::Symbol;
-use super::tree::Module;
+use super::ties::{Tie, tie, tie_of};
 
 /// What evidence and a name's distinction must add up to. No name is enough by itself.
 const ENOUGH: i32 = 4;
 const CERTAIN: i32 = 10;
-
-/// How one file sees another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Tie {
-    None,
-    /// Through something that may pass it on, such as its package's index.
-    Indirect,
-    Package,
-    Direct,
-}
 
 /// Of two definitions with the name, the one with the greater is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,52 +42,6 @@ impl Sureness {
     }
 }
 
-pub(super) fn tie(user: &Source<'_>, home: &Source<'_>) -> Tie {
-    let imported = user.imports.iter().map(|import| tie_of(import, home)).max();
-    let is_beside = folder(user.path()) == folder(home.path());
-    let is_package = match (&user.namespace, &home.namespace, user.language) {
-        (_, _, "Go") => is_beside,
-        (Some(inner), Some(outer), "C#") => format!("{inner}.").starts_with(&format!("{outer}.")),
-        (Some(one), Some(other), _) => one == other,
-        _ => is_beside && scoping(user.language) == Scoping::Packaged,
-    };
-    let shared = if is_package { Tie::Package } else { Tie::None };
-    if are_twins(user.path(), home.path()) {
-        Tie::Direct
-    } else {
-        imported.unwrap_or(shared).max(shared)
-    }
-}
-
-fn tie_of(import: &Import<'_>, home: &Source<'_>) -> Tie {
-    let path = home.path();
-    if home.language != "Go" && home.namespace.as_ref() == Some(&import.written) {
-        return Tie::Direct;
-    }
-    let ties = import.modules.iter().map(|module| match *module {
-        Module::File(file) if file == path => Tie::Direct,
-        Module::File(file) if are_twins(file, path) => {
-            let is_mirrored = file_name(folder(file)) == file_name(folder(path));
-            if is_mirrored { Tie::Direct } else { Tie::Package }
-        }
-        Module::Folder(package) if package == folder(path) => Tie::Direct,
-        Module::File(file) if is_index(file) && is_under(path, folder(file)) => Tie::Indirect,
-        Module::File(file) if is_under(path, file.trim_end_matches(".rs")) => Tie::Indirect,
-        _ => Tie::None,
-    });
-    ties.max().unwrap_or_else(|| {
-        // Another package of the workspace, by a name that ends like its folder's.
-        let is_workspace =
-            matches!(home.language, "Rust" | "JavaScript") && !import.written.starts_with('.');
-        let scope = usize::from(import.written.starts_with('@'));
-        let is_named = || {
-            let package = segments(&import.written).into_iter().nth(scope).unwrap_or_default();
-            segments(folder(path)).iter().take(2).any(|it| it.len() > 2 && package.ends_with(it))
-        };
-        if is_workspace && is_named() { Tie::Indirect } else { Tie::None }
-    })
-}
-
 /// What one file knows of one definition.
 pub(super) struct Bond<'s> {
     user: &'s Source<'s>,
@@ -107,12 +49,18 @@ pub(super) struct Bond<'s> {
     tie: Tie,
     /// The user's lines that hold the owner's name, even within another, as in `NewCart`.
     owner_lines: Vec<&'s str>,
+    /// The types that inherit from its owner.
+    heirs: Vec<&'s str>,
     is_home: bool,
 }
 
 impl<'s> Bond<'s> {
     /// `None` where the file cannot use it.
-    pub(super) fn new(user: &'s Source<'s>, symbol: Symbol<'s>) -> Option<Self> {
+    pub(super) fn new(
+        user: &'s Source<'s>,
+        symbol: Symbol<'s>,
+        heirs: Vec<&'s str>,
+    ) -> Option<Self> {
         if !same_family(user.path(), symbol.path()) || !symbol.visibility()(user.path()) {
             return None;
         }
@@ -123,7 +71,7 @@ impl<'s> Bond<'s> {
             .map(|at| user.line(user.line_of(at)))
             .collect();
         let tie = if is_home { Tie::Direct } else { tie(user, symbol.source) };
-        Some(Self { user, symbol, tie, owner_lines, is_home })
+        Some(Self { user, symbol, tie, owner_lines, heirs, is_home })
     }
 
     pub(super) fn sureness(&self, site: &Site<'_>) -> Option<Sureness> {
@@ -155,7 +103,7 @@ impl<'s> Bond<'s> {
         };
         match site.qualifier {
             Qualifier::None | Qualifier::Path("") => self.unqualified(site, scoping),
-            Qualifier::Path("crate" | "super") => (self.tie != Tie::None).then_some(6).or(Some(2)),
+            Qualifier::Path("crate" | "super") => Some(if self.tie == Tie::None { 2 } else { 6 }),
             Qualifier::Path(name) if is_scope(name) => {
                 (self.import_of(name) != Some(Tie::None)).then_some(6)
             }
@@ -230,6 +178,9 @@ impl<'s> Bond<'s> {
             {
                 return is_mentioned.then_some(5 + acquaintance);
             }
+            Qualifier::Receiver(name) | Qualifier::Path(name) if self.heirs.contains(&name) => {
+                return Some(4);
+            }
             Qualifier::Path(_) => return None,
             Qualifier::Receiver(name) => name,
         };
@@ -244,13 +195,15 @@ impl<'s> Bond<'s> {
         }
         let is_type = is_capitalised(receiver) && receiver.contains(char::is_lowercase);
         if is_type && !matches!(user.language, "Go" | "C#") {
-            return None;
+            // It may be an heir that has not been read.
+            return (site.is_call() && !self.is_home).then_some(1);
         }
         let is_declared =
             !is_foreign && self.owner_lines.iter().any(|it| declares(it, receiver, owner));
         let likeness = match (is_declared, is_named_after(receiver, owner)) {
             (true, _) => 5,
             (_, true) => 2,
+            _ if self.heirs.iter().any(|heir| is_named_after(receiver, heir)) => 1,
             _ => 0,
         };
         let is_field = self.symbol.definition.kind == Kind::Value;
@@ -276,7 +229,9 @@ impl<'s> Bond<'s> {
             .any(|it| user.owner(it) == Some(owner) || user.name(it) == owner);
         let mut types =
             user.around(site.line).filter(|it| matches!(it.kind, Kind::Type | Kind::Scope));
-        let is_heir = types.any(|it| has_word(user.file.slice(&it.signature), owner));
+        let is_heir = types.any(|it| {
+            has_word(user.file.slice(&it.signature), owner) || self.heirs.contains(&user.name(it))
+        });
         let mixes_in = |line: &&str| {
             matches!(line.split_whitespace().next(), Some("include" | "extend" | "use"))
         };

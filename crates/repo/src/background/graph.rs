@@ -1,15 +1,16 @@
 //! The ties between files: imports, tests, and which changed files belong together.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use conclave_core::background::{FileBackground, Relation};
-use conclave_core::paths::folder;
+use conclave_core::paths::{file_name, folder};
 use conclave_syntax::same_family;
 
-use super::languages::{are_twins, distance, is_program, module_name, stem};
+use super::languages::{are_twins, distance, is_program, stem};
 use super::library::Library;
-use super::names::{folded, has_word};
+use super::names::{folded, is_capitalised, words};
 use super::source::Source;
 use super::testing::{TestNames, is_test_file};
 use super::tree::{Module, Tree};
@@ -32,20 +33,25 @@ pub(super) struct Graph<'s> {
 
 impl<'s> Graph<'s> {
     pub(super) fn add_imports(&mut self, source: &'s Source<'s>, tree: &Tree<'s>) {
+        let used = LazyCell::new(|| {
+            words(&source.file.text)
+                .map(|(_, it)| it)
+                .filter(|it| is_capitalised(it))
+                .collect::<HashSet<_>>()
+        });
         for module in source.modules() {
             match module {
                 Module::File(file) => self.add_import(source.path(), file),
                 Module::Folder(package) => {
                     self.packages.insert((source.path(), package));
-                    let members = tree.in_folder(package).take(200);
-                    let members: Vec<_> = members
-                        .filter(|it| same_family(source.path(), it) && !is_test_file(it))
-                        .collect();
                     let is_named = |file: &&str| match source.language {
-                        "Go" => stem(file) == module_name(file) || members.len() == 1,
-                        _ => has_word(&source.file.text, stem(file)),
+                        "Go" => stem(file) == file_name(package),
+                        _ => used.contains(stem(file)),
                     };
-                    for file in members.iter().copied().filter(is_named).take(FILES_OF_A_PACKAGE) {
+                    let members = tree.in_folder(package).filter(is_named);
+                    for file in
+                        members.filter(|it| same_family(source.path(), it)).take(FILES_OF_A_PACKAGE)
+                    {
                         self.add_import(source.path(), file);
                     }
                 }

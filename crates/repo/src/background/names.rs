@@ -56,7 +56,9 @@ pub(super) fn parts(name: &str) -> Vec<String> {
 
 /// The same for `OrderLine`, `order_line` and `order-line`.
 pub(super) fn folded(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let mut folded = name.to_lowercase();
+    folded.retain(char::is_alphanumeric);
+    folded
 }
 
 /// Whether a variable seems to be named after a type, as `cart` or `savedCart` is after `Cart`.

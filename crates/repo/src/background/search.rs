@@ -8,7 +8,7 @@ use conclave_syntax::{Kind, is_keyword};
 use super::changed::{Changed, Edit};
 use super::languages::module_name;
 use super::names::{distinction, is_capitalised, words};
-use super::source::{Qualifier, Site};
+use super::site::{Qualifier, Site};
 use super::testing::is_test_file;
 
 const MOST_SOUGHT: usize = 240;

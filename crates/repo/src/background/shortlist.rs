@@ -14,7 +14,8 @@ use super::languages::{
 };
 use super::names::{folded, is_capitalised, is_named_after};
 use super::search::{Search, Wanted, module_word};
-use super::source::{Qualifier, Source};
+use super::site::Qualifier;
+use super::source::Source;
 use super::testing::{TestNames, is_test_file};
 use super::tree::{Module, Tree};
 
@@ -156,7 +157,11 @@ fn likely_homes<'s>(
         let is_beside = folder(path) == folder(here) && scoping(user.language) != Scoping::Imported;
         let is_namesake = stem(path).len() >= name.len() && folded(stem(path)) == folded(name);
         let is_owner = !is_bare && keys.iter().any(|key| is_named_after(key, module_name(path)));
-        4 * bound.unwrap_or(0)
+        // What an imported type inherits is often beside it.
+        let is_beside_owner =
+            |it: &Module<'_>| matches!(it, Module::File(file) if folder(file) == folder(path));
+        let is_near = !is_bare && binding.iter().flat_map(|it| &it.modules).any(is_beside_owner);
+        (4 * bound.unwrap_or(0)).max(3 * i32::from(is_near))
             + imported.unwrap_or(0).max(2 * i32::from(is_beside || are_twins(path, here)))
             + i32::from(is_namesake) * if is_capitalised(name) { 4 } else { 2 }
             + 3 * i32::from(is_owner)
@@ -170,6 +175,6 @@ fn likely_homes<'s>(
         .collect();
     // Beside a likely home, a faint one is not worth reading.
     let best = homes.iter().map(|(promise, _)| *promise).max().unwrap_or_default();
-    homes.retain(|(promise, _)| *promise >= 4.min(best - 1));
+    homes.retain(|(promise, _)| *promise >= 3.min(best - 1));
     homes
 }

@@ -9,6 +9,7 @@ use conclave_syntax::{Definition, Kind};
 use super::imports::{self, Import};
 use super::languages::language;
 use super::names::{bare, is_word_char, words};
+use super::site::{Site, qualifier};
 use super::tree::{Module, Tree};
 use crate::codebase::SourceFile;
 
@@ -26,30 +27,6 @@ pub(super) struct Source<'a> {
     pub(super) is_whole: bool,
     line_starts: Vec<usize>,
     defined_at: HashSet<usize>,
-}
-
-/// A name where it is used.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Site<'s> {
-    pub(super) name: &'s str,
-    pub(super) line: u32,
-    /// The byte after it.
-    pub(super) end: usize,
-    pub(super) qualifier: Qualifier<'s>,
-    /// The rest of the line, on each side.
-    pub(super) before: &'s str,
-    pub(super) after: &'s str,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Qualifier<'s> {
-    None,
-    /// `self.`, `this->`, `super.`
-    Own,
-    /// `cart.`, or empty after any other expression.
-    Receiver(&'s str),
-    /// `Cart::`
-    Path(&'s str),
 }
 
 impl<'a> Source<'a> {
@@ -196,47 +173,6 @@ impl<'a> Source<'a> {
         let prose = &self.file.outline.prose;
         let next = prose.get(prose.partition_point(|range| range.end as usize <= byte));
         next.is_some_and(|range| range.start as usize <= byte)
-    }
-}
-
-impl Site<'_> {
-    pub(super) fn is_call(&self) -> bool {
-        ["(", " (", "!(", "?.(", "::<"].iter().any(|opening| self.after.starts_with(opening))
-            || (self.after.starts_with('<') && self.after.contains(">("))
-    }
-
-    /// Whether a value is made of the type that it names.
-    pub(super) fn is_construction(&self) -> bool {
-        let after_variable = self.after.trim_start().trim_start_matches(is_word_char);
-        self.is_call()
-            || self.before.trim_end().ends_with("new")
-            || ["::new(", ".new", "{"].iter().any(|it| self.after.starts_with(it))
-            // C++: `Cart cart(1);`
-            || (self.before.trim().is_empty()
-                && after_variable.starts_with(['(', '{'])
-                && after_variable.trim_end().ends_with(';'))
-    }
-}
-
-fn qualifier(before: &str) -> Qualifier<'_> {
-    let word =
-        |text| -> &str { &before[str::trim_end_matches(text, is_word_char).len()..str::len(text)] };
-    let receiver = before.strip_suffix("->").or_else(|| before.strip_suffix('.'));
-    let found = match (before.strip_suffix("::"), receiver) {
-        (Some(path), _) => Qualifier::Path(word(path)),
-        // A range or a spread.
-        (_, Some(rest)) if rest.ends_with('.') => Qualifier::None,
-        (_, Some("")) => Qualifier::Receiver(""),
-        (_, Some(rest)) => {
-            let rest = rest.trim_end_matches(['?', '!', '&']);
-            Qualifier::Receiver(word(rest.strip_suffix("()").unwrap_or(rest)))
-        }
-        _ => Qualifier::None,
-    };
-    match found {
-        Qualifier::Receiver("self" | "this" | "super" | "base" | "cls")
-        | Qualifier::Path("Self" | "self" | "static" | "parent") => Qualifier::Own,
-        other => other,
     }
 }
 

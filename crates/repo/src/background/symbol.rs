@@ -4,9 +4,10 @@ use conclave_core::paths::folder;
 use conclave_syntax::{Definition, Kind};
 
 use super::languages::{are_twins, is_header, is_index, is_under, stem};
-use super::names::{has_word, is_capitalised};
+use super::names::{has_word, is_capitalised, words};
 use super::source::Source;
 
+const MOST_DEFINITIONS: usize = 5000;
 const CONSTRUCTORS: [&str; 4] = ["__init__", "constructor", "initialize", "__construct"];
 
 #[derive(Clone, Copy)]
@@ -36,11 +37,19 @@ impl<'s> Symbol<'s> {
     }
 
     pub(super) fn all(source: &'s Source<'s>) -> impl Iterator<Item = Self> {
-        source.definitions().iter().filter_map(|definition| Self::new(source, definition))
+        source
+            .definitions()
+            .iter()
+            .take(MOST_DEFINITIONS)
+            .filter_map(|definition| Self::new(source, definition))
     }
 
     pub(super) fn path(&self) -> &'s str {
         self.source.path()
+    }
+
+    pub(super) fn is(&self, other: &Symbol<'_>) -> bool {
+        std::ptr::eq(self.definition, other.definition)
     }
 
     pub(super) fn is_function(&self) -> bool {
@@ -76,6 +85,31 @@ impl<'s> Symbol<'s> {
         let rest = self.source.file.text.get(self.definition.signature.end as usize..);
         self.is_function()
             && (self.written().ends_with(';') || rest.is_some_and(|it| it.starts_with(';')))
+    }
+
+    /// What a type extends or implements.
+    pub(super) fn bases(&self) -> impl Iterator<Item = &'s str> + use<'s> {
+        let Definition { kind, name, signature, .. } = self.definition;
+        let rest = if *kind == Kind::Type {
+            self.source.file.slice(&(name.end..signature.end))
+        } else {
+            ""
+        };
+        let mut depth = 0;
+        let is_outermost = move |piece: &&str| {
+            let is_outermost = depth == 0;
+            depth +=
+                i32::from(piece.ends_with(['<', '['])) - i32::from(piece.ends_with(['>', ']']));
+            is_outermost
+        };
+        // Ruby's `<` opens no list of parameters.
+        let pieces =
+            rest.trim_start().trim_start_matches("< ").split_inclusive(['<', '>', '[', ']']);
+        pieces
+            .filter(is_outermost)
+            .flat_map(words)
+            .map(|(_, word)| word)
+            .filter(|it| is_capitalised(it))
     }
 
     /// Whether its type's heading names `other`, as it does what it extends or implements.

@@ -54,6 +54,43 @@ async fn an_instance_from_a_third_file_is_followed_but_not_one_from_a_library() 
 }
 
 #[tokio::test]
+async fn a_method_is_reached_through_an_heir() {
+    let change = Repository::new(&[
+        ("db/base.py", "class Service:\n    @classmethod\n    def find(cls, rate): pass\n"),
+        ("db/orders.py", "from .base import Service\nclass Orders(Service):\n    pass\n"),
+        ("app.py", "from db.orders import Orders\npass\n"),
+    ]);
+    let change = change.edit("db/base.py", "rate", "vat").edit("app.py", "pass", "Orders.find(1)");
+    let files = change.background().await.files;
+    assert_eq!(related(&files["db/base.py"], ExposedCaller), ["app.py"]);
+    assert!(files["app.py"].related.iter().any(|it| it.name == "Service.find"));
+}
+
+#[tokio::test]
+async fn a_method_is_reached_through_its_interface() {
+    let java = |name| {
+        format!("class {name} implements Priced {{\n  public int price() {{ return 1; }}\n}}\n")
+    };
+    let change = Repository::new(&[
+        ("Priced.java", "interface Priced {\n  int price();\n}\n"),
+        ("Cart.java", &java("Cart")),
+        ("Gift.java", &java("Gift")),
+        ("Any.java", "class Any { int f(Priced p) { return p.price(); } }\n"),
+        ("Other.java", "class Other { int f() { return new Gift(1).price(); } }\n"),
+    ]);
+    assert_eq!(related(&change.edit("Cart.java", "1", "2").first().await, Caller), ["Any.java"]);
+
+    let change = Repository::new(&[
+        (
+            "a/a.go",
+            "package a\ntype Priced interface { NetPrice() int }\nfunc f(p Priced) { p.NetPrice() }\n",
+        ),
+        ("b/b.go", "package b\nfunc (c Cart) NetPrice() int { return 1 }\n"),
+    ]);
+    assert_eq!(related(&change.edit("b/b.go", "1", "2").first().await, Caller), ["a/a.go"]);
+}
+
+#[tokio::test]
 async fn what_is_private_has_no_callers_elsewhere() {
     for (home, text, other, call) in [
         (
