@@ -106,15 +106,18 @@ fn is_concerned(edit: &Edit<'_>, site: &Site<'_>) -> bool {
 
 fn prevails(edit: &Edit<'_>, own: Sureness, rival: Sureness) -> bool {
     // What is gone leaves its name to whatever fits as well, such as its own new home.
-    own.beats(rival) || (edit.touch != Touch::Removed && own.is_firm() && own >= rival)
+    let may_share = edit.touch != Touch::Removed && (own.is_firm() || edit.symbol.owner.is_none());
+    own.beats(rival) || (may_share && own >= rival)
 }
 
 /// Whether a use of `other` is a use of what was edited.
 fn is_one_with(edit: &Edit<'_>, other: &Symbol<'_>) -> bool {
     let symbol = &edit.symbol;
     let is_at_home = symbol.path() == other.path() || are_twins(symbol.path(), other.path());
-    let is_prototype = other.source.language == "C" && other.is_declaration();
-    (symbol.owner == other.owner && (is_at_home || is_prototype) && edit.moved_to.is_none())
+
+    (symbol.owner == other.owner
+        && (is_at_home || (symbol.is_function() && other.is_proxy()))
+        && edit.moved_to.is_none())
         || (edit.touch != Touch::Removed && other.owner.is_some_and(|it| symbol.inherits(it)))
 }
 

@@ -31,7 +31,8 @@ pub(super) fn definitions<'s>(
         let arity = user.arity(site.end);
         // A constructor says more than its type's heading, and a body more than a prototype.
         claims.sort_by_cached_key(|(sureness, it)| {
-            let form = (!it.is_constructor, it.is_declaration(), it.arity() != arity);
+            let form =
+                (!it.is_constructor, !it.is_function(), it.is_declaration(), it.arity() != arity);
             (Reverse((sureness.points, sureness.tie)), form, Reverse(*sureness))
         });
         let Some(&(sureness, best)) = claims.first() else { continue };
@@ -66,9 +67,8 @@ pub(super) fn definitions<'s>(
 
 /// Overloads, a prototype and its body, or a method and what it implements.
 fn are_akin(one: &Symbol<'_>, other: &Symbol<'_>) -> bool {
-    let is_prototype = other.source.language == "C" && other.is_declaration();
     let is_together = one.path() == other.path() || are_twins(one.path(), other.path());
-    (one.owner == other.owner && (is_together || is_prototype))
+    (one.owner == other.owner && (is_together || (one.is_function() && other.is_proxy())))
         || other.owner.is_some_and(|owner| one.inherits(owner))
         || one.owner.is_some_and(|owner| other.inherits(owner))
 }

@@ -120,6 +120,7 @@ impl<'a> Source<'a> {
             |keyword| words(self.file.slice(&parent.signature)).take(3).any(|it| it.1 == keyword);
         let is_owner = match parent.kind {
             Kind::Scope => says("impl") || says("extension") || says("class"),
+            Kind::Function => false,
             // C's enumerators are used without their type's name.
             _ => self.language != "C" || !says("enum") || says("class"),
         };

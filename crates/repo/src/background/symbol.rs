@@ -24,7 +24,10 @@ impl<'s> Symbol<'s> {
     /// `None` for a scope, and for what is local to a function.
     pub(super) fn new(source: &'s Source<'s>, definition: &'s Definition) -> Option<Self> {
         let mut outer = source.lineage(definition).skip(1);
-        let is_local = outer.any(|it| matches!(it.kind, Kind::Function | Kind::Constructor));
+        // C has no local functions, so one that seems so follows a brace that was misread.
+        let may_be_local = source.language != "C" || definition.kind != Kind::Function;
+        let is_local =
+            may_be_local && outer.any(|it| matches!(it.kind, Kind::Function | Kind::Constructor));
         let (name, owner) = (source.name(definition), source.owner(definition));
         if is_local || definition.kind == Kind::Scope || name.is_empty() {
             return None;
@@ -85,6 +88,11 @@ impl<'s> Symbol<'s> {
         let rest = self.source.file.text.get(self.definition.signature.end as usize..);
         self.is_function()
             && (self.written().ends_with(';') || rest.is_some_and(|it| it.starts_with(';')))
+    }
+
+    /// In C, a prototype or a macro with a function's name speaks for it and is no other function.
+    pub(super) fn is_proxy(&self) -> bool {
+        self.source.language == "C" && (self.is_declaration() || self.written().starts_with('#'))
     }
 
     /// What a type extends or implements.

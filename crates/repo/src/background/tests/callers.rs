@@ -91,6 +91,17 @@ async fn a_method_is_reached_through_its_interface() {
 }
 
 #[tokio::test]
+async fn a_macro_with_a_functions_name_hides_none_of_its_callers() {
+    let change = Repository::new(&[
+        ("a/draw.c", "void draw_frame(int rate) {}\n"),
+        ("b/names.h", "#define draw_frame draw_frame_v2\n"),
+        ("b/loop.c", "void spin(void) { draw_frame(1); }\n"),
+    ]);
+    let file = change.edit("a/draw.c", "rate", "vat").first().await;
+    assert_eq!(related(&file, ExposedCaller), ["b/loop.c"]);
+}
+
+#[tokio::test]
 async fn what_is_private_has_no_callers_elsewhere() {
     for (home, text, other, call) in [
         (
