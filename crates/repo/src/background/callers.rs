@@ -8,7 +8,7 @@ use conclave_syntax::Kind;
 
 use super::changed::Edit;
 use super::evidence::Sureness;
-use super::languages::are_twins;
+use super::languages::{Scoping, are_twins, scoping};
 use super::library::Library;
 use super::names::has_word;
 use super::search::Search;
@@ -106,7 +106,9 @@ fn is_concerned(edit: &Edit<'_>, site: &Site<'_>) -> bool {
 
 fn prevails(edit: &Edit<'_>, own: Sureness, rival: Sureness) -> bool {
     // What is gone leaves its name to whatever fits as well, such as its own new home.
-    let may_share = edit.touch != Touch::Removed && (own.is_firm() || edit.symbol.owner.is_none());
+    let is_global =
+        edit.symbol.owner.is_none() && scoping(edit.symbol.source.language) == Scoping::Global;
+    let may_share = edit.touch != Touch::Removed && (own.is_firm() || is_global);
     own.beats(rival) || (may_share && own >= rival)
 }
 

@@ -13,6 +13,7 @@ use super::site::{Qualifier, Site};
 use super::source::Source;
 use super::symbol::Symbol;
 use super::ties::{Tie, tie, tie_of};
+use super::tree::Module;
 
 /// What evidence and a name's distinction must add up to. No name is enough by itself.
 const ENOUGH: i32 = 4;
@@ -133,7 +134,13 @@ impl<'s> Bond<'s> {
         match self.import_of(site.name) {
             Some(Tie::Direct) if self.user.language != "Go" => return Some(9),
             Some(Tie::Indirect) => return Some(7),
-            Some(_) if scoping == Scoping::Imported => return Some(1),
+            // Another module may pass it on, but one of the same name has its own.
+            Some(_) if scoping == Scoping::Imported => {
+                let binding = self.user.imports.iter().filter(|import| import.binds(site.name));
+                let names = [site.name, module_name(self.symbol.path())];
+                let is_namesake = |it: &Module<'_>| matches!(it, Module::File(file) if names.contains(&module_name(file)));
+                return (!binding.flat_map(|import| &import.modules).any(is_namesake)).then_some(1);
+            }
             Some(_) => return None,
             None => {}
         }

@@ -102,6 +102,16 @@ async fn a_macro_with_a_functions_name_hides_none_of_its_callers() {
 }
 
 #[tokio::test]
+async fn an_import_from_a_file_of_the_same_name_is_no_caller() {
+    let change = Repository::new(&[
+        ("a/sums.js", "export function netPrice(rate) {}\n"),
+        ("b/sums.js", "export * from 'prices';\n"),
+        ("b/pay.js", "import { netPrice } from './sums';\nnetPrice(1);\n"),
+    ]);
+    assert_eq!(change.edit("a/sums.js", "rate", "vat").first().await.related, []);
+}
+
+#[tokio::test]
 async fn what_is_private_has_no_callers_elsewhere() {
     for (home, text, other, call) in [
         (
