@@ -49,7 +49,7 @@ pub enum Touch {
     Edited,
 }
 
-/// Code from another file, which may be a changed one too.
+/// Code from outside the hunks: of another file, changed or not, or of the same one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Related {
     pub relation: Relation,

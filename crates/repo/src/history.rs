@@ -133,6 +133,9 @@ impl History<'_> {
             _ => {
                 let earlier = (commits.len() > LISTED_COMMITS).then_some("(earlier commits)");
                 let subjects = commits.iter().take(LISTED_COMMITS).map(|[_, subject, _]| *subject);
+                let subjects = subjects.filter(|it| {
+                    !it.starts_with("Merge branch ") && !it.starts_with("Merge remote-tracking ")
+                });
                 let list: Vec<_> =
                     subjects.chain(earlier).rev().map(|it| format!("- {it}")).collect();
                 (title, list.join("\n"))

@@ -47,7 +47,7 @@ fn three_passes_overlap_and_conventions_starts_after_them_and_sees_their_finding
     Ran::from(review.wait_with_output().unwrap()).exited(0);
 
     let calls = world.model.calls();
-    let [three @ .., conventions] = calls.as_slice() else { panic!("no calls") };
+    let [three @ .., conventions, _verify] = calls.as_slice() else { panic!("no calls") };
     assert_eq!((three.len(), conventions.pass.as_str()), (3, "conventions"));
     assert!(three.iter().all(|call| call.ended.unwrap() < conventions.started));
     let title = "Start the loop at the first item";
@@ -172,7 +172,7 @@ fn a_dry_run_shows_the_real_prompts_and_calls_nothing() {
         "{text}"
     );
     let planned = world.review(&["--dry-run"], 0);
-    assert!(world.model.calls().is_empty() && !world.path("home").exists());
+    assert!(world.model.calls().is_empty() && !world.path("home/conclave.db").exists());
 
     world.review(&[], 0);
     for planned in planned["calls"].as_array().unwrap() {

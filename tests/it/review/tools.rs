@@ -1,6 +1,6 @@
 //! The read-only tools.
 
-use conclave_standins::{Call, ModelStandin, Reply};
+use conclave_standins::{Call, ModelStandin, Reply, ToolResult};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -55,7 +55,7 @@ pub(crate) fn assert_answered(world: &World, report: &Value) {
     ];
     assert_eq!(results.len(), wanted.len());
     for (result, wanted) in results.iter().zip(wanted) {
-        assert!(result.contains(wanted), "{wanted} is not in {result}");
+        assert!(result.text.contains(wanted), "{wanted} is not in {result:?}");
     }
     assert!(!world.sent().contains(&github_token()) && !world.sent().contains("merger"));
     let finding = &report["findings"][0];
@@ -63,9 +63,9 @@ pub(crate) fn assert_answered(world: &World, report: &Value) {
     assert_eq!((&report["usage"]["calls"], world.model.violations()), (&json!(5), vec![]));
 }
 
-fn results(world: &World) -> Vec<String> {
+fn results(world: &World) -> Vec<ToolResult> {
     let last = world.model.calls().into_iter().rfind(|call| call.pass == "correctness").unwrap();
-    last.tool_results.into_iter().map(|result| result.text).collect()
+    last.tool_results
 }
 
 fn stocked(model: ModelStandin) -> World {
@@ -117,7 +117,7 @@ fn a_call_that_leaves_the_repository_or_runs_away_gets_an_error_that_the_model_c
     let results = results(&world);
     assert_eq!(results.len(), calls.len());
     for (result, call) in results.iter().zip(calls) {
-        assert!(result.starts_with("Error: ") && result.len() > 20, "{call:?}: {result}");
+        assert!(result.is_error && result.text.len() > 20, "{call:?}: {result:?}");
     }
     assert!(!world.sent().contains("skeleton") && !world.sent().contains("merger"));
 }
