@@ -53,6 +53,12 @@ pub(super) fn apply_flags(args: &ChangeArgs, change: &mut Change, limits: &Limit
     }
 }
 
+/// The name that the `origin` remote gives the repository here.
+pub(super) async fn repository() -> Option<String> {
+    let (_, name) = conclave_repo::origin(&std::env::current_dir().ok()?).await?;
+    conclave_core::access::repository_name(&name).ok()
+}
+
 /// The files that `--sarif` names, and the root that their absolute paths start from.
 pub(super) async fn sarif(
     args: &ChangeArgs,
@@ -76,7 +82,7 @@ pub(super) async fn sarif(
 }
 
 /// Reads one byte past the limit at most, which is enough to tell that it is over.
-async fn read_input(path: PathBuf, limit: usize) -> anyhow::Result<Vec<u8>> {
+pub(super) async fn read_input(path: PathBuf, limit: usize) -> anyhow::Result<Vec<u8>> {
     let read = move || {
         let source: std::io::Result<Box<dyn Read>> = match path.as_os_str() == "-" {
             true => Ok(Box::new(std::io::stdin())),

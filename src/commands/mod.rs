@@ -2,6 +2,7 @@
 
 pub(crate) mod answer;
 mod change;
+mod choices;
 mod config;
 mod decide;
 mod eval;

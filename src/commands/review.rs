@@ -7,13 +7,16 @@ use anyhow::{Context, bail};
 use conclave_core::change::Change;
 use conclave_core::posting::Terminal;
 use conclave_core::pull_request::Mention;
-use conclave_core::submission::{Choices, RemoteChange, Revisions, Source, Submission};
+use conclave_core::submission::{
+    Choices, Home, Masked, RemoteChange, Revisions, Site, Source, Submission,
+};
 use conclave_forge::Forges;
 use conclave_gateway::Survey;
 use conclave_store::Store;
 use tokio::task::spawn_blocking;
 
 use super::change::{self, Named};
+use super::choices;
 use crate::cli::ReviewArgs;
 use crate::local::{self, LocalRun};
 use crate::operator::Operator;
@@ -35,14 +38,10 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
     operator.set_flag("context_tokens", args.context_tokens.as_deref());
     operator.set_flag("cache", args.no_cache.then_some("false"));
     let model = if args.dry_run { None } else { operator.model()? };
-    let (sarif, root) = change::sarif(&args.change, &operator.limits()?).await?;
-    let choices = Choices {
-        lints: conclave_gateway::read_lints(&sarif, &root)?,
-        profile: args.change.profile.clone(),
-        passes: args.change.passes.clone(),
-        no_verify: args.no_verify,
-        ..Choices::default()
-    };
+    let limits = operator.limits()?;
+    let mut request = choices::request(&args.change, &limits).await?;
+    request.no_verify = args.no_verify;
+    let choices = conclave_gateway::read_choices(&request, &limits)?;
 
     let mut interrupted = pin!(terminal::interruption()?);
     let Subject { source, what, repository, forges, store } = tokio::select! {
@@ -95,13 +94,17 @@ async fn subject(
         Named::Change(_) if args.post => {
             bail!("--post needs a pull request to post to, and this target is local: leave it out")
         }
-        Named::Change(loaded) => {
+        Named::Change(mut loaded) => {
+            let home = match conclave_gateway::reads_papers(&loaded.change, choices) {
+                true => bring_papers(&mut loaded.change, choices, operator).await?,
+                false => Home::default(),
+            };
             let files = terminal::counted(loaded.change.files.len(), "file");
             let (what, choices) = (format!("{} ({files})", loaded.what), choices.clone());
             let masked =
                 spawn_blocking(move || conclave_gateway::admit(loaded.change, &choices)).await??;
             Ok(Subject {
-                source: Source::Sent(masked.into()),
+                source: Source::Sent(Masked { home, ..masked }.into()),
                 what,
                 repository: String::new(),
                 forges: Forges::default(),
@@ -133,6 +136,22 @@ async fn subject(
             })
         }
     }
+}
+
+/// Adds the working directory's papers to a local change, and says where it belongs.
+async fn bring_papers(
+    change: &mut Change,
+    choices: &Choices,
+    operator: &Operator,
+) -> anyhow::Result<Home> {
+    let root = conclave_repo::working_root(&std::env::current_dir()?).await;
+    operator.gateway(None, Forges::default())?.attach_papers(change, choices, &root, false).await;
+    let folder = || Some(root.file_name()?.to_string_lossy().into_owned());
+    Ok(Home {
+        repository: change::repository().await.or_else(folder).unwrap_or_default(),
+        site: Site::Checkout(root.display().to_string()),
+        pull_request: None,
+    })
 }
 
 /// The forge's site, where anything says which, and the repository's name.

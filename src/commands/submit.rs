@@ -1,15 +1,16 @@
 //! `conclave submit`.
 
 use anyhow::{Context, anyhow};
-use conclave_core::access::repository_name;
 use conclave_core::change::{Change, Limits, SettingsFile, SettingsOrigin};
 use conclave_core::pull_request::Mention;
+use conclave_core::submission::Choices;
 use conclave_forge::Forges;
 use conclave_proto::v1::submit_review_request::Source;
 use conclave_proto::v1::{PullRequest, Range, SubmitReviewRequest};
 use tonic::transport::Endpoint;
 
 use super::change::{self, Named};
+use super::choices;
 use crate::cli::{ChangeArgs, SubmitArgs};
 use crate::client::{self, Client};
 use crate::operator::Operator;
@@ -19,19 +20,24 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
     let server =
         operator.server()?.unwrap_or_else(|| Endpoint::from_static("http://127.0.0.1:50051"));
     let client = Client::remote(server, operator)?;
-    let (sarif, sarif_root) = change::sarif(&args.change, &operator.limits()?).await?;
+    let limits = operator.limits()?;
+    let chosen = choices::request(&args.change, &limits).await?;
+    let choices = conclave_gateway::read_choices(&chosen, &limits)?;
+    let SubmitReviewRequest { source, repository, title, description, settings, .. } =
+        request(&args, &choices, operator).await?;
     let request = SubmitReviewRequest {
-        sarif,
-        sarif_root,
+        source,
+        repository,
+        title,
+        description,
+        settings,
         // With a key, a call whose answer was lost can be made again.
         idempotency_key: args
             .key
             .clone()
             .filter(|key| !key.is_empty())
             .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
-        profile: args.change.profile.clone().unwrap_or_default(),
-        passes: args.change.passes.clone(),
-        ..request(&args, operator).await?
+        ..chosen
     };
     let submitted = client.call(async |api| api.submit_review(request.clone()).await).await?;
     drop(request);
@@ -43,7 +49,11 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
     terminal::print_report(&client::report(client.wait(&id).await?)?, &args.output)
 }
 
-async fn request(args: &SubmitArgs, operator: &Operator) -> anyhow::Result<SubmitReviewRequest> {
+async fn request(
+    args: &SubmitArgs,
+    choices: &Choices,
+    operator: &Operator,
+) -> anyhow::Result<SubmitReviewRequest> {
     let limits = &operator.limits()?;
     if let Some(url) = args.repo.clone().filter(|repo| repo.contains("://")) {
         let target = args
@@ -59,16 +69,16 @@ async fn request(args: &SubmitArgs, operator: &Operator) -> anyhow::Result<Submi
             limits,
         );
     }
-    let origin = async {
-        let (_, name) = conclave_repo::origin(&std::env::current_dir().ok()?).await?;
-        repository_name(&name).ok()
-    };
     let (request, repository) = match change::load(&args.change, limits).await? {
         Named::Change(mut loaded) => {
             refuse_unreadable(&loaded.change.rules.settings)?;
             let config = operator.gateway(None, Forges::default())?;
             loaded.change.unchanged =
                 config.related_files(loaded.change.clone()).await.unwrap_or_default();
+            if conclave_gateway::reads_papers(&loaded.change, choices) {
+                let root = conclave_repo::working_root(&std::env::current_dir()?).await;
+                config.attach_papers(&mut loaded.change, choices, &root, true).await;
+            }
             (SubmitReviewRequest::for_change(loaded.patch, loaded.change), None)
         }
         Named::PullRequest(Mention { url: Some(url), number, .. }) => {
@@ -87,7 +97,7 @@ async fn request(args: &SubmitArgs, operator: &Operator) -> anyhow::Result<Submi
     };
     let repository = match repository.or_else(|| args.repo.clone()) {
         Some(named) => named,
-        None => origin.await.unwrap_or_default(),
+        None => change::repository().await.unwrap_or_default(),
     };
     Ok(SubmitReviewRequest { repository, ..request })
 }

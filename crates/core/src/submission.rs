@@ -31,6 +31,29 @@ pub struct Masked {
     pub secrets: Vec<Finding>,
     /// What intake could not use.
     pub warnings: Vec<String>,
+    pub home: Home,
+}
+
+/// Where a change belongs. Whoever took it in says so, and never the change itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Home {
+    /// `owner/repo`, or a checkout's folder. Empty where nothing says.
+    pub repository: String,
+    pub site: Site,
+    pub pull_request: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Site {
+    /// It came as a patch, under a repository that the caller's token covers.
+    #[default]
+    Sent,
+    /// The path of the terminal's own.
+    Checkout(String),
+    /// It was fetched from there.
+    Host(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use conclave_checks::mask_text;
 use conclave_core::change::{About, Change, SettingsFile};
 use conclave_core::codebase::{Origin, Place};
 use conclave_core::pull_request::{ForgeKind, PullRequest, Repo};
-use conclave_core::submission::{Choices, Masked, RemoteChange, Revisions, Source};
+use conclave_core::submission::{Choices, Home, Masked, RemoteChange, Revisions, Site, Source};
 use conclave_core::time::Time;
 use conclave_forge::{Forge, ForgeError};
 use conclave_repo::{Credentials, FetchFailure, Remote, RepoError, Wanted};
@@ -31,6 +31,7 @@ pub enum PlanError {
 impl GatewayConfig {
     /// The change behind a source, masked. It stores nothing, so a dry run can use it.
     pub async fn fetch(&self, source: Source, choices: &Choices) -> Result<Masked, PlanError> {
+        let home = self.home(&source);
         let (mut change, settings, warnings) = match source {
             Source::Sent(masked) => return Ok(*masked),
             Source::PullRequest { pull_request, settings } => {
@@ -46,7 +47,29 @@ impl GatewayConfig {
         };
         change.rules.settings = settings.or(change.rules.settings);
         let choices = choices.clone();
-        Ok(Masked { warnings, ..spawn_blocking(move || crate::admit(change, &choices)).await?? })
+        let masked = spawn_blocking(move || crate::admit(change, &choices)).await??;
+        Ok(Masked { warnings, home, ..masked })
+    }
+
+    fn home(&self, source: &Source) -> Home {
+        let (url, repository, pull_request) = match source {
+            Source::Sent(masked) => return masked.home.clone(),
+            Source::PullRequest { pull_request, .. } => {
+                let PullRequest { id, url, .. } = pull_request.as_ref();
+                (url, id.repo.name.clone(), Some(id.number))
+            }
+            Source::Remote(remote) => {
+                let served = self.forges.serving(&remote.url).map(|(_, name)| name);
+                let own = || Some(Remote::parse(&remote.url).ok()?.repository().to_lowercase());
+                let number = match remote.revisions {
+                    Revisions::PullRequest { number } => Some(number),
+                    Revisions::Range { .. } => None,
+                };
+                (&remote.url, served.or_else(own).unwrap_or_default(), number)
+            }
+        };
+        let host = Url::parse(url).map(|url| url.origin().ascii_serialization());
+        Home { repository, site: Site::Host(host.unwrap_or_default()), pull_request }
     }
 
     pub(crate) fn may_fetch(&self, remote: &Remote) -> bool {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use conclave_checks::mask_text;
 use conclave_core::change::SettingsFile;
 use conclave_core::job::ReviewId;
+use conclave_core::papers;
 use conclave_core::posting::Destination;
 use conclave_core::pull_request::{PullRequest, PullRequestId, Repo};
 use conclave_core::sealed::Sealed;
@@ -117,7 +118,10 @@ impl Gateway {
     ) -> Result<Source, PlanError> {
         let Source::Remote(remote) = &source else { return Ok(source) };
         let Some((forge, id)) = self.config.pull_request_named(remote) else { return Ok(source) };
-        let chosen = remote.settings.is_some() || *choices != Choices::default();
+        let names_paper = |label| papers::labelled(&remote.description, label).is_some();
+        let chosen = remote.settings.is_some()
+            || *choices != Choices::default()
+            || ["spec", "plan"].into_iter().any(names_paper);
         loop {
             let before = self.store.tracked(&id).await?;
             let pull_request = remote.describe(PullRequest {

@@ -11,6 +11,7 @@ use conclave_proto::v1;
 use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
 
 use crate::Gateway;
+use crate::planning::choices::check;
 use crate::planning::rules;
 
 /// Why a request was not taken. It names the cause and the cure.
@@ -21,11 +22,18 @@ pub struct Refusal(pub(crate) String);
 /// Refuses what the caller can mend at once. What it returns holds no detected secret.
 pub fn admit(mut change: Change, choices: &Choices) -> Result<Masked, Refusal> {
     let secrets = mask_change(&mut change);
-    rules::resolve(&change, choices)?;
-    Ok(Masked { change, secrets, warnings: Vec::new() })
+    check(&rules::resolve(&change, choices)?.profile, choices)?;
+    Ok(Masked { change, secrets, ..Masked::default() })
 }
 
-/// The same for a change that is yet to be fetched.
+/// Whether the review will read papers or carry marks, and so must be told where the change belongs.
+pub fn reads_papers(change: &Change, choices: &Choices) -> bool {
+    rules::resolve(change, choices).is_ok_and(|rules::Resolved { profile, .. }| {
+        !profile.reads.is_empty() || !profile.needs.is_empty() || profile.release.is_some()
+    })
+}
+
+/// The same as [`admit`] for a change that is yet to be fetched.
 pub fn admit_remote(mut remote: RemoteChange, choices: &Choices) -> Result<RemoteChange, Refusal> {
     let settings = remote.settings.iter_mut().flat_map(|file| &mut file.text);
     for text in [&mut remote.title, &mut remote.description].into_iter().chain(settings) {
@@ -33,7 +41,11 @@ pub fn admit_remote(mut remote: RemoteChange, choices: &Choices) -> Result<Remot
     }
     let mut change = Change::default();
     change.rules.settings.clone_from(&remote.settings);
-    rules::resolve(&change, choices)?;
+    let rules = rules::resolve(&change, choices)?;
+    // Otherwise the repository chooses, and planning does the refusing.
+    if choices.profile.is_some() || !choices.profile_files.is_empty() {
+        check(&rules.profile, choices)?;
+    }
     Ok(remote)
 }
 

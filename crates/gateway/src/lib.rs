@@ -2,6 +2,7 @@
 
 mod advisories;
 mod catch_up;
+mod choices;
 mod fetching;
 mod generations;
 mod grpc;
@@ -9,6 +10,7 @@ mod intake;
 mod lookups;
 mod planner;
 mod planning;
+mod studying;
 mod tokens;
 mod webhooks;
 
@@ -27,8 +29,9 @@ use tokio::sync::Notify;
 use crate::grpc::watchers::Watchers;
 
 pub use advisories::Osv;
+pub use choices::read_choices;
 pub use fetching::PlanError;
-pub use intake::{Refusal, admit, admit_remote, new_id, read_lints};
+pub use intake::{Refusal, admit, admit_remote, new_id, read_lints, reads_papers};
 pub use planning::{Audience, Planned, Survey};
 pub use tokens::issue_token;
 

@@ -1,14 +1,12 @@
-//! Reads the code around a change: for its plan, and for the jobs that ask about it.
+//! Opens the code around a change, and answers the jobs that ask about it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use conclave_checks::mask_text;
-use conclave_core::change::Change;
 use conclave_core::codebase::{Found, Origin, Place, Scope};
 use conclave_core::job::ReviewId;
-use conclave_core::submission::Choices;
 use conclave_queue::{Asked, Inquiry};
 use conclave_repo::{Access, Codebase};
 use conclave_store::within;
@@ -17,49 +15,18 @@ use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Gateway, GatewayConfig, PlanError, Survey};
+use crate::{Gateway, GatewayConfig, PlanError};
 
 /// Each holds a git process and a list of files.
 const MAX_OPEN: usize = 16;
 const IDLE: Duration = Duration::from_mins(2);
 const LOOKUPS_AT_ONCE: usize = 32;
-const RELATED_FILES_BYTES: usize = 4 << 20;
 
 /// Opened by the first lookup that needs it.
 type Opening = Arc<OnceCell<Codebase>>;
 
 impl GatewayConfig {
-    /// Adds what the repository says about the change. Without it a review is weaker, but goes on.
-    pub async fn study(&self, survey: &mut Survey) {
-        survey.add_catalog(self.catalog.as_ref());
-        let Some(scope) = survey.scope() else { return };
-        let background = async {
-            let codebase = self.open(scope).await?;
-            Ok::<_, PlanError>(conclave_repo::background(&codebase, &survey.readable()).await?)
-        };
-        match background.await {
-            Ok(background) => survey.add_background(background),
-            Err(error) => survey.warn(format!("The code around the change was not read: {error}")),
-        }
-    }
-
-    /// The unchanged files that a plan would draw on, for a client to send with its patch.
-    pub async fn related_files(&self, change: Change) -> Option<BTreeMap<String, String>> {
-        change.origin.as_ref()?;
-        let choices = Choices::default();
-        let survey = Survey::new(crate::admit(change, &choices).ok()?, &choices).ok()?;
-        let codebase = self.open(survey.scope()?).await.ok()?;
-        let background = conclave_repo::background(&codebase, &survey.readable()).await.ok()?;
-        let mut related: Vec<_> =
-            background.files.values().flat_map(|file| &file.related).collect();
-        related.sort_by_key(|related| related.relation);
-        let mut listed: HashSet<&str> = background.files.keys().map(String::as_str).collect();
-        let paths = related.iter().map(|related| related.passage.path.as_str());
-        let paths: Vec<&str> = paths.filter(|path| listed.insert(path)).collect();
-        codebase.texts(&paths, RELATED_FILES_BYTES).await.ok()
-    }
-
-    async fn open(&self, scope: Scope) -> Result<Codebase, PlanError> {
+    pub(crate) async fn open(&self, scope: Scope) -> Result<Codebase, PlanError> {
         let credentials = match &scope.origin {
             Some(Origin { place: Place::Remote { url, repo }, .. }) => {
                 self.credentials_for(url, repo.as_ref()).await?

@@ -7,7 +7,7 @@ use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
 use conclave_store::{Advanced, PlanLease, within};
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
@@ -128,6 +128,12 @@ impl Gateway {
         let audience = self.config.audience.clone();
         if audience.is_some() {
             self.config.study(&mut survey).await;
+        } else {
+            self.config.read_papers(&mut survey, &OnceCell::new()).await;
+        }
+        if let Some(thread) = survey.thread(lease.review()) {
+            let carried = within(self.config.lease, self.store.carried(&thread)).await?;
+            survey.add_thread(thread, carried);
         }
         Ok(spawn_blocking(move || survey.plan(audience.as_ref())).await?)
     }

@@ -1,7 +1,16 @@
 //! The papers that a profile can read beside the change: a contract, the stack, a spec and its plan.
 
+mod contract;
+mod naming;
+mod stack;
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::contract::{CONTRACTS, Mentions};
+pub use self::naming::{labelled, plain_path};
+pub use self::stack::{declared_stack, inferred_stack, is_repos_file};
 use crate::time::Time;
 
 /// What a review keeps of them. Their text is in the dossiers.

@@ -10,7 +10,7 @@ use conclave_core::diff::{self, FileDiff, FileStatus};
 use conclave_core::encoding::decode;
 use conclave_core::paths::SETTINGS_FILES;
 use conclave_core::pull_request::Mention;
-use conclave_core::submission::{Choices, RemoteChange, Revisions, Source, Submission};
+use conclave_core::submission::{RemoteChange, Revisions, Source, Submission};
 use conclave_core::time::Time;
 use conclave_proto::v1::submit_review_request::Source as Sent;
 use conclave_proto::v1::{self, SubmitReviewRequest, SubmitReviewResponse};
@@ -66,26 +66,12 @@ impl Gateway {
         mut request: SubmitReviewRequest,
     ) -> Result<NewReview, Status> {
         let key = request_key(&mut request)?;
-        let SubmitReviewRequest {
-            source,
-            repository,
-            title,
-            description,
-            profile,
-            passes,
-            settings,
-            no_verify,
-            sarif,
-            sarif_root,
-            ..
-        } = request;
+        let limits = &self.config.limits;
+        let choices = crate::read_choices(&request, limits)?;
+        let SubmitReviewRequest { source, repository, title, description, settings, .. } = request;
         within("title", title.len(), MAX_TITLE_BYTES)?;
         within("description", description.len(), MAX_DESCRIPTION_BYTES)?;
-        let limits = &self.config.limits;
         let settings = settings.map(|file| settings_file(file, SettingsOrigin::Chosen, limits));
-        let lints = intake::read_lints(&sarif, &sarif_root)?;
-        let choices =
-            Choices { profile: given(profile), passes, no_verify, lints, ..Choices::default() };
 
         let (url, revisions) = match source
             .ok_or_else(|| invalid("the request needs a patch, a range or a pull_request"))?
@@ -97,6 +83,7 @@ impl Gateway {
                 change.rules.settings = settings.or(change.rules.settings);
                 let mut masked = intake::admit(change, &choices)?;
                 masked.warnings = warnings;
+                masked.home.repository.clone_from(&repository);
                 let submission = Submission { source: Source::Sent(masked.into()), choices };
                 return Ok(self.seal(intake::new_id(), repository, key, submission));
             }

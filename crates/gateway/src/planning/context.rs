@@ -8,6 +8,7 @@ use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::pull_request::{Ci, Issue};
 
 use super::outline::Outline;
+use super::papers::Shown;
 
 const OUTLINE: &str = "the list of changed files";
 const HABITS: &str = "the habits of neighbouring files";
@@ -20,6 +21,7 @@ pub(super) struct Context<'a> {
     pub guidelines: Vec<&'a Document>,
     pub background: &'a Background,
     pub patterns: String,
+    pub papers: &'a [Shown],
     pub large: bool,
 }
 
@@ -29,7 +31,17 @@ struct Section {
 }
 
 impl Context<'_> {
-    /// At most `budget` bytes, with a warning for each section that had to be cut.
+    /// The papers that may not be cut.
+    pub(super) fn needed(&self) -> String {
+        self.papers(true).map(|section| section.text).collect()
+    }
+
+    fn papers(&self, needed: bool) -> impl Iterator<Item = Section> {
+        let papers = self.papers.iter().filter(move |paper| paper.is_needed == needed);
+        papers.map(|paper| Section::new(paper.name, quoted(&paper.text)))
+    }
+
+    /// All the rest in at most `budget` bytes, with a warning for each section that had to be cut.
     pub(super) fn layout(&self, budget: usize, warnings: &mut Vec<String>) -> String {
         let mut sections = vec![Section::new("the change", self.facts())];
         if !self.about.description.trim().is_empty() {
@@ -41,6 +53,7 @@ impl Context<'_> {
                 quoted(&format!("{title}\n{body}")),
             ));
         }
+        sections.extend(self.papers(false));
         if self.about.ci != Ci::default() {
             sections.push(Section::new("the CI status", ci(&self.about.ci)));
         }

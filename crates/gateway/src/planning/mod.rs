@@ -1,43 +1,39 @@
 //! From a submission to a plan and its dossiers. Nothing here does I/O.
 
 mod catalog;
+pub(crate) mod choices;
 mod context;
 mod outline;
+mod packing;
+mod papers;
 pub(crate) mod rules;
 mod scope;
 mod size;
 #[cfg(test)]
 mod tests;
-
-use std::collections::BTreeMap;
+mod thread;
 
 use conclave_checks::Dependency;
 use conclave_core::background::Background;
-use conclave_core::bundle::{self, Candidate};
-use conclave_core::change::{Change, Document};
-use conclave_core::codebase::{Reach, Scope};
+use conclave_core::change::{Change, Document, SettingsOrigin};
+use conclave_core::codebase::Scope;
 use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::exclusion::Exclusions;
-use conclave_core::glob::Globs;
 use conclave_core::job::Dossier;
-use conclave_core::plan::{Plan, PlannedBundle};
-use conclave_core::report::{ChangeSummary, Excluded, FileSummary, Unreviewed, Versions};
+use conclave_core::plan::Plan;
+use conclave_core::profile::Paper;
+use conclave_core::report::{ChangeSummary, FileSummary, Versions};
 use conclave_core::sealed::Sealed;
-use conclave_core::submission::{Choices, Masked};
+use conclave_core::submission::{Choices, Home, Masked};
 
 use self::context::Context;
+use self::packing::{leave_all_unreviewed, pack, route};
+use self::papers::{Given, Shown};
 use self::rules::Privacy;
 use crate::Refusal;
 use crate::advisories::Advisories;
 
-/// Models read less closely as a prompt grows, and a task must fit a queue message however large the context is.
-const MAX_DOSSIER_BYTES: usize = 300_000;
-/// The shared context is paid for with every bundle.
-const MAX_CONTEXT_BYTES: usize = 48_000;
 const MAX_ADVISORIES: usize = 100;
-
-const UNREADABLE_SOURCE: &str = "it is named as source code, but git takes it for binary (UTF-16, or a NUL \
-                                 byte); save it as UTF-8, or mark it `binary` in .gitattributes";
 
 /// The model that bundles are sized for.
 #[derive(Clone, Debug)]
@@ -66,17 +62,21 @@ pub struct Survey {
     exclusions: Exclusions,
     dependencies: Vec<Dependency>,
     background: Background,
+    home: Home,
+    /// Whether a caller chose anything over the repository's settings.
+    is_chosen: bool,
+    given: Given,
+    has_papers: bool,
+    shown: Vec<Shown>,
 }
-
-/// The files for a model, by the passes that they go through.
-type Routes<'a> = BTreeMap<Vec<String>, Vec<Candidate<'a>>>;
 
 impl Survey {
     pub fn new(
-        Masked { change, secrets, warnings }: Masked,
+        Masked { change, secrets, warnings, home }: Masked,
         choices: &Choices,
     ) -> Result<Self, Refusal> {
         let rules = rules::resolve(&change, choices)?;
+        choices::check(&rules.profile, choices)?;
         let checked = conclave_checks::run(&change, &rules.settings.custom_rules);
         let (lints, elsewhere) = conclave_checks::place_lints(choices.lints.clone(), &change.files);
         let unplaced = (elsewhere > 0).then(|| format!("Left out as not on lines that the change adds: {elsewhere} of the linters' results."));
@@ -105,14 +105,45 @@ impl Survey {
             ..Plan::default()
         };
         let exclusions = Exclusions::new(&plan.settings, &change.rules.attributes);
-        Ok(Self {
+        let settings = change.rules.settings.as_ref();
+        let is_chosen = *choices != Choices::default()
+            || settings.is_some_and(|file| file.origin == SettingsOrigin::Chosen);
+        let mut survey = Self {
             change,
             plan,
             privacy: rules.privacy,
             exclusions,
             dependencies: checked.added,
             background: Background::default(),
-        })
+            home,
+            is_chosen,
+            given: Given::by(choices),
+            has_papers: false,
+            shown: Vec::new(),
+        };
+        survey.settle_tier(choices.tier.as_deref());
+        Ok(survey)
+    }
+
+    /// For a client to learn which papers to send. `None` if the profile reads none of the repository's.
+    pub(crate) fn for_papers(change: &Change, choices: &Choices) -> Option<Self> {
+        let profile = rules::resolve(change, choices).ok()?.profile;
+        [Paper::Contract, Paper::Stack].into_iter().find(|paper| papers::uses(&profile, *paper))?;
+        Self::new(Masked { change: change.clone(), ..Masked::default() }, choices).ok()
+    }
+
+    fn settle_tier(&mut self, chosen: Option<&str>) {
+        if self.plan.profile.tiers.is_empty() {
+            return;
+        }
+        self.plan.tier = choices::tier(&self.plan.profile, chosen, &self.readable());
+        let plan = &self.plan;
+        let outside = plan.chosen.iter().flatten().filter(|pass| !plan.is_in_tier(pass));
+        let tier = plan.tier.as_deref().unwrap_or_default();
+        let warning =
+            |pass| format!("The pass {pass} is not in the tier {tier}: name its tier with --tier.");
+        let warnings: Vec<String> = outside.map(warning).collect();
+        self.plan.warnings.extend(warnings);
     }
 
     /// Those that may be named to an outside service. An advisory on a private file's would reach a model.
@@ -129,8 +160,20 @@ impl Survey {
 
     /// `None` if nothing but the diff may be read, or no model will read anything.
     pub fn scope(&self) -> Option<Scope> {
-        let is_read = self.privacy == Privacy::Known && !self.readable().is_empty();
+        let is_read = self.privacy == Privacy::Known
+            && self.plan.papers.gaps.is_empty()
+            && !self.readable().is_empty();
         is_read.then(|| scope::of(&self.change, &self.plan.settings.ignore, &self.exclusions))?
+    }
+
+    /// The same code, where the change has commits to read papers from.
+    pub(crate) fn commits(&self) -> Option<Scope> {
+        self.change.origin.as_ref()?.head.as_ref().filter(|_| self.privacy == Privacy::Known)?;
+        scope::of(&self.change, &self.plan.settings.ignore, &self.exclusions)
+    }
+
+    pub(crate) fn is_private(&self, path: &str) -> bool {
+        self.privacy != Privacy::Known || self.exclusions.is_private(path)
     }
 
     /// The changed files that are not kept from models.
@@ -150,9 +193,12 @@ impl Survey {
         self.plan.warnings.push(warning);
     }
 
-    pub fn plan(self, audience: Option<&Audience>) -> Planned {
+    pub fn plan(mut self, audience: Option<&Audience>) -> Planned {
+        if !self.has_papers {
+            self.add_papers(&[]);
+        }
         let scope = audience.and_then(|_| self.scope());
-        let Self { change, mut plan, privacy, exclusions, background, .. } = self;
+        let Self { change, mut plan, privacy, exclusions, background, shown, .. } = self;
         let routes = route(&change, &exclusions, audience.is_some(), &mut plan);
         plan.readable = !routes.is_empty();
         plan.model = audience.and_then(|audience| audience.model.clone());
@@ -163,12 +209,10 @@ impl Survey {
 
         let mut dossiers = Vec::new();
         if let Privacy::Unknown(reason) = &privacy {
-            for (passes, files) in &routes {
-                files
-                    .iter()
-                    .for_each(|file| leave_unreviewed(&mut plan, &file.diff.path, passes, reason));
-            }
-        } else if let Some(audience) = audience.filter(|_| plan.readable) {
+            leave_all_unreviewed(&mut plan, &routes, reason);
+        } else if let Some(audience) =
+            audience.filter(|_| plan.readable && plan.papers.gaps.is_empty())
+        {
             let is_public = |path: &str| !exclusions.is_private(path);
             let listed = change
                 .files
@@ -181,6 +225,7 @@ impl Survey {
                 guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
                 background: &background,
                 patterns: catalog::layout(&mut plan, audience.context_tokens),
+                papers: &shown,
                 large,
             };
             let reach = scope.as_ref().map(|_| scope::reach(&change));
@@ -189,102 +234,6 @@ impl Survey {
         let scope = scope.filter(|_| !dossiers.is_empty()).map(|scope| Sealed::new(&scope));
         Planned { plan, dossiers, scope }
     }
-}
-
-/// Sends each file to its passes, or to the plan's exclusions.
-fn route<'a>(
-    change: &'a Change,
-    exclusions: &Exclusions,
-    has_model: bool,
-    plan: &mut Plan,
-) -> Routes<'a> {
-    let names = plan.profile.passes.iter().map(|pass| pass.name.clone());
-    let on: Vec<String> = names.filter(|name| plan.is_on(name)).collect();
-    let rules: Vec<_> = plan
-        .settings
-        .path_rules
-        .iter()
-        .map(|rule| (rule.clone(), Globs::checked(&[&rule.pattern])))
-        .collect();
-    let mut routes = Routes::new();
-    for file in &change.files {
-        let rules: Vec<_> = rules
-            .iter()
-            .filter(|(_, globs)| globs.matches(&file.path))
-            .map(|(rule, _)| rule)
-            .collect();
-        let skipping = |pass: &String| rules.iter().find(|rule| rule.skip_passes.contains(pass));
-        let passes: Vec<String> =
-            on.iter().filter(|pass| skipping(pass).is_none()).cloned().collect();
-        let skipped_whole = on.first().and_then(skipping).filter(|_| passes.is_empty());
-        let by_rule =
-            || skipped_whole.map(|rule| format!("path rule: {} skips every pass", rule.pattern));
-        let unreadable = exclusions.is_unreadable_source(file);
-        if unreadable && has_model && !passes.is_empty() {
-            leave_unreviewed(plan, &file.path, &passes, UNREADABLE_SOURCE);
-        } else if let Some(reason) = exclusions.reason(file).or_else(by_rule) {
-            if unreadable {
-                plan.warnings.push(format!("{} was not checked: {UNREADABLE_SOURCE}", file.path));
-            }
-            plan.excluded.push(Excluded { path: file.path.clone(), reason });
-        } else if !passes.is_empty() {
-            routes.entry(passes).or_default().push(Candidate {
-                diff: file,
-                content: change.head.get(&file.path).map(String::as_str),
-                instructions: rules.iter().filter_map(|rule| rule.instructions.clone()).collect(),
-            });
-        }
-    }
-    routes
-}
-
-/// `reach` is `None` where the review has no scope.
-fn pack(
-    routes: Routes,
-    context: &Context,
-    reach: Option<Reach>,
-    audience: &Audience,
-    plan: &mut Plan,
-) -> Vec<Sealed<Dossier>> {
-    let longest_prompt =
-        plan.profile.passes.iter().map(|pass| pass.prompt.len()).max().unwrap_or(0);
-    let instructions = plan.profile.instructions.len() + longest_prompt;
-    let for_tools = match reach {
-        None | Some(Reach::Bundle) => 0,
-        Some(_) => bundle::tools_budget(audience.context_tokens),
-    };
-    let budget = bundle::bundle_budget(audience.context_tokens, instructions);
-    let budget = budget.saturating_sub(for_tools).min(MAX_DOSSIER_BYTES);
-    let mut dossier = Dossier {
-        instructions: plan.profile.instructions.clone(),
-        vocabulary: plan.profile.labels.clone(),
-        context: context.layout((budget / 3).min(MAX_CONTEXT_BYTES), &mut plan.warnings),
-        reach: reach.filter(|_| for_tools > 0).unwrap_or_default(),
-        has_files: reach.is_some(),
-        shape: plan.profile.reply.clone(),
-        patterns: plan.patterns.iter().map(|pattern| pattern.id.clone()).collect(),
-        ..Dossier::default()
-    };
-    let mut dossiers = Vec::new();
-    for (passes, files) in routes {
-        let packed = bundle::pack(files, context.background, budget - dossier.context.len());
-        for (path, reason) in &packed.left_out {
-            leave_unreviewed(plan, path, &passes, reason);
-        }
-        for bundle in packed.bundles {
-            let paths = bundle.files.iter().map(|file| file.diff.path.clone()).collect();
-            plan.bundles.push(PlannedBundle { paths, passes: passes.clone() });
-            dossier.bundle = bundle;
-            dossiers.push(Sealed::new(&dossier));
-        }
-    }
-    dossiers
-}
-
-fn leave_unreviewed(plan: &mut Plan, path: &str, passes: &[String], reason: &str) {
-    let gap =
-        |pass: &String| Unreviewed { path: path.into(), pass: pass.clone(), reason: reason.into() };
-    plan.unreviewed.extend(passes.iter().map(gap));
 }
 
 fn summary(change: &Change) -> ChangeSummary {

@@ -4,6 +4,7 @@ mod answer;
 mod cache;
 mod filter;
 mod names;
+mod papers;
 mod scan;
 mod source;
 mod store;
