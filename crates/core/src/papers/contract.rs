@@ -1,8 +1,8 @@
 //! Finds the contract that a change names, and reads its front matter.
 
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, Zoned};
 
 use super::{Contract, labelled};
 use crate::change::About;
@@ -178,7 +178,7 @@ fn deadline(written: &str) -> Option<Time> {
         clock => clock.to_owned(),
     };
     let whole = format!("{date}T{clock}");
-    let zoned = || whole.parse::<Zoned>().or_else(|_| whole.parse::<DateTime>()?.to_zoned(zone));
-    let instant = whole.parse::<Timestamp>().or_else(|_| zoned().map(|it| it.timestamp()));
+    let instant =
+        whole.parse::<Timestamp>().or_else(|_| zone.to_timestamp(whole.parse::<DateTime>()?));
     Some(Time(instant.ok()?.as_millisecond()))
 }
