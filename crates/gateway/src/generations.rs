@@ -21,7 +21,7 @@ use futures::FutureExt;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Gateway, GatewayConfig, PlanError, new_id};
+use crate::{Gateway, GatewayConfig, PlanError, new_id, relabelling};
 
 /// A forge may serve a pull request's old head for a moment after it has told of the new one.
 const REPLICA_LAG: Duration = Duration::from_secs(5);
@@ -81,7 +81,9 @@ impl Gateway {
         let mut started = None;
         let observed = if !pull_request.open {
             Observed::Closed
-        } else if generation == before.generation && !before.is_forced() {
+        } else if !before.is_forced()
+            && self.config.is_current(&before.generation, &pull_request).await?
+        {
             Observed::Unchanged
         } else {
             let destination = self.destination(forge.as_ref(), &pull_request, false).await?;
@@ -178,10 +180,11 @@ impl Gateway {
 }
 
 impl GatewayConfig {
-    /// A label can take a pull request into the filters, or out of them, with no new commit.
+    /// A label can take a pull request into the filters, or out of them, or choose its profile, with no new commit.
     pub(crate) fn generation(&self, pull_request: &PullRequest) -> String {
         let skipped = self.filters.reason_to_skip(pull_request).is_some();
-        format!("{}{}", pull_request.revision(), if skipped { " skipped" } else { "" })
+        let labels = relabelling::suffix(&pull_request.labels);
+        format!("{}{}{labels}", pull_request.revision(), if skipped { " skipped" } else { "" })
     }
 
     /// `None` for a range, and for a host that is only fetched from.

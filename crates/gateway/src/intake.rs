@@ -4,7 +4,6 @@ use conclave_checks::{mask_change, mask_text, read_sarif};
 use conclave_core::change::Change;
 use conclave_core::finding::Finding;
 use conclave_core::job::ReviewId;
-use conclave_core::profile::Profile;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Choices, Masked, RemoteChange, Submission};
 use conclave_core::time::Time;
@@ -36,10 +35,6 @@ pub fn reads_papers(change: &Change, choices: &Choices) -> bool {
 
 /// The same as [`admit`] for a change that is yet to be fetched.
 pub fn admit_remote(mut remote: RemoteChange, choices: &Choices) -> Result<RemoteChange, Refusal> {
-    // For any other profile, planning does the refusing.
-    if let Some(profile) = choices.profile.as_deref().and_then(Profile::built_in) {
-        check(profile, choices)?;
-    }
     let settings = remote.settings.iter_mut().flat_map(|file| &mut file.text);
     for text in [&mut remote.title, &mut remote.description].into_iter().chain(settings) {
         *text = mask_text(text).into_owned();

@@ -10,6 +10,7 @@ mod intake;
 mod lookups;
 mod planner;
 mod planning;
+mod relabelling;
 mod studying;
 mod tokens;
 mod webhooks;

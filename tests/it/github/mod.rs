@@ -4,6 +4,7 @@ mod checks;
 mod crashes;
 mod events;
 mod generations;
+mod papers;
 mod posting;
 mod refusals;
 mod site;
