@@ -83,7 +83,8 @@ pub(super) fn pack(
 ) -> Vec<Sealed<Dossier>> {
     let in_tier = plan.profile.passes.iter().filter(|pass| plan.is_in_tier(&pass.name));
     let longest_prompt = in_tier.map(|pass| pass.prompt.len()).max().unwrap_or(0);
-    let instructions = plan.profile.instructions.len() + longest_prompt;
+    let format = plan.profile.reply.prompt_bytes(!plan.patterns.is_empty());
+    let instructions = plan.profile.instructions.len() + longest_prompt + format;
     let for_tools = match reach {
         None | Some(Reach::Bundle) => 0,
         Some(_) => bundle::tools_budget(audience.context_tokens),
