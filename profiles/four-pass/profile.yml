@@ -1,5 +1,6 @@
 # The default review: three passes at once, then conventions, which sees what they found.
 name: four-pass
+about: Architecture, correctness and security at once, then conventions.
 instructions: general.md
 
 labels:

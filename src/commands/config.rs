@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow, bail};
 use conclave_core::change::{Limits, SettingsOrigin};
 use conclave_core::paths::SETTINGS_FILES;
-use conclave_core::profile::Profile;
+use conclave_core::profile::Library;
 use conclave_core::settings;
 
 use crate::operator::Operator;
@@ -39,37 +39,54 @@ pub(super) async fn init(force: bool) -> anyhow::Result<u8> {
 
 pub(super) async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow::Result<u8> {
     let limits = operator.limits()?;
+    let root = root().await?;
     let file = match file {
         Some(path) => {
             Some(conclave_repo::read_settings_file(&path, SettingsOrigin::Chosen, &limits))
         }
-        None => conclave_repo::read_settings(&root().await?, &limits),
+        None => conclave_repo::read_settings(&root, &limits),
     };
-    let Some(file) = file else {
-        terminal::print(
+    let documents = conclave_repo::read_documents(&root, &limits).await?;
+    let mut library = Library::new(&documents, &[]);
+    let (mut sound, mut problems) = (Vec::new(), Vec::new());
+    match file {
+        None => terminal::print(
             "There is no .conclave.yml, so the defaults apply. `conclave init` writes one.",
-        )?;
-        return Ok(0);
-    };
-    let problems = settings::read(&file, &Profile::known()).problems;
+        )?,
+        Some(file) => {
+            let reading = library.read_settings(&file);
+            library.withhold(&documents, &reading.settings);
+            problems = reading.problems;
+            sound.extend(problems.is_empty().then_some(file.path));
+        }
+    }
+    for folder in library.own() {
+        match library.load(folder.name) {
+            Some(Err(found)) => {
+                // A profile's mistakes are also those of the ones that extend it.
+                let new: Vec<_> = found.into_iter().filter(|it| !problems.contains(it)).collect();
+                problems.extend(new);
+            }
+            _ => sound.push(folder.path.trim_end_matches('/').to_owned()),
+        }
+    }
     for problem in &problems {
         terminal::error(&anyhow!("{}", conclave_checks::mask_text(&problem.to_string())));
     }
-    if problems.is_empty() {
-        terminal::print(&format!(
-            "{} is valid.",
-            conclave_aggregator::render::printable(&file.path)
-        ))?;
+    for path in sound {
+        terminal::print(&format!("{} is valid.", conclave_aggregator::render::printable(&path)))?;
     }
     Ok(u8::from(!problems.is_empty()))
 }
 
-pub(super) fn schema() -> anyhow::Result<u8> {
-    terminal::print(&serde_json::to_string_pretty(&settings::schema(&Profile::known()))?)?;
+pub(super) async fn schema() -> anyhow::Result<u8> {
+    let documents = conclave_repo::read_documents(&root().await?, &Limits::default()).await?;
+    let schema = Library::new(&documents, &[]).settings_schema();
+    terminal::print(&serde_json::to_string_pretty(&schema)?)?;
     Ok(0)
 }
 
-async fn root() -> anyhow::Result<PathBuf> {
+pub(super) async fn root() -> anyhow::Result<PathBuf> {
     Ok(conclave_repo::working_root(
         &std::env::current_dir().context("the working directory cannot be read")?,
     )

@@ -52,7 +52,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Config(ConfigCommand::Check { file, config }) => {
             config::check(file.or(config), &operator()?).await
         }
-        Command::Config(ConfigCommand::Schema) => config::schema(),
+        Command::Config(ConfigCommand::Schema) => config::schema().await,
         Command::Eval(command) => eval::run(command, operator).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -39,9 +39,7 @@ pub fn admit_remote(mut remote: RemoteChange, choices: &Choices) -> Result<Remot
     for text in [&mut remote.title, &mut remote.description].into_iter().chain(settings) {
         *text = mask_text(text).into_owned();
     }
-    let mut change = Change::default();
-    change.rules.settings.clone_from(&remote.settings);
-    rules::resolve(&change, choices)?;
+    rules::check_unfetched(remote.settings.as_ref(), choices)?;
     Ok(remote)
 }
 

@@ -1,15 +1,26 @@
 //! A profile is a way to review, as data: its passes, their order, its labels and its filters.
 
+mod check;
+mod draft;
+mod library;
+mod load;
+mod passes;
+mod read;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::draft::name as read_name;
+pub use self::library::{Folder, Library, PROFILES_FOLDER, profile_file};
 pub use self::shape::{Field, Limits, Part, Shape};
 use crate::finding::{Severity, Vocabulary};
-use crate::settings::Known;
+
+pub const DEFAULT: &str = "four-pass";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -183,36 +194,29 @@ pub struct Verify {
 
 macro_rules! folder {
     ($profile:literal: $($file:literal),+) => {
-        &[$(($file, include_str!(concat!("../../../../profiles/", $profile, "/", $file)))),+]
+        ($profile, &[$(($file, include_str!(concat!("../../../../profiles/", $profile, "/", $file)))),+])
     };
 }
 
-type Folder = &'static [(&'static str, &'static str)];
+type Files = &'static [(&'static str, &'static str)];
 
-const FOLDERS: [Folder; 4] = [
+const FOLDERS: [(&str, Files); 4] = [
     folder!("four-pass": "profile.yml", "general.md", "architecture.md", "correctness.md", "security.md", "conventions.md", "verify.md"),
     folder!("defects": "profile.yml", "general.md", "defects.md", "verify.md"),
     folder!("trace": "profile.yml", "general.md", "single.md", "triage.md", "static.md", "dynamic.md", "slice.md", "dispute.md"),
     folder!("ship": "profile.yml", "general.md", "structured.md", "open.md"),
 ];
 
-static BUILT_IN: LazyLock<Vec<Profile>> = LazyLock::new(|| {
-    FOLDERS.iter().map(|folder| load(folder).expect("a test loads each built-in profile")).collect()
-});
-
 impl Profile {
+    /// Each is loaded when it is first asked for.
     pub fn built_in(name: &str) -> Option<&'static Self> {
-        BUILT_IN.iter().find(|profile| profile.name.eq_ignore_ascii_case(name))
-    }
-
-    /// The names that a repository's settings may use.
-    pub fn known() -> Known<'static> {
-        static PROFILES: LazyLock<Vec<&str>> =
-            LazyLock::new(|| BUILT_IN.iter().map(|p| p.name.as_str()).collect());
-        static PASSES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            BUILT_IN.iter().flat_map(|p| &p.passes).map(|pass| pass.name.as_str()).collect()
-        });
-        Known { profiles: &PROFILES, passes: &PASSES }
+        static LOADED: [OnceLock<Profile>; FOLDERS.len()] = [const { OnceLock::new() }; _];
+        let folder = library::built_in_folder(name)?;
+        let index = FOLDERS.iter().position(|(name, _)| *name == folder.name)?;
+        Some(LOADED[index].get_or_init(|| {
+            let loaded = Library::default().read(&folder, &mut Vec::new());
+            loaded.expect("a test loads each built-in profile")
+        }))
     }
 
     pub fn pass(&self, name: &str) -> Option<&Pass> {
@@ -221,45 +225,5 @@ impl Profile {
 
     pub(crate) fn is_nit_pass(&self, name: &str) -> bool {
         self.nits.as_ref().is_some_and(|nits| nits.pass == name)
-    }
-}
-
-fn load(folder: Folder) -> Result<Profile, String> {
-    let file = |name: &str| {
-        let found = folder.iter().find(|(file, _)| *file == name);
-        found.map(|(_, text)| text.trim().to_owned()).ok_or_else(|| format!("{name} is missing"))
-    };
-    let mut profile: Profile =
-        serde_saphyr::from_str(&file("profile.yml")?).map_err(|error| error.to_string())?;
-    profile.instructions = file(&profile.instructions)?;
-    for pass in &mut profile.passes {
-        pass.prompt = file(&pass.prompt)?;
-    }
-    if let Some(verify) = &mut profile.verify {
-        verify.prompt = file(&verify.prompt)?;
-    }
-    if let Some(dispute) = &mut profile.dispute {
-        *dispute = file(dispute)?;
-    }
-    Ok(profile)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn built_in_passes_wait_only_for_earlier_ones_and_see_only_what_they_wait_for() {
-        for folder in FOLDERS {
-            let profile = load(folder).unwrap();
-            for (index, pass) in profile.passes.iter().enumerate() {
-                assert!(
-                    pass.after
-                        .iter()
-                        .all(|name| profile.passes[..index].iter().any(|p| p.name == *name))
-                );
-                assert!(pass.sees.iter().all(|name| pass.after.contains(name)));
-            }
-        }
     }
 }

@@ -16,7 +16,7 @@ const TOO_LARGE: &str = "the regular expressions compile past the limit of 64 Mi
                          counts, or `[a-zA-Z0-9_]` for `\\w`, which holds every alphabet";
 
 #[derive(Default)]
-pub(super) struct Budget {
+pub(crate) struct Budget {
     globs: Cell<usize>,
     glob_bytes: Cell<usize>,
     regexes: Cell<usize>,

@@ -22,9 +22,12 @@ pub(super) const TOP: &[&str] = &[
     "path_rules",
     "custom_rules",
     "suppressions",
+    "label_profiles",
+    "spec",
+    "plan",
 ];
 pub(super) const PATH_RULE: &[&str] =
-    &["pattern", "skip_passes", "suppress_below", "elevate_security", "instructions"];
+    &["pattern", "skip_passes", "suppress_below", "elevate_security", "instructions", "profile"];
 pub(super) const CUSTOM_RULE: &[&str] =
     &["id", "pattern", "severity", "message", "include", "exclude"];
 pub(super) const SUPPRESSION: &[&str] = &["id", "paths", "message_pattern", "reason"];
@@ -38,11 +41,11 @@ const IGNORE_AFFIXES: &str = "paths path files file patterns pattern globs glob 
                               dir folders folder list review conclave send";
 
 /// The word in `known` that `text` spells, in any letter case and with any joiner.
-pub(super) fn find<'a>(text: &str, known: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn find<'a>(text: &str, known: &[&'a str]) -> Option<&'a str> {
     known.iter().copied().find(|word| same(text, word))
 }
 
-pub(super) fn same(one: &str, other: &str) -> bool {
+pub(crate) fn same(one: &str, other: &str) -> bool {
     fn letters(word: &str) -> impl Iterator<Item = char> {
         let kept = word.chars().filter(|next| !matches!(next, '_' | '-' | ' ' | '\u{fe0f}'));
         kept.map(|next| next.to_ascii_lowercase())
@@ -89,6 +92,18 @@ pub(super) fn advise(key: &str, value: &Node, known: &[&str]) -> (String, bool) 
         format!("the nearest known key is `{nearest}`")
     };
     (advice, for_ignore || hides_ignore)
+}
+
+/// The same for a file that is not about `ignore`.
+pub(super) fn suggest(key: &str, known: &[&str]) -> String {
+    let nearest = nearest(key, known).unwrap_or_default();
+    match pasted(key) {
+        Some(cause) => format!("it {cause}"),
+        None if distance(&squash(key), &squash(nearest)) <= 2 => {
+            format!("did you mean `{nearest}`?")
+        }
+        None => format!("the nearest known key is `{nearest}`"),
+    }
 }
 
 fn top_key_within(node: &Node) -> Option<&'static str> {

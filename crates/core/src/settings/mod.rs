@@ -1,16 +1,16 @@
 //! A repository's settings: `.conclave.yml`.
 
-mod budget;
-mod keys;
+pub(crate) mod budget;
+pub(crate) mod keys;
 mod patterns;
-mod problem;
+pub(crate) mod problem;
 mod read;
 mod schema;
-mod section;
+pub(crate) mod section;
 #[cfg(test)]
 mod tests;
-mod values;
-mod yaml;
+pub(crate) mod values;
+pub(crate) mod yaml;
 
 use std::collections::BTreeMap;
 
@@ -71,6 +71,9 @@ pub struct PathRule {
     pub suppress_below: Option<Severity>,
     pub elevate_security: bool,
     pub instructions: Option<String>,
+    /// Chosen for the whole change if any of its files matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,7 +103,7 @@ pub struct Suppression {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            profile: "four-pass".into(),
+            profile: crate::profile::DEFAULT.into(),
             passes: BTreeMap::new(),
             severity_threshold: Severity::NITPICK,
             max_nits: 3,

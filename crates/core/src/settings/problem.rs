@@ -28,34 +28,40 @@ impl fmt::Display for Problem {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Position {
+pub(crate) struct Position {
     pub line: u32,
     pub column: u32,
 }
 
 /// Gathers the problems of one file.
-pub(super) struct Problems<'a> {
+pub(crate) struct Problems<'a> {
     path: &'a str,
     found: RefCell<Vec<Problem>>,
+    /// Whether the file is one that can hold `ignore`.
+    pub(super) is_settings: bool,
 }
 
 impl<'a> Problems<'a> {
     pub(super) fn new(path: &'a str) -> Self {
-        Self { path, found: RefCell::default() }
+        Self { path, found: RefCell::default(), is_settings: true }
     }
 
-    pub(super) fn add(&self, at: Option<Position>, message: String, may_leak: bool) {
+    pub(crate) fn of_profile(path: &'a str) -> Self {
+        Self { is_settings: false, ..Self::new(path) }
+    }
+
+    pub(crate) fn add(&self, at: Option<Position>, message: String, may_leak: bool) {
         let (line, column) = at.map(|at| (at.line, at.column)).unzip();
         let path = self.path.to_owned();
         self.found.borrow_mut().push(Problem { path, line, column, message, may_leak });
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.found.borrow().len()
     }
 
     /// In the order of the file.
-    pub(super) fn finish(self) -> Vec<Problem> {
+    pub(crate) fn finish(self) -> Vec<Problem> {
         let mut found = self.found.into_inner();
         found.sort_by_key(|problem| (problem.line, problem.column));
         found.dedup();
@@ -72,7 +78,7 @@ impl<'a> Problems<'a> {
 }
 
 /// A key or value in a message. Only the start of a long one is shown, since it may be a secret.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let long = text.chars().nth(32).is_some();
     let mut shown = String::new();
     for next in text.chars().take(if long { 12 } else { 32 }) {

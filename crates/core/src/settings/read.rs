@@ -20,6 +20,8 @@ const CEILING_BYTES: usize = 16 << 20;
 pub struct Known<'a> {
     pub profiles: &'a [&'a str],
     pub passes: &'a [&'a str],
+    /// The repository's own profiles are yet to be seen, so any name may be right.
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +75,7 @@ fn settings(top: &Section, known: &Known) -> Settings {
     let custom_rules = custom_rules(top);
     Settings {
         profile: top
-            .get("profile", |node| values::name(node, known.profiles))
+            .get("profile", |node| known.name(node, known.profiles))
             .unwrap_or(default.profile),
         passes: passes(top, known),
         severity_threshold: top
@@ -96,7 +98,10 @@ fn settings(top: &Section, known: &Known) -> Settings {
         path_rules: path_rules(top, known),
         suppressions: suppressions(top, &custom_rules),
         custom_rules,
-        ..default
+        label_profiles: top
+            .pairs("label_profiles", values::id, |node| known.name(node, known.profiles)),
+        spec: top.get("spec", values::repository_path),
+        plan: top.get("plan", values::repository_path),
     }
 }
 
@@ -106,9 +111,20 @@ impl<'a> Known<'a> {
     pub(super) fn model_passes(&self) -> Vec<&'a str> {
         self.passes.iter().copied().filter(|pass| *pass != CHECKS_PASS).collect()
     }
+
+    fn name(&self, node: &Node, names: &[&str]) -> Parsed<String> {
+        let name = values::name(node, names);
+        if self.is_partial { name.or_else(|_| crate::profile::read_name(node)) } else { name }
+    }
 }
 
 fn passes(top: &Section, known: &Known) -> BTreeMap<String, bool> {
+    if known.is_partial {
+        return top
+            .pairs("passes", crate::profile::read_name, values::switch)
+            .into_iter()
+            .collect();
+    }
     let passes = known.model_passes();
     let names = [&passes[..], &[CHECKS_PASS]].concat();
     let Some(section) = top.child("passes", &names, "{conventions: false}") else {
@@ -126,7 +142,7 @@ fn path_rules(top: &Section, known: &Known) -> Vec<PathRule> {
     let passes = known.model_passes();
     let skipped = |node: &Node| match values::name(node, &[CHECKS_PASS]) {
         Ok(_) => Err(CHECKS_ALWAYS_RUN.into()),
-        Err(_) => values::name(node, &passes),
+        Err(_) => known.name(node, &passes),
     };
     let example = "[{pattern: \"docs/**\", suppress_below: major}]";
     let rules = top.children("path_rules", keys::PATH_RULE, example).filter_map(|entry| {
@@ -136,6 +152,7 @@ fn path_rules(top: &Section, known: &Known) -> Vec<PathRule> {
             suppress_below: entry.get("suppress_below", values::severity),
             elevate_security: entry.get("elevate_security", values::switch).unwrap_or(false),
             instructions: entry.get("instructions", values::prose),
+            profile: entry.get("profile", |node| known.name(node, known.profiles)),
         };
         Some(PathRule {
             pattern: entry.require("pattern", |node| lone_glob(node, top.budget))?,

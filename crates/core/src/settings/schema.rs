@@ -63,14 +63,21 @@ pub fn schema(known: &Known) -> Value {
                 "type": "string", "minLength": 1, "maxLength": 40, "default": default.language,
             },
             "ignore": globs("Files that are never sent to a model."),
-            "path_rules": path_rules(&passes),
+            "path_rules": path_rules(&passes, known.profiles),
             "custom_rules": custom_rules(),
             "suppressions": suppressions(),
+            "label_profiles": {
+                "description": "A pull request's label, and the profile that it chooses.",
+                "type": ["object", "null"], "additionalProperties": {"enum": known.profiles},
+                "default": {},
+            },
+            "spec": path("The spec, for a review that is given none."),
+            "plan": path("The plan, for a review that is given none."),
         },
     })
 }
 
-fn path_rules(passes: &[&str]) -> Value {
+fn path_rules(passes: &[&str], profiles: &[&str]) -> Value {
     let properties = json!({
         "pattern": text("The paths that the rule is for, as a gitignore pattern."),
         "skip_passes": list("Passes that do not read these files.", json!({"enum": passes})),
@@ -80,6 +87,9 @@ fn path_rules(passes: &[&str]) -> Value {
         },
         "elevate_security": switch("Raise minor and major security findings by one step.", false),
         "instructions": text("What the passes are told about these files."),
+        "profile": {
+            "description": "The profile for a change that touches these files.", "enum": profiles,
+        },
     });
     entries("Different treatment for parts of the tree.", properties, &[&["pattern"]])
 }
@@ -130,6 +140,10 @@ fn globs(description: &str) -> Value {
 
 fn text(description: &str) -> Value {
     json!({"description": description, "type": "string", "minLength": 1})
+}
+
+fn path(description: &str) -> Value {
+    json!({"description": description, "type": ["string", "null"], "minLength": 1, "default": null})
 }
 
 fn switch(description: &str, default: bool) -> Value {

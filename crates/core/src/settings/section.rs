@@ -6,14 +6,15 @@ use super::budget::Budget;
 use super::keys;
 use super::patterns;
 use super::problem::{Position, Problems, quoted};
-use super::values::{Parsed, mismatch};
+use super::values::{self, Parsed, mismatch};
 use super::yaml::{Node, Value};
 use crate::glob::Globs;
 
 /// Advice on a key is costly, and a file with this many problems is not a settings file.
 const MOST_EXAMINED: usize = 1000;
+const MOST_PAIRS: usize = 200;
 
-pub(super) struct Section<'a> {
+pub(crate) struct Section<'a> {
     /// The key that this map is under, such as `path_rules`; empty at the top level.
     name: &'static str,
     at: Position,
@@ -26,7 +27,7 @@ pub(super) struct Section<'a> {
 
 impl<'a> Section<'a> {
     /// `None` if the node is not a map.
-    pub(super) fn open(
+    pub(crate) fn open(
         name: &'static str,
         node: &'a Node,
         known: &[&'a str],
@@ -45,7 +46,10 @@ impl<'a> Section<'a> {
             }
             let text = key.text().unwrap_or("?");
             let Some(known) = keys::find(text, known) else {
-                let (advice, may_leak) = keys::advise(text, value, known);
+                let (advice, may_leak) = match problems.is_settings {
+                    true => keys::advise(text, value, known),
+                    false => (keys::suggest(text, known), false),
+                };
                 let within = if name.is_empty() { String::new() } else { format!(" in `{name}`") };
                 let message = format!("unknown key {}{within}: {advice}", quoted(text));
                 problems.add(Some(key.at), message, may_leak);
@@ -60,19 +64,63 @@ impl<'a> Section<'a> {
     }
 
     /// `None` for a key that is absent, empty or wrong.
-    pub(super) fn get<T>(&self, key: &str, parse: impl Fn(&Node) -> Parsed<T>) -> Option<T> {
+    pub(crate) fn get<T>(&self, key: &str, parse: impl Fn(&Node) -> Parsed<T>) -> Option<T> {
         self.parse(key, self.node(key)?, parse)
     }
 
-    pub(super) fn require<T>(&self, key: &str, parse: impl Fn(&Node) -> Parsed<T>) -> Option<T> {
+    pub(crate) fn require<T>(&self, key: &str, parse: impl Fn(&Node) -> Parsed<T>) -> Option<T> {
         if self.values.get(key).is_none_or(|node| node.is_some_and(Node::is_null)) {
             self.reject(&format!("has no `{key}`; add one"));
         }
         self.get(key, parse)
     }
 
+    /// The key is required unless there is something to inherit.
+    pub(crate) fn or_inherited<T>(
+        &self,
+        key: &str,
+        inherited: Option<T>,
+        parse: impl Fn(&Node) -> Parsed<T>,
+    ) -> Option<T> {
+        match inherited {
+            Some(inherited) => Some(self.get(key, parse).unwrap_or(inherited)),
+            None => self.require(key, parse),
+        }
+    }
+
+    /// The good entries of a map whose keys are the author's own, in the file's order.
+    pub(crate) fn pairs<T>(
+        &self,
+        key: &str,
+        name: impl Fn(&Node) -> Parsed<String>,
+        value: impl Fn(&Node) -> Parsed<T>,
+    ) -> Vec<(String, T)> {
+        let mut found: Vec<(String, T)> = Vec::new();
+        match self.node(key).map(|node| (node, &node.value)) {
+            Some((node, Value::Map(pairs))) if pairs.len() > MOST_PAIRS => {
+                self.complain(key, node, &format!("is past the limit of {MOST_PAIRS} entries"));
+            }
+            Some((_, Value::Map(pairs))) => {
+                for (left, right) in pairs.iter() {
+                    let Some(name) = self.parse(key, left, &name) else { continue };
+                    if found.iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(&name)) {
+                        self.complain(key, left, &format!("has {} twice; keep one", quoted(&name)));
+                    } else {
+                        found.extend(self.parse(key, right, &value).map(|value| (name, value)));
+                    }
+                }
+            }
+            // An empty list says as little as an empty map.
+            Some((node, _)) if self.has(key) => {
+                self.complain(key, node, &mismatch(node, "like {name: value}"));
+            }
+            _ => {}
+        }
+        found
+    }
+
     /// The good entries of a list. One value alone is a list of one.
-    pub(super) fn list<T>(&self, key: &str, mut parse: impl FnMut(&Node) -> Parsed<T>) -> Vec<T> {
+    pub(crate) fn list<T>(&self, key: &str, mut parse: impl FnMut(&Node) -> Parsed<T>) -> Vec<T> {
         self.items(key).iter().filter_map(|item| self.parse(key, item, &mut parse)).collect()
     }
 
@@ -104,7 +152,7 @@ impl<'a> Section<'a> {
     }
 
     /// A map under `key`. `example` shows one, in case it is something else.
-    pub(super) fn child(
+    pub(crate) fn child(
         &self,
         key: &'static str,
         known: &[&'a str],
@@ -114,7 +162,7 @@ impl<'a> Section<'a> {
     }
 
     /// Each map in the list under `key`.
-    pub(super) fn children(
+    pub(crate) fn children(
         &self,
         key: &'static str,
         known: &[&'a str],
@@ -123,7 +171,49 @@ impl<'a> Section<'a> {
         self.items(key).iter().filter_map(move |item| self.descend(key, item, known, example))
     }
 
-    pub(super) fn has(&self, key: &str) -> bool {
+    /// The same, where a word alone stands for `{name: word}`.
+    pub(crate) fn named_children(
+        &self,
+        key: &'static str,
+        known: &[&'a str],
+        example: &str,
+    ) -> impl Iterator<Item = Self> {
+        self.items(key).iter().filter_map(move |item| match item.text() {
+            None => self.descend(key, item, known, example),
+            Some(_) => Some(Self {
+                name: key,
+                at: item.at,
+                values: [("name", Some(item))].into(),
+                problems_before: self.problems.count(),
+                ..*self
+            }),
+        })
+    }
+
+    /// Whether the key is written, even with no value.
+    pub(crate) fn is_set(&self, key: &str) -> bool {
+        self.values.contains_key(key)
+    }
+
+    /// Whether the key is written as `null` or `false`.
+    pub(crate) fn is_off(&self, key: &str) -> bool {
+        self.is_set(key) && self.node(key).is_none_or(|node| values::switch(node) == Ok(false))
+    }
+
+    pub(crate) fn is_map(&self, key: &str) -> bool {
+        self.node(key).is_some_and(|node| matches!(node.value, Value::Map(_)))
+    }
+
+    /// Reports a list that is longer than `most`.
+    pub(crate) fn fits(&self, key: &str, most: usize) -> bool {
+        let excess = self.items(key).get(most);
+        if let Some(item) = excess {
+            self.complain(key, item, &format!("is past the limit of {most} entries; use fewer"));
+        }
+        excess.is_none()
+    }
+
+    pub(crate) fn has(&self, key: &str) -> bool {
         !self.items(key).is_empty()
     }
 
@@ -133,7 +223,7 @@ impl<'a> Section<'a> {
     }
 
     /// Reports what is wrong with an entry as a whole.
-    pub(super) fn reject(&self, fault: &str) {
+    pub(crate) fn reject(&self, fault: &str) {
         self.problems.add(Some(self.at), format!("an entry of `{}` {fault}", self.name), false);
     }
 
@@ -175,7 +265,7 @@ impl<'a> Section<'a> {
     fn complain(&self, key: &str, node: &Node, fault: &str) {
         let dot = if self.name.is_empty() { "" } else { "." };
         let mut message = format!("`{}{dot}{key}` {fault}", self.name);
-        let hides_ignore = key != "ignore" && keys::holds_ignore(node);
+        let hides_ignore = self.problems.is_settings && key != "ignore" && keys::holds_ignore(node);
         if hides_ignore {
             message.push_str("; `ignore` belongs at the top level");
         }

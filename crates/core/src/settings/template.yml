@@ -1,8 +1,15 @@
 # Conclave's settings for this repository. Every key is optional and is shown with its default.
 # Check this file with `conclave config check`.
 
-# Which passes run, and what the report calls the severities.
+# Which passes run, and what the report calls the severities. `conclave profile list` has the choices.
 profile: four-pass
+
+# Choose the profile by a pull request's label, as in {release: ship}.
+label_profiles: {}
+
+# The paths of the spec and the plan, for the profiles that read them.
+spec: null
+plan: null
 
 # Turn a pass off by its name, as in {conventions: false}.
 passes: {}
@@ -49,6 +56,8 @@ path_rules:
   # - pattern: "legacy/**"
   #   skip_passes: [conventions]
   #   suppress_below: major
+  # - pattern: "src/sync/**"
+  #   profile: trace
 
 # Regular expressions that are tried on added lines, with no model.
 custom_rules:

@@ -6,8 +6,9 @@ use super::*;
 use crate::change::{MASK, SettingsFile, SettingsOrigin};
 
 const KNOWN: Known = Known {
-    profiles: &["four-pass", "defects"],
+    profiles: &["four-pass", "defects", "trace"],
     passes: &["architecture", "correctness", "security", "conventions"],
+    is_partial: false,
 };
 
 fn reading(text: &str) -> Reading {
@@ -313,4 +314,19 @@ fn the_schema_has_the_readers_keys_and_defaults() {
     let accepts = |text: &str| validator.is_valid(&serde_saphyr::from_str(text).unwrap());
     assert!(accepts(TEMPLATE) && accepts(&examples()));
     assert!(!accepts("ignroe: [a]") && !accepts("suppressions: [{reason: a}]"));
+}
+
+#[test]
+fn labels_and_paths_choose_profiles_and_papers_stay_in_the_repository() {
+    let settings = sound(
+        "label_profiles: {Quick fix: Defects}\nspec: .\\docs\\spec.md\npath_rules: {pattern: a, profile: defects}",
+    );
+    assert_eq!(settings.label_profiles, [("Quick fix".to_owned(), "defects".to_owned())]);
+    assert_eq!(settings.spec.as_deref(), Some("docs/spec.md"));
+    assert_eq!(settings.path_rules[0].profile.as_deref(), Some("defects"));
+    for text in
+        ["plan: ../plan.md", "spec: /spec.md", "label_profiles: {a: b}", "label_profiles: [a]"]
+    {
+        assert_eq!(reading(text).problems.len(), 1, "{text}");
+    }
 }

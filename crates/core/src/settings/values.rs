@@ -7,10 +7,10 @@ use super::yaml::{Node, Value};
 use crate::finding::Severity;
 use crate::report::Action;
 
-pub(super) type Parsed<T> = Result<T, String>;
+pub(crate) type Parsed<T> = Result<T, String>;
 
 /// Every profile's words, four-pass's first.
-pub(super) const SEVERITIES: &[(&str, Severity)] = &[
+pub(crate) const SEVERITIES: &[(&str, Severity)] = &[
     ("blocker", Severity::BLOCKER),
     ("critical", Severity::CRITICAL),
     ("major", Severity::MAJOR),
@@ -41,32 +41,32 @@ pub(super) const STRATEGIES: &[(&str, LargeChangeStrategy)] = &[
 const SWITCHES: &[(&str, bool)] =
     &[("true", true), ("false", false), ("yes", true), ("no", false), ("on", true), ("off", false)];
 
-pub(super) fn switch(node: &Node) -> Parsed<bool> {
+pub(crate) fn switch(node: &Node) -> Parsed<bool> {
     scalar(node, "true or false", |text| look_up(text, SWITCHES))
 }
 
-pub(super) fn count(node: &Node) -> Parsed<u32> {
+pub(crate) fn count(node: &Node) -> Parsed<u32> {
     scalar(node, "a whole number from 0 to 4294967295", |text| text.parse().ok())
 }
 
-pub(super) fn fraction(node: &Node) -> Parsed<f64> {
+pub(crate) fn fraction(node: &Node) -> Parsed<f64> {
     scalar(node, "a number from 0 to 1, such as 0.7", |text| {
         text.parse().ok().filter(|number| (0.0..=1.0).contains(number))
     })
 }
 
-pub(super) fn severity(node: &Node) -> Parsed<Severity> {
+pub(crate) fn severity(node: &Node) -> Parsed<Severity> {
     let wanted = "blocker, critical, major, minor, nitpick or note";
     scalar(node, wanted, |text| look_up(text, SEVERITIES))
 }
 
-pub(super) fn choice<T: Copy>(node: &Node, choices: &[(&str, T)]) -> Parsed<T> {
+pub(crate) fn choice<T: Copy>(node: &Node, choices: &[(&str, T)]) -> Parsed<T> {
     let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
     scalar(node, &format!("one of {}", words.join(", ")), |text| look_up(text, choices))
 }
 
 /// One of `names`, in its own spelling.
-pub(super) fn name(node: &Node, names: &[&str]) -> Parsed<String> {
+pub(crate) fn name(node: &Node, names: &[&str]) -> Parsed<String> {
     let choices: Vec<_> = names.iter().map(|name| (*name, *name)).collect();
     choice(node, &choices).map(str::to_owned)
 }
@@ -80,15 +80,27 @@ pub(super) fn language(node: &Node) -> Parsed<String> {
     })
 }
 
-pub(super) fn id(node: &Node) -> Parsed<String> {
+pub(crate) fn id(node: &Node) -> Parsed<String> {
     scalar(node, "a short name, such as no-bare-todo", |text| {
         let is_name = (1..=128).contains(&text.len()) && !text.contains(char::is_control);
         (is_name && pasted(text).is_none()).then(|| text.to_owned())
     })
 }
 
-pub(super) fn prose(node: &Node) -> Parsed<String> {
+pub(crate) fn prose(node: &Node) -> Parsed<String> {
     scalar(node, "text", |text| Some(text.to_owned()))
+}
+
+pub(super) fn repository_path(node: &Node) -> Parsed<String> {
+    scalar(node, "a file's path from the repository's root, such as docs/spec.md", inner_path)
+}
+
+/// A relative path with `/` between its parts, unless it leaves the folder that it starts from.
+pub(crate) fn inner_path(text: &str) -> Option<String> {
+    let parts: Vec<_> = text.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+    let is_absolute = text.starts_with(['/', '\\', '~']) || parts.first()?.ends_with(':');
+    let is_plain = text.len() <= 4096 && !text.contains(char::is_control);
+    (is_plain && !is_absolute && !parts.contains(&"..")).then(|| parts.join("/"))
 }
 
 fn scalar<T>(node: &Node, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Parsed<T> {
@@ -100,7 +112,7 @@ fn look_up<T: Copy>(text: &str, choices: &[(&str, T)]) -> Option<T> {
     choices.iter().find(|(word, _)| keys::same(text, word)).map(|(_, value)| *value)
 }
 
-pub(super) fn mismatch(node: &Node, wanted: &str) -> String {
+pub(crate) fn mismatch(node: &Node, wanted: &str) -> String {
     let found = match &node.value {
         Value::Null => "nothing (an unquoted `#` starts a comment)".into(),
         Value::Text(text, _) => match pasted(text) {

@@ -14,7 +14,7 @@ const DEEPEST: usize = 32;
 const MOST_ALIASED: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub at: Position,
     pub value: Value,
     /// With aliases written out, as is `height`.
@@ -23,7 +23,7 @@ pub(super) struct Node {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Null,
     Text(Rc<str>, Written),
     List(Rc<[Node]>),
@@ -34,7 +34,7 @@ pub(super) enum Value {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Written {
+pub(crate) enum Written {
     Bare,
     /// Bare, and ended by a `#` that does not look like the start of a comment: `TODO #\d+`.
     Cut,
@@ -43,13 +43,13 @@ pub(super) enum Written {
     Folded,
 }
 
-pub(super) struct Unreadable {
+pub(crate) struct Unreadable {
     pub at: Position,
     pub message: String,
 }
 
 /// The file's one document, or `None` if it is empty.
-pub(super) fn parse(text: &str) -> Result<Option<Node>, Unreadable> {
+pub(crate) fn parse(text: &str) -> Result<Option<Node>, Unreadable> {
     let text = text.trim_start_matches('\u{feff}');
     // The parser takes a NUL for the end of the file.
     if let Some((before, _)) = text.split_once('\0') {
@@ -65,14 +65,14 @@ pub(super) fn parse(text: &str) -> Result<Option<Node>, Unreadable> {
 }
 
 impl Node {
-    pub(super) fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         match &self.value {
             Value::Text(text, _) => Some(text),
             _ => None,
         }
     }
 
-    pub(super) fn is_null(&self) -> bool {
+    pub(crate) fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }
 }

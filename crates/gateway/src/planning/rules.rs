@@ -1,13 +1,16 @@
 //! Settles the profile, the settings and the passes of a review, and what a mistake in them costs.
 
+mod edits;
+
 use conclave_core::change::{Change, MASK, SettingsFile, SettingsOrigin};
-use conclave_core::diff::FileDiff;
-use conclave_core::finding::{CHECKS_PASS, Finding, Severity};
+use conclave_core::finding::{CHECKS_PASS, Finding};
+use conclave_core::glob::Globs;
 use conclave_core::paths;
-use conclave_core::profile::Profile;
-use conclave_core::settings::{self, Problem, Settings};
+use conclave_core::profile::{DEFAULT, Library, Profile, profile_file};
+use conclave_core::settings::{Problem, Reading, Settings};
 use conclave_core::submission::Choices;
 
+use self::edits::Edits;
 use crate::Refusal;
 
 pub(crate) struct Resolved {
@@ -15,7 +18,7 @@ pub(crate) struct Resolved {
     pub settings: Settings,
     pub chosen: Option<Vec<String>>,
     pub warnings: Vec<String>,
-    /// Mistakes that the change brings into the settings.
+    /// Mistakes that the change brings into the settings or a profile.
     pub findings: Vec<Finding>,
     pub privacy: Privacy,
 }
@@ -26,66 +29,131 @@ pub(crate) enum Privacy {
     Known,
     /// It is not, but the change only mends the settings, so it can be read without anything else.
     BeingMended,
-    /// Holds the reason.
+    /// It is not, or the profile is broken, so no model is asked. Holds the reason.
     Unknown(String),
 }
 
 pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Refusal> {
-    let known = Profile::known();
-    let (mut settings, problems) = match &change.rules.settings {
-        Some(file) => {
-            let mut reading = settings::read(file, &known);
-            let masked = |line: u32| {
-                file.text
-                    .iter()
-                    .flat_map(|text| text.lines().nth((line as usize).saturating_sub(1)))
-                    .any(|text| text.contains(MASK))
-            };
-            for problem in
-                reading.problems.iter_mut().filter(|problem| problem.line.is_some_and(masked))
-            {
-                problem.message += " (a secret on this line was masked: take it out)";
-            }
-            if file.origin != SettingsOrigin::BaseCommit && !reading.problems.is_empty() {
-                return Err(Refusal(
-                    reading.problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"),
-                ));
-            }
-            (reading.settings, reading.problems)
-        }
-        None => Default::default(),
-    };
+    let documents = &change.rules.documents;
+    let mut library = Library::new(documents, &choices.profile_files);
+    let Reading { mut settings, problems } =
+        read_settings(change.rules.settings.as_ref(), &library)?;
     settings.verify &= !choices.no_verify;
+    let mut warnings: Vec<_> =
+        problems.iter().map(|problem| format!("in the base commit, {problem}")).collect();
+    library.withhold(documents, &settings);
 
-    let name = choices.profile.as_ref().unwrap_or(&settings.profile);
-    let profile = Profile::built_in(name).ok_or_else(|| {
-        Refusal(format!("there is no profile {name:?}: choose from {}", known.profiles.join(", ")))
-    })?;
-
-    let is_settings = |file: &&FileDiff| paths::is_settings(&file.path);
-    let brought: Vec<Finding> =
-        change.files.iter().filter(is_settings).flat_map(|file| check(change, file)).collect();
-    let only_mends = !change.files.is_empty()
-        && change.files.iter().all(|file| is_settings(&file))
-        && brought.iter().all(|finding| finding.severity < Severity::BLOCKER);
-    let privacy = match problems.iter().find(|problem| problem.may_leak) {
+    let edits = Edits::check(change, choices, &library, &problems);
+    let mut privacy = match problems.iter().find(|problem| problem.may_leak) {
         None => Privacy::Known,
-        Some(_) if only_mends => Privacy::BeingMended,
+        Some(_) if edits.only_mends(change, paths::is_settings) => Privacy::BeingMended,
         Some(problem) => Privacy::Unknown(format!(
             "the base commit's settings are broken, so private files could leak to a model ({problem}); \
              mend them in a change of their own, or pass --config"
         )),
     };
-    let warnings =
-        problems.iter().map(|problem| format!("in the base commit, {problem}")).collect();
-    Ok(Resolved {
-        profile: profile.clone(),
-        settings,
-        chosen: chosen(profile, choices)?,
-        warnings,
-        findings: brought,
-        privacy,
-    })
+
+    let name = choice(change, choices, &settings).to_owned();
+    let is_own = choices.profile_files.is_empty() && library.own_folder(&name).is_some();
+    let loaded = library.load_brought().or_else(|| library.load(&name));
+    let profile = match loaded.ok_or_else(|| Refusal(library.lacks(&name)))? {
+        // Its prompts may be among the private files.
+        Ok(_) if is_own && privacy == Privacy::BeingMended => None,
+        Ok(profile) => Some(profile),
+        Err(problems) if is_own && is_from_base(change) => {
+            let problem = problems.first().map(Problem::to_string).unwrap_or_default();
+            let is_rule = |path: &str| paths::is_settings(path) || profile_file(path).is_some();
+            let is_mended =
+                edits.only_mends(change, is_rule) && !edits.still_needed.contains(&name);
+            if !is_mended && !matches!(privacy, Privacy::Unknown(_)) {
+                privacy = Privacy::Unknown(format!(
+                    "the base commit's profile {name} is broken ({problem}); mend it in a change \
+                     of its own, or pass --profile"
+                ));
+                // With no pass left on, nothing would show as unreviewed.
+                settings.passes.clear();
+                settings.path_rules.clear();
+            }
+            warnings
+                .extend(problems.iter().map(|problem| format!("in the base commit, {problem}")));
+            None
+        }
+        Err(problems) => return Err(refusal(&problems)),
+    };
+    let (chosen, profile) = match profile {
+        Some(profile) => (chosen(&profile, choices)?, profile),
+        None => {
+            warnings
+                .push(format!("{DEFAULT} stands in for the profile {name}, which cannot be used"));
+            (None, Profile::built_in(DEFAULT).cloned().unwrap_or_default())
+        }
+    };
+    Ok(Resolved { profile, settings, chosen, warnings, findings: edits.findings, privacy })
+}
+
+/// Refuses what is wrong whatever profiles the repository turns out to have.
+pub(crate) fn check_unfetched(
+    settings: Option<&SettingsFile>,
+    choices: &Choices,
+) -> Result<(), Refusal> {
+    let library = Library::unfetched(&choices.profile_files);
+    read_settings(settings, &library)?;
+    match library.load_brought().or_else(|| library.load(choices.profile.as_ref()?)) {
+        Some(Ok(profile)) => chosen(&profile, choices).map(drop),
+        Some(Err(problems)) if !problems.is_empty() => Err(refusal(&problems)),
+        _ => Ok(()),
+    }
+}
+
+fn read_settings(file: Option<&SettingsFile>, library: &Library) -> Result<Reading, Refusal> {
+    let Some(file) = file else {
+        return Ok(Reading { settings: Settings::default(), problems: Vec::new() });
+    };
+    let mut reading = library.read_settings(file);
+    let masked = |line: u32| {
+        file.text
+            .iter()
+            .flat_map(|text| text.lines().nth((line as usize).saturating_sub(1)))
+            .any(|text| text.contains(MASK))
+    };
+    for problem in reading.problems.iter_mut().filter(|problem| problem.line.is_some_and(masked)) {
+        problem.message += " (a secret on this line was masked: take it out)";
+    }
+    if file.origin != SettingsOrigin::BaseCommit && !reading.problems.is_empty() {
+        return Err(refusal(&reading.problems));
+    }
+    Ok(reading)
+}
+
+fn refusal(problems: &[Problem]) -> Refusal {
+    Refusal(problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+}
+
+/// The caller's, then a label's, then a path rule's, then the settings' own.
+fn choice<'a>(change: &Change, choices: &'a Choices, settings: &'a Settings) -> &'a str {
+    let has = |label: &str| {
+        change.about.labels.iter().any(|it| it.to_lowercase() == label.to_lowercase())
+    };
+    let by_label =
+        || settings.label_profiles.iter().find(|(label, _)| has(label)).map(|(_, name)| name);
+    let by_path = || {
+        settings.path_rules.iter().find_map(|rule| {
+            let (name, globs) = (rule.profile.as_ref()?, Globs::checked(&[&rule.pattern]));
+            let mut paths =
+                change.files.iter().flat_map(|file| [file.path.as_str(), file.base_path()]);
+            paths.any(|path| globs.matches(path)).then_some(name)
+        })
+    };
+    choices.profile.as_ref().or_else(by_label).or_else(by_path).unwrap_or(&settings.profile)
+}
+
+/// Profiles come from where the repository's own settings do. Only a range has a head commit.
+fn is_from_base(change: &Change) -> bool {
+    match change.rules.settings.as_ref().map(|file| file.origin) {
+        Some(SettingsOrigin::BaseCommit) => true,
+        Some(SettingsOrigin::WorkingDirectory) => false,
+        Some(SettingsOrigin::Chosen) | None => change.about.head.is_some(),
+    }
 }
 
 /// In the profile's order and spelling.
@@ -104,40 +172,4 @@ fn chosen(profile: &Profile, choices: &Choices) -> Result<Option<Vec<String>>, R
     let chosen =
         names().filter(|name| choices.passes.iter().any(|pass| pass.eq_ignore_ascii_case(name)));
     Ok((!choices.passes.is_empty()).then(|| chosen.map(Into::into).collect()))
-}
-
-/// Checks the version of a settings file that the change would leave behind.
-fn check(change: &Change, file: &FileDiff) -> Vec<Finding> {
-    let Some(text) = change.head.get(&file.path) else { return Vec::new() };
-    let edited = SettingsFile {
-        path: file.path.clone(),
-        text: Ok(text.clone()),
-        origin: SettingsOrigin::BaseCommit,
-    };
-    let finding = |problem: Problem| {
-        let quoted = problem
-            .line
-            .and_then(|line| Some((line, text.lines().nth((line as usize).checked_sub(1)?)?)));
-        let (severity, cost) = match problem.may_leak {
-            true => {
-                (Severity::BLOCKER, "Once this is merged, every review fails until it is mended.")
-            }
-            false => (Severity::MAJOR, "Once this is merged, the setting has no effect."),
-        };
-        Finding {
-            pass: CHECKS_PASS.into(),
-            severity,
-            category: Some("settings".into()),
-            rule: Some("invalid-settings".into()),
-            file: Some(file.path.clone()),
-            line_start: quoted.map(|(line, _)| line),
-            line_end: quoted.map(|(line, _)| line),
-            quote: quoted.map(|(_, text)| text.chars().take(300).collect()),
-            title: "Mend the review settings".into(),
-            body: format!("{}. {cost}", problem.message.trim_end_matches('.')),
-            confidence: 1.0,
-            ..Finding::default()
-        }
-    };
-    settings::read(&edited, &Profile::known()).problems.into_iter().map(finding).collect()
 }
