@@ -50,8 +50,8 @@ pub(super) fn read(top: &Section, draft: &Draft, profile: &mut Profile) {
         nit_pass.filter(|name| !given.iter().any(|(it, sees)| it.name == *name && *sees));
     let mut added = Vec::new();
     for (pass, _) in given {
-        match profile.passes.iter_mut().find(|old| old.name == pass.name) {
-            Some(old) => *old = pass,
+        match profile.passes.iter().position(|old| old.name == pass.name) {
+            Some(index) => profile.passes[index] = pass,
             None if profile.passes.len() == MOST_PASSES => {
                 let message = format!("the passes are past the limit of {MOST_PASSES}; use fewer");
                 return draft.complain("name", &pass.name, message);

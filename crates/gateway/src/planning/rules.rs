@@ -173,3 +173,44 @@ fn chosen(profile: &Profile, choices: &Choices) -> Result<Option<Vec<String>>, R
         names().filter(|name| choices.passes.iter().any(|pass| pass.eq_ignore_ascii_case(name)));
     Ok((!choices.passes.is_empty()).then(|| chosen.map(Into::into).collect()))
 }
+
+#[cfg(test)]
+mod tests {
+    use conclave_core::diff::FileDiff;
+
+    use super::*;
+
+    fn settings(text: &str, origin: SettingsOrigin) -> SettingsFile {
+        SettingsFile { path: ".conclave.yml".into(), text: Ok(text.into()), origin }
+    }
+
+    #[test]
+    fn the_caller_beats_a_label_which_beats_a_path_rule_which_beats_the_default() {
+        let text = "profile: defects\nlabel_profiles: {release: ship}\n\
+                    path_rules: [{pattern: b, profile: trace}, {pattern: a, profile: ship}]";
+        let name = |caller: Option<&str>, label: &str, paths: &[&str]| {
+            let mut change = Change::default();
+            change.rules.settings = Some(settings(text, SettingsOrigin::BaseCommit));
+            change.about.labels = vec![label.into()];
+            let file = |path: &&str| FileDiff { path: (*path).into(), ..FileDiff::default() };
+            change.files = paths.iter().map(file).collect();
+            let choices = Choices { profile: caller.map(Into::into), ..Choices::default() };
+            resolve(&change, &choices).unwrap().profile.name
+        };
+        assert_eq!(name(Some("four-pass"), "release", &["b"]), "four-pass");
+        assert_eq!(name(None, "Release", &["b"]), "ship");
+        assert_eq!(name(None, "bug", &["a", "b"]), "trace");
+        assert_eq!(name(None, "bug", &["c"]), "defects");
+    }
+
+    #[test]
+    fn an_unfetched_repository_may_have_any_profile() {
+        let check = |text: &str, profile: &str| {
+            let (profile, passes) = (Some(profile.into()), vec!["a11y".into()]);
+            let choices = Choices { profile, passes, ..Choices::default() };
+            check_unfetched(Some(&settings(text, SettingsOrigin::Chosen)), &choices).is_ok()
+        };
+        assert!(check("profile: web\npasses: {a11y: false}", "web"));
+        assert!(!check("max_nit: 1", "web") && !check("", "four-pass"));
+    }
+}
