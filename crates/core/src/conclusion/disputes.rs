@@ -6,6 +6,7 @@ use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
 use crate::plan::Plan;
 use crate::profile::Profile;
+use crate::settings::Settings;
 use crate::stage::Jobs;
 
 /// The jobs that have yet to be written. Each one's round is its decision's place in the plan.
@@ -36,9 +37,8 @@ pub(crate) fn wanted(plan: &Plan, jobs: &Jobs) -> Vec<(JobKey, Brief)> {
 
 /// A profile with no words of its own for a judge borrows the default profile's.
 fn instructions(profile: &Profile) -> Option<&String> {
-    let usual =
-        || Profile::built_in(&crate::settings::Settings::default().profile)?.verify.as_ref();
-    profile.dispute.as_ref().or_else(|| Some(&profile.verify.as_ref().or_else(|| usual())?.prompt))
+    let usual = || Profile::built_in(&Settings::default().profile)?.verify.as_ref();
+    profile.dispute.as_ref().or_else(|| Some(&profile.verify.as_ref().or_else(usual)?.prompt))
 }
 
 fn job(jobs: &Jobs, decision: usize) -> Option<Option<&Outcome>> {

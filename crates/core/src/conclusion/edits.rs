@@ -1,4 +1,4 @@
-//! Applies what people changed at the gate. A report is always made afresh from the results and these.
+//! Applies what people decided, in order. A report is always made afresh from the results and these.
 
 use super::verdict::blocks;
 use super::{Findings, disputes, drop_where, identity, marks};

@@ -23,6 +23,7 @@ macro_rules! contract {
     };
 }
 
+mod answers;
 mod formats;
 mod intake;
 mod leases;

@@ -90,7 +90,8 @@ fn reviewer(profile: &Profile, finding: &Finding) -> String {
 fn own_words(profile: &Profile, finding: &Finding) -> Finding {
     let mut own = Finding { pass: reviewer(profile, finding), ..finding.clone() };
     let lines = profile.reply.body.iter().flat_map(|template| template.lines());
-    let labels: Vec<&str> = lines.filter_map(|line| Some(line.split_once('{')?.0.trim())).collect();
+    let labels = lines.filter_map(|line| Some(line.split_once('{')?.0.trim()));
+    let labels: Vec<&str> = labels.filter(|label| !label.is_empty()).collect();
     if !labels.is_empty() {
         let bare = |line| labels.iter().find_map(|label| str::strip_prefix(line, label));
         let lines = finding.body.lines().map(|line| bare(line).unwrap_or(line));
