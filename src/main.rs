@@ -1,5 +1,6 @@
 //! The `conclave` program: its commands, and the wiring of the roles.
 
+mod artifacts;
 mod cli;
 mod client;
 mod commands;

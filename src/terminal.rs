@@ -4,12 +4,14 @@ use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
-use conclave_aggregator::render::{printable, render};
+use conclave_aggregator::render::{printable, render, shortfall};
+use conclave_core::profile::Layout;
 use conclave_core::report::Report;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::cli::OutputArgs;
+use crate::artifacts;
+use crate::cli::{Format, OutputArgs};
 
 /// Prose is hard to read in longer lines.
 const MAX_WIDTH: usize = 100;
@@ -27,7 +29,18 @@ pub(crate) fn start_logging(usual: &str) {
 /// Returns the report's exit code.
 pub(crate) fn print_report(report: &Report, output: &OutputArgs) -> anyhow::Result<u8> {
     let columns = console::Term::stdout().size_checked().map_or(0, |(_, columns)| columns.into());
-    print(&render(report, output.format.into(), columns.min(MAX_WIDTH)))?;
+    let printed = print(&render(report, output.format.into(), columns.min(MAX_WIDTH)));
+    // An array of findings has no place to say that the review fell short.
+    let is_array = report.layout == Layout::Table && output.format == Format::Native;
+    if let Some(shortfall) = shortfall(report).filter(|_| is_array) {
+        warn(&shortfall);
+    }
+    if let Some(folder) = &output.out {
+        for path in artifacts::write(report, folder)? {
+            status("Wrote", &path.display().to_string());
+        }
+    }
+    printed?;
     Ok(report.exit_code())
 }
 

@@ -2,6 +2,7 @@
 
 use conclave_core::change::{Change, Document, SettingsFile, SettingsOrigin};
 use conclave_core::finding::Side;
+use conclave_core::release::{Phase, Readiness, Release};
 use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
 use conclave_core::time::Time;
@@ -94,6 +95,9 @@ impl From<&Report> for v1::Report {
             suggestion: finding.suggestion,
             confidence: finding.confidence,
             fingerprint: finding.fingerprint,
+            fields: finding.fields.into_iter().collect(),
+            bug_pattern: finding.bug_pattern.unwrap_or_default(),
+            notes: finding.notes,
         });
         let unreviewed = report.unreviewed.iter().cloned();
         Self {
@@ -105,6 +109,29 @@ impl From<&Report> for v1::Report {
                 .collect(),
             warnings: report.warnings.clone(),
             json: serde_json::to_string(report).expect("a report has string keys"),
+            release: report.release.as_ref().map(Into::into),
+            undone: report.undone.clone(),
+        }
+    }
+}
+
+impl From<&Release> for v1::Release {
+    fn from(release: &Release) -> Self {
+        let verdict = match release.verdict {
+            Readiness::Blocked => v1::Readiness::Blocked,
+            Readiness::NeedsChanges => v1::Readiness::NeedsChanges,
+            Readiness::ReadyToShip => v1::Readiness::ReadyToShip,
+        };
+        let go_back_to = match release.go_back_to {
+            None => v1::Phase::Unspecified,
+            Some(Phase::Implementation) => v1::Phase::Implementation,
+            Some(Phase::Design) => v1::Phase::Design,
+        };
+        Self {
+            verdict: verdict.into(),
+            refusals: release.refusals.clone(),
+            go_back_to: go_back_to.into(),
+            reopened: release.reopened.clone(),
         }
     }
 }

@@ -4,6 +4,7 @@ mod body;
 mod diagram;
 mod digest;
 mod fate;
+mod layout;
 mod markdown;
 mod native;
 mod posted;
@@ -16,7 +17,7 @@ mod visible;
 
 use conclave_core::report::Report;
 
-pub use native::native;
+pub use native::{Tally, artifact, native, validate};
 pub use posted::{DraftOptions, check_summary, draft};
 pub use text::gate::{numbered, preview};
 pub use visible::printable;
@@ -34,6 +35,11 @@ pub enum Format {
     Native,
 }
 
+/// What to tell the reader of an artifact that has no place to say that the review fell short.
+pub fn shortfall(report: &Report) -> Option<String> {
+    digest::shortfall(report)
+}
+
 /// The whole output, with its last newline.
 ///
 /// Only `Text` uses `width`: the terminal's columns, or 0 to leave prose unwrapped for a pipe.
@@ -41,7 +47,8 @@ pub fn render(report: &Report, format: Format, width: usize) -> String {
     match format {
         Format::Text => text::render(report, width),
         Format::Json => visible::json(report),
-        Format::Markdown | Format::Native => markdown::render(report),
+        Format::Markdown => markdown::render(report),
+        Format::Native => artifact(report).unwrap_or_else(|| markdown::render(report)),
         Format::Sarif => visible::json(&sarif::log(report)),
         Format::Rdjson => visible::json(&rdjson::result(report)),
     }

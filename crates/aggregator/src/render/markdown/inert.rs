@@ -34,6 +34,21 @@ pub(in crate::render) fn code(text: &str) -> String {
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
+/// As `inline`, for a table. Renderers disagree about a bar in a code span, so none is left.
+pub(in crate::render) fn cell(text: &str) -> String {
+    if !text.contains('|') {
+        return inline(text);
+    }
+    let mut escaped = String::new();
+    escape(&printable(&text.replace('\n', " ")), false, &mut escaped);
+    escaped.replace("\\|", "&#124;")
+}
+
+/// As `code`, for a table.
+pub(in crate::render) fn code_cell(text: &str) -> String {
+    if text.contains('|') { cell(text) } else { code(text) }
+}
+
 /// A block that must start at the margin.
 pub(in crate::render) fn fenced(text: &str, language: &str) -> String {
     let (text, fence) = delimit(&printable_lines(text), 3);

@@ -1,11 +1,25 @@
 //! Each layout's own artifact.
 
 mod list;
+mod release;
+mod schema;
 
+use conclave_core::profile::Layout;
 use conclave_core::report::Report;
 use serde_json::Value;
 
-/// The array of a table's open findings.
+pub use schema::{Tally, validate};
+
+/// The array of a report's open findings, which is a table's artifact and what a fix loop is sent.
 pub fn native(report: &Report) -> Value {
     list::of(report)
+}
+
+/// `None` for a layout whose artifact is its Markdown.
+pub fn artifact(report: &Report) -> Option<String> {
+    match report.layout {
+        Layout::Table => Some(super::visible::json(&list::of(report))),
+        Layout::Release => Some(super::visible::json(&release::of(report))),
+        Layout::Findings | Layout::Story => None,
+    }
 }

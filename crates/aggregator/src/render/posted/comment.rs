@@ -6,11 +6,13 @@ use conclave_core::pull_request::ForgeKind;
 
 use super::guard::{defused, is_harmless};
 use super::{LONGEST_BODY, code, line};
-use crate::render::digest;
 use crate::render::markdown::{clip, inert};
+use crate::render::{digest, layout};
 
 /// In bytes. The rest of a body is kept for the finding's words.
 const LONGEST_FIX: usize = 30_000;
+/// In bytes, for a finding's fields and notes together.
+const LONGEST_EXTRAS: usize = 10_000;
 
 pub(super) fn on_the_diff(finding: &Finding, forge: ForgeKind) -> String {
     let mut head = heading(finding);
@@ -63,10 +65,22 @@ fn whole(finding: &Finding, head: String, fix: Option<String>) -> String {
     let head = defused(&head);
     let origin = format!("{} · {}", finding.id, digest::provenance(finding));
     let foot = defused(&format!("<sub>{}</sub>", line(&origin)));
-    let used = head.len() + fix.as_ref().map_or(0, String::len) + foot.len();
+    let extras = extras(finding);
+    let used = head.len() + extras.len() + fix.as_ref().map_or(0, String::len) + foot.len();
     let words = words(&finding.body, LONGEST_BODY.saturating_sub(used));
-    let parts = [head, words, fix.unwrap_or_default(), foot];
+    let parts = [head, words, extras, fix.unwrap_or_default(), foot];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn extras(finding: &Finding) -> String {
+    let mut room = LONGEST_EXTRAS;
+    let paragraphs = layout::extras(finding).into_iter().map_while(|(name, text)| {
+        let paragraph =
+            defused(&format!("**{}:** {}", line(&name), inert::inline(&clip(text, 1_000))));
+        room = room.checked_sub(paragraph.len() + "\n\n".len())?;
+        Some(paragraph)
+    });
+    paragraphs.collect::<Vec<_>>().join("\n\n")
 }
 
 /// The text is cut before it is escaped, so that a cut cannot leave a code block open.

@@ -1,6 +1,7 @@
 //! What a forge is sent: a review's summary and comments, and the text of its check.
 
 mod comment;
+mod fitted;
 mod guard;
 mod summary;
 
@@ -10,9 +11,7 @@ use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::Report;
 
 use super::digest;
-use super::markdown::{clip, inert};
-
-pub use summary::check_summary;
+use super::markdown::{clip, inert, laid_out};
 
 /// In bytes, which no way of counting characters exceeds. GitHub refuses 65,536 characters.
 const LONGEST_BODY: usize = 59_000;
@@ -34,7 +33,16 @@ pub fn draft(report: &Report, options: &DraftOptions) -> Draft {
     let (inline, rest) = digest::placed(report, options.demoted);
     let comments: Vec<_> =
         inline.into_iter().filter_map(|finding| anchored(finding, options.forge)).collect();
-    Draft { body: summary::review(report, comments.len(), &rest, options), comments }
+    let body = match laid_out(report, true) {
+        Some(sheet) => fitted::review(sheet, report, options),
+        None => summary::review(report, comments.len(), &rest, options),
+    };
+    Draft { body, comments }
+}
+
+/// Markdown for the page of a check, in any state of the review.
+pub fn check_summary(report: &Report) -> String {
+    laid_out(report, true).map_or_else(|| summary::check(report), |it| fitted::check(it, report))
 }
 
 fn anchored(finding: &Finding, forge: ForgeKind) -> Option<Comment> {

@@ -7,6 +7,7 @@ use conclave_core::state::State;
 use super::guard::defused;
 use super::{DraftOptions, LONGEST_BODY, code, comment, line};
 use crate::render::digest::{self, Group};
+use crate::render::layout;
 use crate::render::markdown::{clip, inert, pass_item};
 
 const MOST_WARNINGS: usize = 10;
@@ -42,8 +43,7 @@ pub(super) fn review(
     joined(parts)
 }
 
-/// Markdown for the page of a check, in any state of the review.
-pub fn check_summary(report: &Report) -> String {
+pub(super) fn check(report: &Report) -> String {
     let mut room = Room::new(LONGEST_BODY);
     let mut parts = opening(report, 0, &[], &mut room);
     parts.push(titles(report.open_findings(), &mut room));
@@ -62,9 +62,10 @@ fn opening(report: &Report, comments: usize, notes: &[String], room: &mut Room) 
     let notes = room.all(notes.iter().map(|note| format!("> **Note:** {}", line(note))), "\n\n");
     let gaps = room.all(digest::unreviewed(report).iter().map(group), "\n");
     let gaps = if gaps.is_empty() { gaps } else { format!("#### Not reviewed\n\n{gaps}") };
-    let shown = report.warnings.iter().take(MOST_WARNINGS);
+    let cautions = layout::cautions(report);
+    let shown = cautions.iter().take(MOST_WARNINGS);
     let warnings = room.all(shown.map(|text| format!("> **Warning:** {}", line(text))), "\n\n");
-    room.is_short |= report.warnings.len() > MOST_WARNINGS;
+    room.is_short |= cautions.len() > MOST_WARNINGS;
     vec![warnings, verdict.unwrap_or_default(), notes, gaps]
 }
 
@@ -85,15 +86,7 @@ fn verdict(report: &Report, comments: usize) -> String {
     }
     if digest::is_concluded(report) {
         sentences.extend(sentence(&report.reason));
-        sentences.extend(match (report.action, posts_as) {
-            (Action::RequestChanges, Action::CommentOnly) => {
-                Some("This review is a comment, not a formal request for changes.".into())
-            }
-            (Action::Approve, Action::CommentOnly) => {
-                Some("This review is a comment, and does not count as an approval.".into())
-            }
-            _ => None,
-        });
+        sentences.extend(caveat(report).map(str::to_owned));
         facts.push(format!("- **Coverage:** {}", digest::coverage(report)));
     }
     if let Some(head) = &report.change.head {
@@ -101,6 +94,24 @@ fn verdict(report: &Report, comments: usize) -> String {
     }
     let title = format!("### Conclave: {}", headline(report, posts_as));
     joined(vec![title, sentences.join(" "), facts.join("\n")])
+}
+
+/// Says so, where the forge gets less than the action.
+pub(super) fn caveat(report: &Report) -> Option<&'static str> {
+    match (report.action, report.pull_request.as_ref()?.posts_as) {
+        (Action::RequestChanges, Action::CommentOnly) => {
+            Some("This review is a comment, not a formal request for changes.")
+        }
+        (Action::Approve, Action::CommentOnly) => {
+            Some("This review is a comment, and does not count as an approval.")
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn apology(report: &Report) -> String {
+    let command = code(&format!("conclave show {}", report.id.0));
+    format!("Not everything fits here. {command} prints it all.")
 }
 
 fn headline(report: &Report, posts_as: Action) -> &'static str {
@@ -175,7 +186,6 @@ impl Room {
     }
 
     fn apology(&self, report: &Report) -> Option<String> {
-        let command = code(&format!("conclave show {}", report.id.0));
-        self.is_short.then(|| format!("Not everything fits here. {command} prints it all."))
+        self.is_short.then(|| apology(report))
     }
 }

@@ -1,6 +1,8 @@
 //! What each format shows, and what none may.
 
+mod diagram;
 mod inertness;
+mod layouts;
 mod posted;
 mod reports;
 

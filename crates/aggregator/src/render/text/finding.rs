@@ -8,8 +8,8 @@ use unicode_width::UnicodeWidthChar;
 
 use super::page::{BOLD, CYAN, DIM, GREEN, GUTTER, PLAIN, Page, RED, YELLOW, expand_tabs, paint};
 use crate::render::body::{Block, blocks};
-use crate::render::digest;
 use crate::render::visible::{printable, printable_lines};
+use crate::render::{digest, layout};
 
 const MOST_QUOTED: usize = 10;
 const MOST_SUGGESTED: usize = 30;
@@ -40,10 +40,22 @@ pub(super) fn write(page: &mut Page, finding: &Finding) {
         code.bar(page);
     }
     body(page, &finding.body, &margin);
-    code.help(page, finding.side);
     let lead = format!("{margin} {} ", paint(GUTTER, "="));
+    captioned(page, &lead, &layout::extras(finding));
+    code.help(page, finding.side);
     page.wrap(&lead, &printable(&digest::provenance(finding)), DIM);
     page.gap();
+}
+
+/// Each text after its name.
+pub(super) fn captioned(page: &mut Page, lead: &str, texts: &[(String, &str)]) {
+    for (name, text) in texts {
+        page.wrap(&format!("{lead}{} ", paint(BOLD, format!("{}:", printable(name)))), text, PLAIN);
+    }
+}
+
+pub(super) fn suggestion(page: &mut Page, finding: &Finding) {
+    Code::of(finding).help(page, finding.side);
 }
 
 pub(super) fn colour(severity: Severity) -> Style {

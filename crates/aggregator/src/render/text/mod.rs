@@ -3,23 +3,29 @@
 mod finding;
 pub(super) mod gate;
 mod page;
+mod release;
+mod story;
+mod table;
 
 use anstyle::Style;
+use conclave_core::profile::Layout;
 use conclave_core::report::{Action, PassStatus, Report};
 use unicode_width::UnicodeWidthStr;
 
 use super::digest::{self, Group};
 use super::fate;
+use super::layout::{self, Tone};
 use super::visible::printable;
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, pad, paint};
 
 pub(super) fn render(report: &Report, width: usize) -> String {
     let mut page = Page::new(width);
-    warnings(&mut page, report);
-    for finding in report.open_findings() {
-        finding::write(&mut page, finding);
+    match report.layout {
+        Layout::Findings => findings(&mut page, report),
+        Layout::Table => table::write(&mut page, report),
+        Layout::Story => story::write(&mut page, report),
+        Layout::Release => release::write(&mut page, report),
     }
-    summary(&mut page, report);
     decisions(&mut page, report);
     if let Some(notice) = digest::state_notice(report) {
         page.wrap(&label("State"), notice, alert(report));
@@ -36,8 +42,24 @@ pub(super) fn render(report: &Report, width: usize) -> String {
     page.finish()
 }
 
+fn findings(page: &mut Page, report: &Report) {
+    warnings(page, report);
+    for finding in report.open_findings() {
+        finding::write(page, finding);
+    }
+    summary(page, report);
+}
+
+fn tint(tone: Tone) -> Style {
+    match tone {
+        Tone::Good => GREEN,
+        Tone::Unsure => YELLOW,
+        Tone::Bad => RED,
+    }
+}
+
 fn warnings(page: &mut Page, report: &Report) {
-    for warning in &report.warnings {
+    for warning in &layout::cautions(report) {
         page.wrap(&format!("{}: ", paint(YELLOW.bold(), "warning")), warning, PLAIN);
     }
     page.gap();
@@ -116,6 +138,10 @@ fn verdict(page: &mut Page, report: &Report) {
         page.wrap(&label("Findings"), &totals, PLAIN);
     }
     if digest::is_concluded(report) {
+        if report.release.is_some() {
+            let (tone, headline) = layout::release::headline(report);
+            page.wrap(&label("Verdict"), &headline, tint(tone).bold());
+        }
         let style = match report.action {
             Action::Approve => GREEN,
             Action::RequestChanges => RED,

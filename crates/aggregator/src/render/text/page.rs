@@ -43,6 +43,14 @@ impl Page {
         width.saturating_sub(used).max(NARROWEST_COLUMN)
     }
 
+    /// The columns that prose may take after `used`.
+    pub(super) fn prose_room(&self, used: usize) -> usize {
+        match self.width {
+            0 => usize::MAX,
+            width => width.min(WIDEST_PROSE).saturating_sub(used).max(NARROWEST_COLUMN),
+        }
+    }
+
     /// Adds a line that is already safe to print.
     pub(super) fn line(&mut self, line: &str) {
         self.text.push_str(line.trim_end());
@@ -59,10 +67,7 @@ impl Page {
     /// Adds any text after `lead`, which is safe to print, and wraps it to the end of the lead.
     pub(super) fn wrap(&mut self, lead: &str, text: &str, style: Style) {
         let used = textwrap::core::display_width(lead);
-        let room = match self.width {
-            0 => usize::MAX,
-            width => width.min(WIDEST_PROSE).saturating_sub(used).max(NARROWEST_COLUMN),
-        };
+        let room = self.prose_room(used);
         let (mut lead, indent) = (lead, " ".repeat(used));
         for line in expand_tabs(&printable_lines(text.trim())).split('\n') {
             let hang = " ".repeat(hanging(line).min(room / 2));
