@@ -63,7 +63,7 @@ impl<'a> Story<'a> {
         for origin in self.findings.iter().filter_map(|(_, it)| it.fields.get("origin")) {
             match counts.iter_mut().find(|(name, _)| name == origin) {
                 Some((_, count)) => *count += 1,
-                None => counts.push((origin, 1)),
+                None => counts.push((origin.as_str(), 1)),
             }
         }
         // A profile may have no such field, or values of its own.

@@ -41,7 +41,7 @@ pub fn validate(file: &Value) -> Result<Tally, Vec<String>> {
             faults.push(format!("element {number}: it must be an object, not {}", shown(element)));
             continue;
         };
-        let text = |name| fields.get(name).and_then(Value::as_str).unwrap_or("");
+        let text = |name: &str| fields.get(name).and_then(Value::as_str).unwrap_or("");
         let (id, mut causes) = (text("id"), causes(fields));
         if is_id(id) && !ids.insert(id) {
             causes.push("an earlier element has the same `id`".into());
@@ -61,7 +61,7 @@ pub fn validate(file: &Value) -> Result<Tally, Vec<String>> {
 
 fn causes(fields: &Map<String, Value>) -> Vec<String> {
     let wrong =
-        |name: &str, due: &str, value| format!("`{name}` must be {due}, not {}", shown(value));
+        |name: &str, due: &str, value: &Value| format!("`{name}` must be {due}, not {}", shown(value));
     let mut causes = Vec::new();
     for name in SAID.into_iter().chain(MAY_BE_EMPTY) {
         let Some(value) = fields.get(name) else {
