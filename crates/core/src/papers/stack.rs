@@ -58,7 +58,11 @@ pub fn is_repos_file(path: &str) -> bool {
 
 /// The stack that a `repos.yml` gives `repository`. Empty if it gives none.
 pub fn declared_stack(text: &str, repository: &str) -> Result<Vec<String>, String> {
-    let file: Value = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))
+    // What comes of pasting from a page or a chat.
+    let text = text.trim_start_matches('\u{feff}').replace('\u{a0}', " ").replace('\t', "  ");
+    let lines: Vec<&str> =
+        text.lines().map(|line| if line.starts_with("```") { "" } else { line }).collect();
+    let file: Value = serde_saphyr::from_str(&lines.join("\n"))
         .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())?;
     let listed = field(&file, "repos").or_else(|| field(&file, "repositories")).unwrap_or(&file);
     let entries = entries(listed);

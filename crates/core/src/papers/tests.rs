@@ -85,6 +85,7 @@ fn a_stack_is_declared_in_any_natural_shape() {
         "repos:\n  - name: api\n    url: git@git.test:acme/shop.git\n    stack: [Python, Django]",
         "repos:\n  - shop: {stack: [Python, Django]}",
         "shop: [Python, Django]",
+        "```yaml\nshop:\n\tstack:\u{a0}[Python, Django]\n```",
         "stack: [Python, Django]",
     ] {
         assert_eq!(declared_stack(text, "acme/shop").unwrap(), ["Python", "Django"], "{text}");
