@@ -73,13 +73,19 @@ async fn request(
         Named::Change(mut loaded) => {
             refuse_unreadable(&loaded.change.rules.settings)?;
             let config = operator.gateway(None, Forges::default())?;
-            loaded.change.unchanged =
-                config.related_files(loaded.change.clone()).await.unwrap_or_default();
+            let (background, files) = config.surroundings(loaded.change.clone()).await.unzip();
+            loaded.change.unchanged = files.unwrap_or_default();
             if conclave_gateway::reads_papers(&loaded.change, choices) {
                 let root = conclave_repo::working_root(&std::env::current_dir()?).await;
                 config.attach_papers(&mut loaded.change, choices, &root, true).await;
             }
-            (SubmitReviewRequest::for_change(loaded.patch, loaded.change), None)
+            let mut request = SubmitReviewRequest::for_change(loaded.patch, loaded.change);
+            if let Some((Source::Patch(patch), background)) =
+                request.source.as_mut().zip(background)
+            {
+                patch.background = serde_json::to_vec(&background)?;
+            }
+            (request, None)
         }
         Named::PullRequest(Mention { url: Some(url), number, .. }) => {
             let source =

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::codebase::Passage;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Background {
     /// By the path of each changed file.
     pub files: BTreeMap<String, FileBackground>,
@@ -15,7 +16,8 @@ pub struct Background {
     pub habits: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct FileBackground {
     /// The lines of the innermost definition around each hunk, and the heading of each outer one.
     pub enclosing: Vec<RangeInclusive<u32>>,
@@ -32,7 +34,7 @@ pub struct FileBackground {
 }
 
 /// A definition that the change adds, removes or edits.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Touched {
     /// With its owner, as in `Cart.total`.
     pub name: String,
@@ -41,7 +43,8 @@ pub struct Touched {
     pub touch: Touch,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Touch {
     Removed,
     NewSignature,
@@ -71,4 +74,16 @@ pub enum Relation {
     Test,
     /// Shows how the files beside it are written.
     Neighbour,
+}
+
+impl Background {
+    /// Takes out all that it says of the other paths.
+    pub fn retain(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.files.retain(|path, _| keeps(path));
+        for file in self.files.values_mut() {
+            file.related.retain(|related| keeps(&related.passage.path));
+            let lists = [&mut file.imports, &mut file.imported_by, &mut file.kin];
+            lists.into_iter().chain(&mut file.tests).for_each(|paths| paths.retain(|it| keeps(it)));
+        }
+    }
 }

@@ -49,6 +49,7 @@ pub struct Report {
     /// What was decided at the gate, oldest first.
     pub decisions: Vec<Decided>,
     pub layout: Layout,
+    #[serde(skip_serializing_if = "Papers::is_empty")]
     pub papers: Papers,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<String>,

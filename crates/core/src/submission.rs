@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::background::Background;
 use crate::change::{Change, Document, SettingsFile};
 use crate::finding::Finding;
 use crate::pull_request::PullRequest;
@@ -29,6 +30,8 @@ pub struct Masked {
     pub change: Change,
     /// The secrets that masking found on added lines. They cannot be found again.
     pub secrets: Vec<Finding>,
+    /// What the caller found around the change, in a repository that the gateway cannot read.
+    pub background: Option<Background>,
     /// What intake could not use.
     pub warnings: Vec<String>,
     pub home: Home,

@@ -1,6 +1,7 @@
 //! Checks a request, masks its secrets and stores it.
 
-use conclave_checks::{mask_change, mask_text, read_sarif};
+use conclave_checks::{mask_change, mask_file, mask_text, read_sarif};
+use conclave_core::background::{Background, Related, Touched};
 use conclave_core::change::Change;
 use conclave_core::finding::Finding;
 use conclave_core::job::ReviewId;
@@ -13,6 +14,8 @@ use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
 use crate::Gateway;
 use crate::planning::choices::check;
 use crate::planning::rules;
+
+const MAX_BACKGROUND_BYTES: usize = 16 << 20;
 
 /// Why a request was not taken. It names the cause and the cure.
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +53,26 @@ pub fn read_lints(files: &[v1::File], root: &str) -> Result<Vec<Finding>, Refusa
     Ok(files.iter().map(read).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
+/// Masked, whatever its sender did. One that cannot be read is worked out again from the files sent.
+pub(crate) fn admit_background(json: &[u8]) -> Option<Background> {
+    let json = Some(json).filter(|json| json.len() <= MAX_BACKGROUND_BYTES)?;
+    let mut background: Background = serde_json::from_slice(json).ok()?;
+    let mask = |path: &str, text: &mut String| *text = mask_file(path, text).into_owned();
+    background.retain(|path| mask_text(path) == path);
+    for habit in &mut background.habits {
+        *habit = mask_text(habit).replace(char::is_control, " ");
+    }
+    for (path, file) in &mut background.files {
+        for Touched { name, signature, .. } in &mut file.touched {
+            [name, signature].into_iter().for_each(|text| mask(path, text));
+        }
+        for Related { name, passage, .. } in &mut file.related {
+            [name, &mut passage.text].into_iter().for_each(|text| mask(&passage.path, text));
+        }
+    }
+    Some(background)
+}
+
 /// Ids sort by age.
 pub fn new_id() -> ReviewId {
     ReviewId(uuid::Uuid::now_v7().to_string())
@@ -82,5 +105,25 @@ impl Gateway {
         let accepted = self.store.accept(review, self.config.max_backlog, Time::now()).await?;
         self.accepted.notify_one();
         Ok(accepted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_sent_background_is_masked_and_a_damaged_one_is_passed_over() {
+        let token = ["ghp", "_", "u8Jz3KqP0vLm", "9XwRt5YbNc2H", "d7FgAs4EkT1o"].concat();
+        let passage =
+            json!({"path": "till.py", "first_line": 1, "text": format!("pay('{token}')\n")});
+        let file = json!({
+            "imports": [token], "related": [{"relation": "caller", "name": token, "passage": passage}],
+            "touched": [{"name": token, "signature": token, "touch": "added"}],
+        });
+        let sent = json!({"files": {"cart.py": file, token.as_str(): {}}, "habits": [token]});
+        let kept = format!("{:?}", super::admit_background(sent.to_string().as_bytes()));
+        assert!(kept.contains("pay('[masked secret]')") && !kept.contains(&token), "{kept}");
+        assert_eq!(super::admit_background(b"{\"files\": 7}"), None);
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+use conclave_core::background::Background;
 use conclave_core::change::{Change, Document};
 use conclave_core::finding::Side;
 use conclave_core::submission::Choices;
@@ -19,7 +20,7 @@ impl GatewayConfig {
         survey.add_catalog(self.catalog.as_ref());
         let opened = OnceCell::new();
         self.read_papers(survey, &opened).await;
-        let Some(scope) = survey.scope() else { return };
+        let Some(scope) = survey.scope().filter(|_| !survey.has_background()) else { return };
         let background = async {
             let codebase = opened.get_or_try_init(|| self.open(scope)).await?;
             Ok::<_, PlanError>(conclave_repo::background(codebase, &survey.readable()).await?)
@@ -84,8 +85,11 @@ impl GatewayConfig {
         change.rules.documents.extend(found);
     }
 
-    /// The unchanged files that a plan would draw on, for a client to send with its patch.
-    pub async fn related_files(&self, change: Change) -> Option<BTreeMap<String, String>> {
+    /// For a client to send with its patch: what a plan would find around it, and the unchanged files that this draws on.
+    pub async fn surroundings(
+        &self,
+        change: Change,
+    ) -> Option<(Background, BTreeMap<String, String>)> {
         change.origin.as_ref()?;
         let choices = Choices::default();
         let survey = Survey::new(crate::admit(change, &choices).ok()?, &choices).ok()?;
@@ -97,6 +101,7 @@ impl GatewayConfig {
         let mut listed: HashSet<&str> = background.files.keys().map(String::as_str).collect();
         let paths = related.iter().map(|related| related.passage.path.as_str());
         let paths: Vec<&str> = paths.filter(|path| listed.insert(path)).collect();
-        codebase.texts(&paths, RELATED_FILES_BYTES).await.ok()
+        let files = codebase.texts(&paths, RELATED_FILES_BYTES).await.ok()?;
+        Some((background, files))
     }
 }

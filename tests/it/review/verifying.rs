@@ -41,7 +41,9 @@ fn a_refuted_finding_is_dropped_with_the_reason_and_the_judge_sees_no_confidence
             .all(|text| verify.prompt.contains(text))
     );
     assert!(
-        !["0.95", "0.83", "blocker", "Type it"].iter().any(|text| verify.prompt.contains(text)),
+        !["0.95", "0.83", "\"label\"", "confidence", "Type it"]
+            .iter()
+            .any(|text| verify.prompt.contains(text)),
         "{}",
         verify.prompt
     );

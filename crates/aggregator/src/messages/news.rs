@@ -75,7 +75,10 @@ impl News {
         hex::encode(digest(&match (&self.destination, self.contract()) {
             (Some(to), _) => json!([to.id.repo.forge.as_str(), repository, to.id.number]),
             (None, Some(contract)) => json!(["contract", repository, contract]),
-            (None, None) => json!(["title", repository, self.report.change.title]),
+            (None, None) => match &self.report.papers.branch {
+                Some(branch) => json!(["branch", repository, branch]),
+                None => json!(["title", repository, self.report.change.title]),
+            },
         }))
     }
 }

@@ -19,6 +19,8 @@ use crate::time::Time;
 pub struct Papers {
     /// `owner/repo`, or a checkout's folder. Empty where nothing says.
     pub repository: String,
+    /// The change's own, where it is on one.
+    pub branch: Option<String>,
     pub contract: Option<Contract>,
     /// Such as `Python` and `Django`.
     pub stack: Vec<String>,
@@ -38,4 +40,10 @@ pub struct Contract {
     pub deadline: Option<Time>,
     pub slack_channel: Option<String>,
     pub slack_thread: Option<String>,
+}
+
+impl Papers {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }

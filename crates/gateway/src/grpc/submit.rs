@@ -76,13 +76,14 @@ impl Gateway {
         let (url, revisions) = match source
             .ok_or_else(|| invalid("the request needs a patch, a range or a pull_request"))?
         {
-            Sent::Patch(patch) => {
+            Sent::Patch(mut patch) => {
+                let background = intake::admit_background(&std::mem::take(&mut patch.background));
                 let repository = permitted(access, repository, None)?;
                 let (mut change, warnings) = read_patch(patch, limits)?;
                 (change.about.title, change.about.description) = (title, description);
                 change.rules.settings = settings.or(change.rules.settings);
                 let mut masked = intake::admit(change, &choices)?;
-                masked.warnings = warnings;
+                (masked.warnings, masked.background) = (warnings, background);
                 masked.home.repository.clone_from(&repository);
                 let submission = Submission { source: Source::Sent(masked.into()), choices };
                 return Ok(self.seal(intake::new_id(), repository, key, submission));

@@ -61,7 +61,7 @@ pub struct Survey {
     privacy: Privacy,
     exclusions: Exclusions,
     dependencies: Vec<Dependency>,
-    background: Background,
+    background: Option<Background>,
     home: Home,
     /// Whether a caller chose anything over the repository's settings.
     is_chosen: bool,
@@ -72,7 +72,7 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(
-        Masked { change, secrets, warnings, home }: Masked,
+        Masked { change, secrets, warnings, home, background }: Masked,
         choices: &Choices,
     ) -> Result<Self, Refusal> {
         let rules = rules::resolve(&change, choices)?;
@@ -114,7 +114,7 @@ impl Survey {
             privacy: rules.privacy,
             exclusions,
             dependencies: checked.added,
-            background: Background::default(),
+            background,
             home,
             is_chosen,
             given: Given::by(choices),
@@ -186,7 +186,11 @@ impl Survey {
     }
 
     pub(crate) fn add_background(&mut self, background: Background) {
-        self.background = background;
+        self.background = Some(background);
+    }
+
+    pub(crate) fn has_background(&self) -> bool {
+        self.background.is_some()
     }
 
     pub(crate) fn warn(&mut self, warning: String) {
@@ -214,6 +218,9 @@ impl Survey {
             audience.filter(|_| plan.readable && plan.papers.gaps.is_empty())
         {
             let is_public = |path: &str| !exclusions.is_private(path);
+            let mut background =
+                background.filter(|_| privacy == Privacy::Known).unwrap_or_default();
+            background.retain(is_public);
             let listed = change
                 .files
                 .iter()

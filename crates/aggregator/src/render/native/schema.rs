@@ -60,8 +60,9 @@ pub fn validate(file: &Value) -> Result<Tally, Vec<String>> {
 }
 
 fn causes(fields: &Map<String, Value>) -> Vec<String> {
-    let wrong =
-        |name: &str, due: &str, value: &Value| format!("`{name}` must be {due}, not {}", shown(value));
+    let wrong = |name: &str, due: &str, value: &Value| {
+        format!("`{name}` must be {due}, not {}", shown(value))
+    };
     let mut causes = Vec::new();
     for name in SAID.into_iter().chain(MAY_BE_EMPTY) {
         let Some(value) = fields.get(name) else {

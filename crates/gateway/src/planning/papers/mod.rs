@@ -101,7 +101,10 @@ impl Survey {
     pub(crate) fn add_papers(&mut self, found: &[Document]) {
         self.has_papers = true;
         let Self { change, plan, exclusions, privacy, given, home, shown, .. } = self;
-        if plan.profile.reads.is_empty() && plan.profile.needs.is_empty() {
+        if plan.profile.reads.is_empty()
+            && plan.profile.needs.is_empty()
+            && plan.profile.messages.is_empty()
+        {
             return;
         }
         let is_private = |path: &str| exclusions.is_private(path);
@@ -110,6 +113,7 @@ impl Survey {
         let mut desk =
             Desk { change, home, files: files.collect(), is_private: &is_private, plan, shown };
         desk.plan.papers.repository.clone_from(&home.repository);
+        desk.plan.papers.branch.clone_from(&change.about.head_branch);
         desk.read_manifest();
         desk.read_document(Paper::Spec, given.document(Paper::Spec));
         desk.read_document(Paper::Plan, given.document(Paper::Plan));
