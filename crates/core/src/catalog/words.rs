@@ -89,8 +89,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn labels() -> impl Iterator<Item = &'static Label> {
-    let profiles = Profile::known().profiles.iter().filter_map(|name| Profile::built_in(name));
-    profiles.flat_map(|profile| &profile.labels.0)
+    Profile::all_built_in().flat_map(|profile| &profile.labels.0)
 }
 
 /// The label of a built-in profile that `text` opens with.

@@ -219,6 +219,10 @@ impl Profile {
         }))
     }
 
+    pub(crate) fn all_built_in() -> impl Iterator<Item = &'static Self> {
+        FOLDERS.iter().filter_map(|(name, _)| Self::built_in(name))
+    }
+
     pub fn pass(&self, name: &str) -> Option<&Pass> {
         self.passes.iter().find(|pass| pass.name == name)
     }
