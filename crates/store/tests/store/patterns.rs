@@ -37,7 +37,7 @@ async fn counts_are_by_repository_and_survive_a_second_conclusion_and_the_review
     let leases = db.take("ann", START).await;
     db.reported(&leases[0], Outcome { findings: vec![finding], ..good() }, at(1)).await;
     assert_eq!(db.reported(&leases[1], failure(Retry::Never), at(1)).await, Advanced::Ended);
-    db.retry(&id("r1"), DEADLINE, at(2)).await.unwrap();
+    db.retry(&id("r1"), DEADLINE).await.unwrap();
     assert_eq!(db.finish(at(3)).await, 1);
     assert_eq!(db.delete_ended_before(at(9)).await.unwrap(), 1);
 
