@@ -12,6 +12,9 @@ const PART: f64 = 0.25;
 /// times what they share of a concern.
 const BEYOND_CONCERN: f64 = 3.0;
 
+/// Two long bodies with so many plain words in common tell one story, whatever their titles say.
+const ONE_STORY: usize = 12;
+
 pub(super) struct Wording {
     /// In the order of their ids, with weights that make a unit vector.
     terms: Vec<Term>,
@@ -24,6 +27,8 @@ struct Term {
     weight: f64,
     /// It is a word of the title that does not name the code.
     concern: bool,
+    /// It does not name the code.
+    plain: bool,
 }
 
 impl Wording {
@@ -66,14 +71,16 @@ impl Wording {
             concern.extend(body.iter().filter(is_prose).map(|(term, _)| term));
         }
 
-        let mut counts: BTreeMap<usize, (f64, bool)> = BTreeMap::new();
-        for (term, kind) in all() {
+        let mut counts: BTreeMap<usize, (f64, bool, bool)> = BTreeMap::new();
+        for word @ (term, kind) in all() {
             let next = ids.len();
             let id = *ids.entry(term.clone()).or_insert(next);
-            let (count, _) = counts.entry(id).or_insert((0.0, concern.contains(term)));
+            let (count, ..) =
+                counts.entry(id).or_insert((0.0, concern.contains(term), is_prose(&word)));
             *count += if *kind == Kind::Part { PART } else { 1.0 };
         }
-        let term = |(id, (count, concern))| Term { id, weight: f64::sqrt(count), concern };
+        let term =
+            |(id, (count, concern, plain))| Term { id, weight: f64::sqrt(count), concern, plain };
         Self {
             terms: counts.into_iter().map(term).collect(),
             title: (!title.is_empty()).then(|| finding.title.to_lowercase()),
@@ -85,7 +92,7 @@ impl Wording {
         if self.title.is_some() && self.title == other.title {
             return 1.0;
         }
-        let (mut shared, mut concern) = (0.0, 0.0);
+        let (mut shared, mut concern, mut plain) = (0.0, 0.0, 0);
         let (mut ours, mut theirs) = (&self.terms[..], &other.terms[..]);
         while let ([a, after_a @ ..], [b, after_b @ ..]) = (ours, theirs) {
             match a.id.cmp(&b.id) {
@@ -93,6 +100,7 @@ impl Wording {
                 Ordering::Greater => theirs = after_b,
                 Ordering::Equal => {
                     shared += a.weight * b.weight;
+                    plain += usize::from(a.plain && b.plain);
                     if a.concern || b.concern {
                         concern += a.weight * b.weight;
                     }
@@ -100,7 +108,7 @@ impl Wording {
                 }
             }
         }
-        f64::min(shared, BEYOND_CONCERN * concern)
+        if plain >= ONE_STORY { shared } else { f64::min(shared, BEYOND_CONCERN * concern) }
     }
 }
 

@@ -67,6 +67,15 @@ fn one_defect_in_different_words_merges() {
             "Release the lock. An error skips it.",
             "Release the lock. Others hang.",
         ],
+        [
+            "self.app.session = request_session(shared)",
+            "Use a request session instead of mutating the shared app. When two calls overlap, the later \
+             one saves the earlier one's wrapper and restores it afterwards, so it stays installed \
+             permanently. Every following write carries a wrong owner, and the chain grows under load.",
+            "Put the session on the request, not on the shared app. Swapping works only if calls never \
+             overlap. Otherwise the later one restores the earlier one's saved wrapper permanently, \
+             following writes carry the wrong owner, and under load the installed chain grows.",
+        ],
         ["", "Überlauf im Zähler vermeiden", "Der Zähler hat einen Überlauf"],
     ] {
         assert_eq!(left_of(case), 1, "{case:?}");
