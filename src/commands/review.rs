@@ -95,10 +95,7 @@ async fn subject(
             bail!("--post needs a pull request to post to, and this target is local: leave it out")
         }
         Named::Change(mut loaded) => {
-            let home = match conclave_gateway::reads_papers(&loaded.change, choices) {
-                true => bring_papers(&mut loaded.change, choices, operator).await?,
-                false => Home::default(),
-            };
+            let home = bring_papers(&mut loaded.change, choices, operator).await?;
             let files = terminal::counted(loaded.change.files.len(), "file");
             let (what, choices) = (format!("{} ({files})", loaded.what), choices.clone());
             let masked =

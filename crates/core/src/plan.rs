@@ -42,6 +42,8 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// By path.
     pub hunks: BTreeMap<String, Vec<HunkLines>>,
+    /// `owner/repo`, or a checkout's folder. Empty where nothing says.
+    pub repository: String,
     pub tier: Option<String>,
     pub papers: Papers,
     pub patterns: Vec<Pattern>,

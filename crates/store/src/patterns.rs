@@ -23,7 +23,7 @@ pub(crate) async fn concluded(
     }
     let ids: Vec<&str> = plan.patterns.iter().map(|pattern| pattern.id.as_str()).collect();
     // A review of a checkout is filed under no repository.
-    let checkout = listed_title(&plan.papers.repository).to_lowercase();
+    let checkout = listed_title(&plan.repository).to_lowercase();
     let query = sqlx::query(
         "INSERT INTO pattern_offers (review_id, repository, patterns, reviewed_at)
          SELECT id, COALESCE(NULLIF(LOWER(repository), ''), $2), $3, created_at FROM reviews WHERE id = $1

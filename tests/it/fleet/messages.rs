@@ -12,8 +12,7 @@ use crate::support::fleet::{self, Fleet};
 use crate::support::process::{Process, eventually};
 use crate::support::{World, column, github_token};
 
-const SUBJECTS: [&str; 5] =
-    [names::LOOKUPS, names::TICKETS, names::RESULTS, names::QUESTIONS, names::NOTICES];
+const SUBJECTS: [&str; 4] = [names::TICKETS, names::RESULTS, names::QUESTIONS, names::NOTICES];
 
 #[test]
 fn seven_processes_that_get_every_message_twice_run_each_pass_once() {
@@ -59,13 +58,13 @@ fn messages_that_cannot_be_decoded_are_counted_and_block_nothing() {
     let fleet = Fleet::new(World::with_cart(|_| Reply::clean()), &[("CONCLAVE_CONCURRENCY", "1")]);
     let mut roles = fleet.start_roles();
     let tap = Tap::connect(&fleet.nats.url());
-    for subject in SUBJECTS {
+    for subject in SUBJECTS.into_iter().chain([names::LOOKUPS]) {
         tap.publish(subject, b"\xff\xff not protobuf");
         tap.publish(subject, b"");
     }
     fleet.completes(&fleet.submit(&[]));
-    // All read the notices. A worker also reads tickets, and an aggregator results and questions.
-    for (role, count) in roles.each().into_iter().zip([2, 4, 6]) {
+    // All read the notices. A gateway also reads lookups, a worker tickets, and an aggregator results and questions.
+    for (role, count) in roles.each().into_iter().zip([4, 4, 6]) {
         let line = format!("\nconclave_queue_messages_set_aside_total {count}\n");
         eventually(&line, || role.get("/metrics").unwrap().1.contains(&line));
     }

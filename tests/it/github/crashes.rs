@@ -192,5 +192,5 @@ fn the_same_delivery_five_times_at_two_gateways_gives_one_review() {
     service.settle();
     let [review] = github.posted(REPO, number).try_into().unwrap();
     assert_eq!(github.checks(&review.commit).len(), 1);
-    assert_eq!(service.fleet.world.model.calls().len(), PASSES.len());
+    assert_eq!(service.fleet.world.model.calls().len(), PASSES.len() + 1);
 }

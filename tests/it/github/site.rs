@@ -188,6 +188,7 @@ pub(super) fn send(webhook: &Webhook, gateway: &Process) -> u16 {
 pub(super) fn finds_the_bug(call: &Call) -> Reply {
     match call.pass == "correctness" && call.prompt.contains("range(1, len(items))") {
         true => Reply::findings(vec![off_by_one("blocker")]),
+        false if call.pass == "verify" => conclave_standins::default_script(call),
         false => Reply::clean(),
     }
 }

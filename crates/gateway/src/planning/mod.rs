@@ -93,6 +93,7 @@ impl Survey {
                 .map(|file| (file.path.clone(), file.hunks.iter().map(Into::into).collect()))
                 .collect(),
             draft: change.about.draft,
+            repository: home.repository.clone(),
             chosen: rules.chosen,
             checks: [secrets, checked.findings, rules.findings, lints]
                 .into_iter()
