@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use conclave_core::change::{Document, Limits};
-use conclave_core::paths;
+use conclave_core::{catalog, paths};
 
 use crate::RepoError;
 use crate::snapshot::{Content, Destination, Kind, Snapshot, join, locate, names_on_disk};
@@ -21,6 +21,7 @@ pub async fn read_documents(root: &Path, limits: &Limits) -> Result<Vec<Document
 }
 
 /// A file that cannot be had as text is there but empty, so that whatever needs it says so.
+/// A catalog may well be empty, so it carries the cause.
 /// A linked file is there under its real path too, so that `ignore` still covers its text.
 pub(crate) async fn gather(
     from: Snapshot<'_>,
@@ -48,14 +49,20 @@ pub(crate) async fn gather(
                 }
             } else if is_document(&path) && documents.len() < MOST_FILES {
                 let real = real.filter(|real| is_document(real));
+                let limit = limits.settings_bytes.min(room);
                 let text = match &real {
-                    Some(real) => from.text(real, limits.settings_bytes.min(room)).await?,
-                    None => None,
+                    Some(real) => from.read(real, limit).await?.into_text(limit),
+                    None => Err("it leads to no Markdown file of the repository".to_owned()),
                 };
-                let text = text.unwrap_or_default();
                 for path in real.filter(|real| *real != path).into_iter().chain([path]) {
+                    let text = match &text {
+                        Err(cause) if path.eq_ignore_ascii_case(catalog::FILE) => {
+                            catalog::unreadable(cause)
+                        }
+                        text => text.clone().unwrap_or_default(),
+                    };
                     room = room.saturating_sub(text.len());
-                    documents.push(Document { path, text: text.clone() });
+                    documents.push(Document { path, text });
                 }
             }
         }

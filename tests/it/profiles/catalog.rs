@@ -3,6 +3,7 @@
 use conclave_core::catalog::FILE;
 use conclave_standins::Reply;
 
+use crate::service::server::Server;
 use crate::support::*;
 
 #[test]
@@ -38,6 +39,48 @@ fn the_operators_catalog_is_masked_and_must_be_readable() {
     let warnings = review().report(0)["warnings"].to_string();
     assert!(warnings.contains("the operator's ours.md:3: BP-901"), "{warnings}");
     assert!(world.sent().contains("BP-900: Leak") && !world.sent().contains(&github_token()));
+}
+
+#[test]
+fn a_catalog_that_cannot_be_read_is_warned_of_and_an_empty_one_is_not() {
+    let world = World::new(|_| Reply::clean());
+    let server = Server::with(&world, &[]);
+    for (nth, (bytes, cause)) in [
+        (vec![b'x'; (1 << 20) + 1], Some("larger than the limit of 1 MiB")),
+        (b"%PDF-1.7\0\0\x01".to_vec(), Some("not text")),
+        (Vec::new(), None),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        world.repo.write(FILE, bytes).commit("Keep a catalog");
+        world.repo.write("src/cart.py", format!("size = {nth}\n"));
+        let uncommitted = world.review(&[], 0);
+        world.repo.commit("Set the size");
+        let submitted = server.json(&["submit", "--wait", "HEAD~..HEAD"], 0);
+        for report in [uncommitted, world.review(&["HEAD~..HEAD"], 0), submitted] {
+            let warnings = report["warnings"].to_string();
+            match cause {
+                Some(it) => assert!(warnings.contains(FILE) && warnings.contains(it), "{warnings}"),
+                None => assert_eq!(warnings, "[]"),
+            }
+        }
+    }
+}
+
+#[test]
+fn the_built_in_patterns_give_way_to_a_crowded_context_without_a_warning() {
+    let world = World::with_cart(|_| Reply::clean());
+    let long = "Prices are in cents.\n".repeat(1_000);
+    for name in ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md", "REVIEW.md"] {
+        world.repo.write(name, format!("# {name}\n{long}"));
+    }
+    world.repo.commit("Set the rules");
+    world.repo.write("src/cart.py", "size = 1\n");
+    let mut review = world.command(&["review", "--format=json", "--description", &long]);
+    let warnings = review.env("CONCLAVE_CONTEXT_TOKENS", "8192").run().report(0)["warnings"].take();
+    let warnings = warnings.to_string();
+    assert!(warnings.contains("AGENTS.md") && !warnings.contains("patterns"), "{warnings}");
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub const FILE: &str = ".conclave/bug-patterns.md";
 const BUILT_IN: &str = include_str!("../../../../profiles/bug-patterns.md");
 /// For each file.
 const MAX_PROBLEMS: usize = 20;
+/// No text holds a NUL, so no catalog opens like this.
+const UNREADABLE: &str = "\0unreadable: ";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -102,6 +104,12 @@ impl Catalog {
     }
 
     fn add(&mut self, path: &str, text: &str, source: Source) {
+        if text.contains('\0') {
+            let cause = text.strip_prefix(UNREADABLE).unwrap_or("it is not text; save it as UTF-8");
+            let message = format!("none of its patterns is used, as {cause:.200}");
+            self.problems.push(Problem { path: path.into(), line: 1, message });
+            return;
+        }
         let (entries, mut faults) = entries::read(text);
         for entry in entries.into_iter().filter(|entry| entry.is_sound) {
             let line = entry.line;
@@ -146,6 +154,11 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: {}", self.path, self.line, self.message)
     }
+}
+
+/// What stands for the text of a catalog that cannot be read, so that the cause reaches whoever plans the review.
+pub fn unreadable(cause: &str) -> String {
+    format!("{UNREADABLE}{cause}")
 }
 
 /// A cap in a word. The steps that every profile has go by the catalog's usual names.

@@ -1,6 +1,7 @@
 //! Settles the bug patterns of a review, and lays them out for a prompt.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use conclave_core::bundle;
 use conclave_core::catalog::{self, Catalog, Pattern, Source};
@@ -14,6 +15,30 @@ const MAX_BYTES: usize = 24_000;
 /// The context that a model needs to be shown the built-in patterns: their titles, and all of them.
 const TOKENS_FOR_TITLES: usize = 8_000;
 const TOKENS_FOR_SHAPES: usize = 32_000;
+
+/// The patterns as a prompt has them.
+pub(super) struct Patterns {
+    pub text: String,
+    /// Where the built-in ones start.
+    own_bytes: usize,
+}
+
+impl Patterns {
+    /// Without as many of the built-in ones as it takes to fit. A team's own stay, even if they do not.
+    pub(super) fn within(&self, bytes: usize) -> &str {
+        let starts = self.text.match_indices("\nBP-").map(|(at, _)| at + 1);
+        let ends = starts.chain([self.text.len()]).filter(|end| *end <= bytes);
+        let end = ends.fold(self.own_bytes, usize::max);
+        self.text.get(..end).filter(|text| *text != OPENING).unwrap_or_default()
+    }
+}
+
+/// A pattern that was crowded out of `context` must not count as one that failed to fire.
+pub(super) fn keep_shown(plan: &mut Plan, context: &str) {
+    let titles = context.lines().filter(|line| line.starts_with("BP-"));
+    let shown: HashSet<_> = titles.filter_map(|line| line.split([' ', ':']).next()).collect();
+    plan.patterns.retain(|pattern| shown.contains(pattern.id.as_str()));
+}
 
 /// Fills `plan.patterns`, and warns of what could not be used.
 /// Unless it `is_known` which files are private, the repository's catalog may be one.
@@ -38,7 +63,7 @@ pub(super) fn settle(
 /// What the passes are told of them. Empty if there are none. The plan keeps only those that are shown.
 ///
 /// A team's own come first. The built-in ones take what is left, and give way without a warning.
-pub(super) fn layout(plan: &mut Plan, context_tokens: usize) -> String {
+pub(super) fn layout(plan: &mut Plan, context_tokens: usize) -> Patterns {
     let mut patterns = std::mem::take(&mut plan.patterns);
     patterns.sort_by_key(|pattern| Reverse(pattern.source));
     let (own, built_in) =
@@ -47,6 +72,7 @@ pub(super) fn layout(plan: &mut Plan, context_tokens: usize) -> String {
         (bundle::prompt_budget(context_tokens) / 12).min(MAX_BYTES).saturating_sub(OPENING.len());
 
     let (mut texts, whole) = fit(own, plan, true, &mut room);
+    let own_bytes = OPENING.len() + texts.iter().flatten().map(String::len).sum::<usize>();
     if whole < own.len() {
         plan.warnings.push(format!(
             "The model was shown only part of the bug patterns, to fit its context: {whole} of {} in full.",
@@ -60,7 +86,8 @@ pub(super) fn layout(plan: &mut Plan, context_tokens: usize) -> String {
         patterns.into_iter().zip(texts).filter_map(|(pattern, text)| Some((pattern, text?)));
     let (shown, text): (Vec<Pattern>, String) = shown.unzip();
     plan.patterns = shown;
-    if text.is_empty() { text } else { format!("{OPENING}{text}") }
+    let text = if text.is_empty() { text } else { format!("{OPENING}{text}") };
+    Patterns { text, own_bytes }
 }
 
 /// Each pattern's text, and how many are whole. All get their titles before any gets its shape.
@@ -122,8 +149,27 @@ mod tests {
     fn the_built_in_patterns_give_way_without_a_warning() {
         for (tokens, patterns, bytes) in [(4_096, 0, 0), (8_192, 5, 450), (32_768, 5, 800)] {
             let mut plan = settled("", &[], true);
-            assert!(layout(&mut plan, tokens).len() <= bytes, "{tokens}");
+            assert!(layout(&mut plan, tokens).text.len() <= bytes, "{tokens}");
             assert_eq!((plan.patterns.len(), plan.warnings.len()), (patterns, 0));
+        }
+    }
+
+    #[test]
+    fn in_any_room_a_built_in_pattern_is_whole_or_gone_and_a_teams_own_stays() {
+        for (text, own) in [("", 0), ("## BP-006: A\nB.", 1)] {
+            let mut plan = settled(text, &[], true);
+            let patterns = layout(&mut plan, 128_000);
+            let mut counts = Vec::new();
+            for bytes in (0..=patterns.text.len()).rev() {
+                let shown = patterns.within(bytes);
+                keep_shown(&mut plan, shown);
+                assert!(shown.len() <= bytes || plan.patterns.len() == 1 && own == 1);
+                assert!(plan.patterns.iter().all(|it| shown.contains(&quoted(&it.shape))));
+                assert_eq!(shown.is_empty(), plan.patterns.is_empty());
+                counts.push(plan.patterns.len() - own);
+            }
+            counts.dedup();
+            assert_eq!(counts, [5, 4, 3, 2, 1, 0]);
         }
     }
 
@@ -131,7 +177,10 @@ mod tests {
     fn a_teams_text_is_quoted_and_its_cap_is_in_the_profiles_words() {
         let text = "## BP-006: A\u{2028}## B\nSeverity: warning\nC\u{85}## D\n```\n## E\n```";
         let expected = "BP-006 (up to should-fix): A ## B\n> C\n> ## D\n> ```\n> ## E\n> ```\n";
-        assert_eq!(layout(&mut settled(text, &[], true), 4_096), format!("{OPENING}{expected}"));
+        assert_eq!(
+            layout(&mut settled(text, &[], true), 4_096).text,
+            format!("{OPENING}{expected}")
+        );
     }
 
     #[test]
@@ -139,7 +188,9 @@ mod tests {
         let text = format!("## BP-006: Long\n{}\n## BP-007: Short\nSeen.", "x".repeat(50_000));
         let mut plan = settled(&text, &[], true);
         assert!(
-            layout(&mut plan, 128_000).contains("BP-006: Long\nBP-007: Short\n> Seen.\nBP-001")
+            layout(&mut plan, 128_000)
+                .text
+                .contains("BP-006: Long\nBP-007: Short\n> Seen.\nBP-001")
         );
         assert!(plan.warnings[0].contains("1 of 2 in full"));
     }

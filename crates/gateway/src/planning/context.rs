@@ -7,11 +7,13 @@ use conclave_core::change::{About, Document};
 use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::pull_request::{Ci, Issue};
 
+use super::catalog::Patterns;
 use super::outline::Outline;
 use super::papers::Shown;
 
 const OUTLINE: &str = "the list of changed files";
 const HABITS: &str = "the habits of neighbouring files";
+const PATTERNS: &str = "the bug patterns";
 const CUT: &str = "[the rest is left out]\n";
 
 pub(super) struct Context<'a> {
@@ -20,7 +22,7 @@ pub(super) struct Context<'a> {
     pub files: Vec<(&'a FileDiff, bool)>,
     pub guidelines: Vec<&'a Document>,
     pub background: &'a Background,
-    pub patterns: String,
+    pub patterns: Patterns,
     pub papers: &'a [Shown],
     pub large: bool,
 }
@@ -63,8 +65,8 @@ impl Context<'_> {
             let habits = self.background.habits.iter().flat_map(|habit| ["- ", habit, "\n"]);
             sections.push(Section::new(HABITS, habits.collect()));
         }
-        if !self.patterns.is_empty() {
-            sections.push(Section::new("the bug patterns", self.patterns.clone()));
+        if !self.patterns.text.is_empty() {
+            sections.push(Section::new(PATTERNS, self.patterns.text.clone()));
         }
         for guideline in
             self.guidelines.iter().filter(|guideline| !guideline.text.trim().is_empty())
@@ -85,6 +87,13 @@ impl Context<'_> {
                 let frame = Section::new(OUTLINE, String::new()).text.len();
                 let (text, names_every_file) = outline.within(share.saturating_sub(frame));
                 (*section, is_whole) = (Section::new(OUTLINE, text), names_every_file);
+            }
+            if section.name == PATTERNS {
+                let frame = Section::new(PATTERNS, String::new()).text.len();
+                match self.patterns.within(share.saturating_sub(frame)) {
+                    "" => section.text.clear(),
+                    text => *section = Section::new(PATTERNS, text.into()),
+                }
             }
             if (section.cut_to(share) || !is_whole) && section.name != HABITS {
                 warnings.push(format!(

@@ -104,10 +104,12 @@ pub(super) fn pack(
         return Vec::new();
     }
     let rest = ((budget - needed.len()) / 3).min(MAX_CONTEXT_BYTES);
+    let shared = context.layout(rest, &mut plan.warnings);
+    super::catalog::keep_shown(plan, &shared);
     let mut dossier = Dossier {
         instructions: plan.profile.instructions.clone(),
         vocabulary: plan.profile.labels.clone(),
-        context: context.layout(rest, &mut plan.warnings) + &needed,
+        context: shared + &needed,
         reach: reach.filter(|_| for_tools > 0).unwrap_or_default(),
         has_files: reach.is_some(),
         shape: plan.profile.reply.clone(),
