@@ -6,8 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use conclave_aggregator::render::{Format, artifact, render};
+use conclave_aggregator::render::{Format, artifact, render, shortfall};
+use conclave_core::profile::Layout;
 use conclave_core::report::Report;
+
+use crate::terminal;
 
 /// In bytes, well within what a file system takes.
 const LONGEST_ID: usize = 200;
@@ -24,6 +27,13 @@ pub(crate) fn write(report: &Report, folder: &Path) -> anyhow::Result<Vec<PathBu
                 path.display()
             )
         })?;
+        if ending == "json" && report.layout == Layout::Table && shortfall(report).is_some() {
+            terminal::warn(&format!(
+                "The review is incomplete, and {} has no place to say so: `conclave validate` may \
+                 pass it although blockers stand. The Markdown beside it says what is missing.",
+                path.display()
+            ));
+        }
         Ok(path)
     });
     written.collect()

@@ -17,6 +17,10 @@ use crate::operator::Operator;
 use crate::terminal;
 
 pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result<u8> {
+    anyhow::ensure!(
+        args.wait || args.output.out.is_none(),
+        "--out needs the report: add --wait, or run `conclave show ID --out DIR` later"
+    );
     let server =
         operator.server()?.unwrap_or_else(|| Endpoint::from_static("http://127.0.0.1:50051"));
     let client = Client::remote(server, operator)?;

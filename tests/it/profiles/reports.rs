@@ -3,6 +3,7 @@
 use conclave_standins::Reply;
 use serde_json::{Value, json};
 
+use crate::service::server::Server;
 use crate::support::*;
 
 const DEFECTS: [&str; 3] = ["review", "--profile", "defects"];
@@ -50,6 +51,25 @@ fn an_incomplete_array_comes_with_a_warning() {
     let ran = world.command_without_model(&args).run();
     assert!(ran.stderr.contains("The review is incomplete."), "{ran:?}");
     assert!(ran.report(0).is_array());
+}
+
+#[test]
+fn out_warns_of_an_array_only_if_the_review_is_incomplete() {
+    let world = World::with_cart(|_| Reply::clean());
+    let args = [&DEFECTS[..], &["--out", "../out"]].concat();
+    let ran = world.command_without_model(&args).run().exited(0);
+    assert!(ran.stderr.contains(".pr-review.json has no place to say so"), "{ran:?}");
+    let ran = world.run(&args).exited(0);
+    assert!(!ran.stderr.contains("warning"), "{ran:?}");
+}
+
+#[test]
+fn submit_refuses_out_without_wait() {
+    let world = World::with_cart(|_| Reply::clean());
+    let server = Server::with(&world, &[]);
+    server.run(&["submit", "--out", "../out"]).refused(&["--wait"]);
+    server.run(&["submit", "--profile=defects", "--wait", "--out", "../out"]).exited(0);
+    assert_eq!(std::fs::read_dir(world.path("out")).unwrap().count(), 2);
 }
 
 #[test]
