@@ -38,7 +38,11 @@ pub(super) fn extras(finding: &Finding) -> Vec<(String, &str)> {
     let mut fields: Vec<_> =
         finding.fields.iter().map(|(name, text)| (name, text.trim())).collect();
     fields.retain(|(name, text)| {
+        // A merge adds paragraphs to a body that a field may be a copy of.
+        let opens_body =
+            finding.body.trim().strip_prefix(*text).is_some_and(|it| it.starts_with("\n\n"));
         !["", finding.title.trim(), finding.body.trim()].contains(text)
+            && !opens_body
             && !body.contains(&format!("{name}: {text}").to_lowercase())
     });
     let rank = |name: &str| PLAIN_WORDS.iter().position(|it| *it == name).unwrap_or(usize::MAX);
