@@ -105,3 +105,24 @@ fn a_shown_profile_is_a_starting_point_that_is_never_overwritten() {
     assert_eq!(column(&list, "name"), ["four-pass", "defects", "trace", "ship", "ours"]);
     assert_eq!(list[4]["about"], list[2]["about"]);
 }
+
+#[test]
+fn submit_takes_a_teams_profile_by_path_rule_by_name_and_by_folder() {
+    let world = World::new(|_| Reply::clean());
+    let profile = "extends: defects\npasses:\n  - {name: locks, prompt: locks.md}\n";
+    world.repo.write(".conclave/profiles/db/profile.yml", profile);
+    world.repo.write(".conclave/profiles/db/locks.md", "Look for long locks.");
+    world.repo.write(".conclave.yml", "path_rules: [{pattern: 'db/**', profile: db}]");
+    world.repo.commit("Add a profile");
+    let server = crate::service::server::Server::with(&world, &[]);
+    for (file, flags, runs) in [
+        ("db/1.py", &[][..], true),
+        ("src/2.py", &[], false),
+        ("src/3.py", &["--profile=db"], true),
+        ("src/4.py", &["--profile=./.conclave/profiles/db"], true),
+    ] {
+        world.repo.write(file, CART).commit("Add a file");
+        let report = server.json(&[&["submit", "--wait", "HEAD~..HEAD"], flags].concat(), 0);
+        assert_eq!(column(&report["passes"], "name").contains(&"locks".into()), runs, "{file}");
+    }
+}

@@ -169,6 +169,25 @@ fn a_terminal_hands_off_until_the_cap_and_a_clean_review_starts_the_count_again(
 }
 
 #[test]
+fn the_reply_goes_to_the_contracts_thread_and_the_alert_to_its_channel_if_that_is_allowed() {
+    let world = World::new(finds("blocker"));
+    let contract = "---\nslackChannel: #payments\nslackThreadTs: 1712345678.000100\n---\nCarts.\n";
+    world.repo.write(".manifest/contracts/PAY-142.md", contract).commit("Agree on the cart");
+    world.repo.git(&["checkout", "-b", "pay-142-cart"]);
+    world.repo.write("src/cart.py", CART);
+    for (allowed, channel, thread) in
+        [("payments", "#payments", json!("1712345678.000100")), ("#ops", "C0DEFAULT", Value::Null)]
+    {
+        let to = Listeners::start();
+        to.review(&world, &[("CONCLAVE_SLACK_CHANNELS", allowed)]).exited(2);
+        let places = ["reply", "alert"].map(|kind| to.message(kind));
+        let places = places.map(|message| json!([message["channel"], message["thread_ts"]]));
+        assert_eq!(places, [json!([channel, thread]), json!([channel, null])]);
+        assert_eq!(to.fixer.taken()[0]["contract"], "PAY-142");
+    }
+}
+
+#[test]
 fn warnings_go_only_if_chosen_and_a_profile_without_messages_sends_none() {
     let (world, to) = (World::with_cart(finds("warning")), Listeners::start());
     to.told_by(world.command(&["review"])).run().exited(0);

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod custom;
+mod defects;
 mod messages;
 mod papers;
 mod replies;
