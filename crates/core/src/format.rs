@@ -6,7 +6,7 @@ use crate::profile::{Field, Part, Shape};
 const BUG_PATTERN: &str =
     "\"bug_pattern\": the id of the listed bug pattern that it is a case of, or null";
 const SLICES: &str = r#""slices":[{"name":"…","about":"…","skipped":null}]. about: its state, who touches it, and where. skipped: why you did not model it, or null."#;
-const DIAGRAM: &str = r#""diagram":{"boxes":[{"name":"…","file":"…","line":12}],"arrows":[{"from":"…","to":"…","label":"…"}]}. A box's name is short and unique; its file and line may be null. from, to: names of boxes."#;
+const DIAGRAM: &str = r#""diagram":{"boxes":[{"name":"…","file":"…","line":12}],"arrows":[{"from":"…","to":"…","label":"…"}]}. A box's name is short and unique; line: where its code starts; file and line may be null. from, to: names of boxes."#;
 /// For what a task says of the parts that it returns, and of its slice, which has the room of the notes too.
 const TASK_BYTES: usize = 500;
 
@@ -108,6 +108,13 @@ fn describe(field: &Field) -> String {
         .flatten()
         .collect();
     format!("\"{}\": {}", field.name, said.join("; "))
+}
+
+/// Whether this is a letter of Chinese or Japanese, which put no spaces between words.
+pub fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '々' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
+        || matches!(letter, '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}')
+        || matches!(letter, '\u{20000}'..='\u{3ffff}')
 }
 
 /// Replaces each `{name}` that has a value. A value is never searched for names itself.

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::claim::{BODY, TITLE, is_blank, words_of};
 use super::json::key;
-use crate::text::{is_bullet, one_line, prose};
+use super::wrap::wrap;
+use crate::text::{one_line, prose};
 
 const FIELD_BYTES: usize = 4_000;
 const TITLE_BYTES: usize = 1_000;
-const HANGING_INDENT: &str = "  ";
 
 /// A value outside its field's choices is kept as it came, for the format gate to count.
 pub(super) fn read(entry: &Value, shape: &Shape, finding: &mut Finding) {
@@ -140,37 +140,4 @@ fn named_lines(body: &str, template: &str, shape: &Shape) -> BTreeMap<String, St
         value.push_str(said);
     }
     values
-}
-
-/// Breaks only at spaces, and never so that a dash in a sentence would look like a bullet.
-fn wrap(line: &str, width: usize) -> String {
-    let (mut out, mut rest, mut room) = (String::new(), line.trim_end(), width);
-    while let Some((limit, _)) = rest.char_indices().nth(room) {
-        let may_break = |at: &usize| !rest[..*at].trim().is_empty() && !is_bullet(&rest[*at..]);
-        let mut spaces = rest.match_indices(' ').map(|(at, _)| at).filter(may_break).peekable();
-        let fitting = std::iter::from_fn(|| spaces.next_if(|at| *at <= limit)).last();
-        let Some(at) = fitting.or_else(|| spaces.next()) else { break };
-        out.extend([rest[..at].trim_end(), "\n", HANGING_INDENT]);
-        (rest, room) = (rest[at..].trim_start(), width.saturating_sub(HANGING_INDENT.len()));
-    }
-    out + rest
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn wrapping_changes_no_word_and_makes_no_bullet() {
-        let mut random = fastrand::Rng::with_seed(6);
-        let words = ["a", "retry", "-", "größer", "`x - y`", "twice.", "1."];
-        for _ in 0..200 {
-            let picked = (0..random.usize(..60)).flat_map(|_| [words[random.usize(..7)], "then"]);
-            let line = format!("Why: {}", picked.collect::<Vec<_>>().join(" "));
-            let wrapped = wrap(&line, 40);
-            assert_eq!(one_line(&wrapped), one_line(&line));
-            assert!(wrapped.lines().all(|row| row.chars().count() <= 40 && !is_bullet(row)));
-        }
-        assert_eq!(wrap("ab abcdefghij c", 5), "ab\n  abcdefghij\n  c");
-    }
 }

@@ -8,6 +8,7 @@ pub(crate) mod parts;
 #[cfg(test)]
 mod tests;
 mod verdicts;
+mod wrap;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
