@@ -18,7 +18,8 @@ const WIDTH: usize = 80;
 pub(super) struct Spot<'a> {
     pub number: usize,
     pub file: Option<&'a str>,
-    pub line: Option<u32>,
+    /// The first and the last.
+    pub lines: Option<(u32, u32)>,
 }
 
 pub(super) fn mark(number: usize) -> String {
@@ -34,7 +35,9 @@ pub(super) fn draw(diagram: &Diagram, spots: &[Spot]) -> String {
             .map_or(&mut astray, |node| &mut marks[node])
             .push(mark(spot.number));
     }
-    let trees = forest.roots.iter().map(|root| pen::tree(&forest, &marks, *root, WIDTH).join("\n"));
+    let mut marks: Vec<_> = marks.into_iter().map(Some).collect();
+    let trees =
+        forest.roots.iter().map(|root| pen::tree(&forest, &mut marks, *root, WIDTH).join("\n"));
     let mut parts: Vec<_> = trees.collect();
     let lead = if parts.is_empty() { "No diagram was drawn. Findings:" } else { "Elsewhere:" };
     if !astray.is_empty() {
@@ -45,15 +48,17 @@ pub(super) fn draw(diagram: &Diagram, spots: &[Spot]) -> String {
     parts.join("\n\n")
 }
 
-/// The closest box in the spot's file. Of two as close, the one above it holds its code.
+/// The box that holds the spot's code: the first within its lines, else the last above, else the next.
 fn nearest(nodes: &[Node], spot: &Spot) -> Option<usize> {
     let file = spot.file?;
     let distances = nodes.iter().enumerate().filter_map(|(index, node)| {
         let path = node.file.as_deref()?.trim().trim_start_matches("./");
         // A model may name a file without its folders.
         let is_tail = file.strip_suffix(path).is_some_and(|folders| folders.ends_with('/'));
-        let lines = node.line.zip(spot.line);
-        let distance = lines.map_or((u32::MAX, true), |(at, line)| (at.abs_diff(line), at > line));
+        let distance =
+            node.line.zip(spot.lines).map_or((true, true, u32::MAX), |(at, (first, last))| {
+                (at > last, at < first, at.abs_diff(first))
+            });
         (path == file || is_tail).then_some((is_tail, distance, index))
     });
     distances.min().map(|(.., index)| index)

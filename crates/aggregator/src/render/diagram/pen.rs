@@ -10,18 +10,17 @@ const NARROWEST_TEXT: usize = 8;
 /// The columns that a box's frame takes, and those that a branch beneath the trunk is set in by.
 const MARGIN: usize = 4;
 
+/// Each node's marks, until it has been drawn in full.
+pub(super) type Marks = [Option<Vec<String>>];
+
 /// The trunk follows the largest subtree, so a branch has at most half of its tree, and few nest.
-pub(super) fn tree(
-    forest: &Forest,
-    marks: &[Vec<String>],
-    root: usize,
-    room: usize,
-) -> Vec<String> {
+pub(super) fn tree(forest: &Forest, marks: &mut Marks, root: usize, room: usize) -> Vec<String> {
     let (mut rows, mut place) = (Vec::new(), &forest.places[root]);
     loop {
         rows.extend(frame(forest, marks, place, room));
         let children = place.children.iter().copied();
-        let Some(trunk) = children.clone().max_by_key(|child| forest.places[*child].size) else {
+        let weight = |child: &usize| (forest.places[*child].size, !forest.places[*child].is_copy);
+        let Some(trunk) = children.clone().max_by_key(weight) else {
             return rows;
         };
         for child in children.filter(|child| *child != trunk) {
@@ -37,19 +36,20 @@ fn text_room(room: usize) -> usize {
     room.saturating_sub(MARGIN).clamp(NARROWEST_TEXT, WIDEST_TEXT)
 }
 
-fn frame(forest: &Forest, marks: &[Vec<String>], place: &Place, room: usize) -> Vec<String> {
+fn frame(forest: &Forest, marks: &mut Marks, place: &Place, room: usize) -> Vec<String> {
     let (node, room) = (&forest.nodes[place.node], text_room(room));
     let mut texts = words::brief(&node.name, room);
     if texts.is_empty() {
         texts.push("?".into());
     }
-    if place.is_copy {
-        texts.push("(again)".into());
-    } else {
+    let may_be_full = !place.is_copy || forest.is_end[place.node];
+    if let Some(own) = marks[place.node].take_if(|_| may_be_full) {
         let line = node.line.map(|line| format!(":{line}")).unwrap_or_default();
         let file = node.file.as_deref().map(unmarked).filter(|file| !file.is_empty());
         texts.extend(file.map(|file| tail(&(file + &line), room)));
-        texts.extend(wrapped(&marks[place.node].join(" "), room));
+        texts.extend(wrapped(&own.join(" "), room));
+    } else {
+        texts.push(if marks[place.node].is_some() { "(below)" } else { "(again)" }.into());
     }
     let width = texts.iter().map(|text| text.width()).max().unwrap_or(0).max(2);
     let stem = if place.children.is_empty() { '─' } else { '┬' };

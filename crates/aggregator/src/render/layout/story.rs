@@ -51,7 +51,7 @@ impl<'a> Story<'a> {
         let spots = self.findings.iter().map(|(number, finding)| Spot {
             number: *number,
             file: finding.file.as_deref(),
-            line: finding.line_start,
+            lines: finding.line_start.map(|first| (first, finding.line_end.unwrap_or(first))),
         });
         let diagram = self.report.diagram.clone().unwrap_or_default();
         diagram::draw(&diagram, &spots.collect::<Vec<_>>())
@@ -97,8 +97,13 @@ impl<'a> Story<'a> {
 
 /// What is beside a finding's body: the short fields that share its place's line, and the others.
 pub(in crate::render) fn asides(finding: &Finding) -> (Vec<String>, Vec<(String, &str)>) {
+    // A field that the body holds may have been wrapped there.
+    let bare = |text: &str| text.split_whitespace().collect::<String>();
+    let body = bare(&finding.body);
+    let mut extras = extras(finding);
+    extras.retain(|(name, text)| !body.contains(&bare(&format!("{name}:{text}"))));
     let (short, long): (Vec<_>, Vec<_>) =
-        extras(finding).into_iter().partition(|(name, text)| name != "Note" && text.len() <= 50);
+        extras.into_iter().partition(|(name, text)| name != "Note" && text.len() <= 50);
     let short = short.iter().map(|(name, text)| format!("{}: {text}", name.to_lowercase()));
     (short.collect(), long)
 }

@@ -109,8 +109,11 @@ fn any_graph_is_drawn_whole_within_80_columns_and_without_a_crossing() {
         });
         let arrows = arrows.collect();
         let files = [None, Some("src/0.rs"), Some("src/1.rs"), Some("other.rs")];
-        let spots =
-            (1..=round % 70).map(|number| Spot { number, file: files[number % 4], line: Some(9) });
+        let spots = (1..=round % 70).map(|number| Spot {
+            number,
+            file: files[number % 4],
+            lines: Some((9, 9)),
+        });
         let spots: Vec<_> = spots.collect();
         let drawing = draw(&Diagram { boxes, arrows }, &spots);
 
@@ -128,7 +131,12 @@ fn any_graph_is_drawn_whole_within_80_columns_and_without_a_crossing() {
                     continue;
                 }
                 let (from, bottom) = grid.frame(row, column);
-                if !grid.text(bottom - 1, column).starts_with("│ (again)") {
+                let last = grid.text(bottom - 1, column);
+                if last.starts_with("│ (again)") {
+                    assert!(originals.contains(&from), "{drawing}");
+                } else if last.starts_with("│ (below)") {
+                    assert!(!originals.contains(&from), "{drawing}");
+                } else {
                     originals.push(from);
                 }
                 if grid.at(bottom, column + 2) == '┬' {
@@ -146,20 +154,31 @@ fn any_graph_is_drawn_whole_within_80_columns_and_without_a_crossing() {
 }
 
 #[test]
-fn a_mark_stands_on_the_nearest_box_of_its_file_or_on_the_closing_line() {
+fn a_mark_stands_on_the_box_that_holds_its_line_or_on_the_closing_line() {
     let node =
         |name: &str, line| Node { name: name.into(), file: Some("a.rs".into()), line: Some(line) };
     let diagram = Diagram { boxes: vec![node("top", 10), node("end", 50)], arrows: Vec::new() };
-    let places = [("src/a.rs", 45), ("a.rs", 30), ("src/extra.rs", 10)];
+    let places = [("src/a.rs", 49), ("a.rs", 47), ("src/extra.rs", 10), ("a.rs", 2)];
     let spots = places.iter().zip(1..).map(|((file, line), number)| Spot {
         number,
         file: Some(file),
-        line: Some(*line),
+        lines: Some((*line, line + 2)),
     });
     let drawing = draw(&diagram, &spots.collect::<Vec<_>>());
     let words = drawing.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
     assert_eq!(
         words.collect::<Vec<_>>().join(" "),
-        "top a.rs:10 ✗#2 end a.rs:50 ✗#1 Elsewhere: ✗#3"
+        "top a.rs:10 ✗#2 ✗#4 end a.rs:50 ✗#1 Elsewhere: ✗#3"
     );
+}
+
+#[test]
+fn the_main_flow_runs_straight_down_past_a_short_cut() {
+    let ends = [("in", "pay"), ("in", "find"), ("find", "cut"), ("cut", "pay"), ("pay", "out")];
+    let arrow =
+        |(from, to): (&str, &str)| Arrow { from: from.into(), to: to.into(), label: String::new() };
+    let drawing = draw(&Diagram { boxes: Vec::new(), arrows: ends.map(arrow).into() }, &[]);
+    let trunk = drawing.lines().filter_map(|row| row.strip_prefix("│ ")?.split(' ').next());
+    assert_eq!(trunk.collect::<Vec<_>>(), ["in", "find", "cut", "pay", "out"]);
+    assert!(drawing.contains("(below)"), "{drawing}");
 }
