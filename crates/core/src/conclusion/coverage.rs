@@ -32,7 +32,9 @@ pub(super) fn account<'a>(plan: &Plan, jobs: &'a Jobs, ending: Ending) -> Accoun
     let no_model = if plan.bundles.is_empty() {
         plan.unreviewed.is_empty()
     } else {
-        ending == Ending::Finished && ended().all(|outcome| outcome.no_model)
+        // The chosen passes may have had no job to try.
+        let was_tried = plan.chosen.is_none() || !jobs.is_empty();
+        ending == Ending::Finished && was_tried && ended().all(|outcome| outcome.no_model)
     };
     let mut unreviewed = if no_model { Vec::new() } else { plan.unreviewed.clone() };
     let (mut outcomes, mut read) = (Vec::new(), Vec::new());
