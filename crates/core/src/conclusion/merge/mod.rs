@@ -12,6 +12,7 @@ mod words;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use self::grouping::Reach;
 pub(super) use self::recognition::recognise;
 use super::drop_where;
 use super::slices::SLICE_FIELD;
@@ -29,7 +30,11 @@ pub(super) fn duplicates(
     let is_nit = |finding: &Finding| profile.is_nit_pass(&finding.pass);
     let mut reasons = HashMap::new();
     let compared: Vec<Finding> = findings.iter().map(|it| own_words(profile, it)).collect();
-    for mut group in Finding::group_by_defect(&compared) {
+    let reach = match profile.merge {
+        Merge::Verbatim => Reach::Anywhere,
+        Merge::Absorb | Merge::LedBy(_) => Reach::SameLines,
+    };
+    for mut group in Finding::group_within(&compared, reach) {
         order(profile, findings, &mut group);
         let [first, rest @ ..] = &group[..] else { continue };
         let leader = &findings[*first];

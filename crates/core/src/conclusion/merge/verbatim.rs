@@ -1,5 +1,6 @@
 //! A merge that rewords nothing: the fullest member speaks, with the highest rating that any gave.
 
+use super::grouping::overlap;
 use super::reviewer;
 use crate::conclusion::sift::rank;
 use crate::finding::Finding;
@@ -26,7 +27,15 @@ pub(super) fn merged(profile: &Profile, fullest: &Finding, members: &[&Finding])
         None => it.label.clone(),
     };
     let also = |it: &&Finding| {
-        format!("Also found by {}, who rated it {}.", reviewer(profile, it), rating(it))
+        let (who, rating) = (reviewer(profile, it), rating(it));
+        match it.file.as_ref().filter(|_| !overlap(it, fullest)) {
+            // With its heading, so that a reader can tell if it is another defect after all.
+            Some(file) => {
+                let line = it.line_start.map(|line| format!(":{line}")).unwrap_or_default();
+                format!("Also found by {who}, who rated it {rating}, at {file}{line}: {}", it.title)
+            }
+            None => format!("Also found by {who}, who rated it {rating}."),
+        }
     };
     let mut notes: Vec<String> = members.iter().map(also).collect();
     notes.dedup();

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use crate::finding::Finding;
+use crate::format::is_unspaced;
 
 /// Common in English or in any review, so no sign of one defect.
 const COMMON: &str = "about add after all also always an and any are as at avoid be because been before being both bug \
@@ -94,8 +95,8 @@ fn sentences(line: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn terms(text: &str) -> Vec<(String, Kind)> {
-    let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let mut terms = Vec::new();
+    let in_word = |c: char| (c.is_alphanumeric() || c == '_') && !is_unspaced(c);
+    let mut terms = Vec::from_iter(letter_pairs(text).map(|pair| (pair, Kind::Prose)));
     let (mut rest, mut in_code) = (text, false);
     while let Some(start) = rest.find(in_word) {
         let (gap, from_word) = rest.split_at(start);
@@ -118,6 +119,13 @@ pub(super) fn terms(text: &str) -> Vec<(String, Kind)> {
         }
     }
     terms
+}
+
+/// Where no spaces part the words, each two letters stand for one. Hiragana is mostly grammar.
+fn letter_pairs(text: &str) -> impl Iterator<Item = String> {
+    let tells = |letter: char| is_unspaced(letter) && !('ぁ'..='ゟ').contains(&letter);
+    let pairs = text.chars().zip(text.chars().skip(1));
+    pairs.filter(move |(a, b)| tells(*a) && tells(*b)).map(|(a, b)| String::from_iter([a, b]))
 }
 
 /// In lower case: `parseHTTPHeader` and `parse_http_header` have the same three.

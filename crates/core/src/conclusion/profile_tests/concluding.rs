@@ -144,6 +144,66 @@ fn one_root_cause_merges_word_for_word_and_the_format_makes_no_two_alike() {
 }
 
 #[test]
+fn one_root_cause_merges_across_files_but_only_between_reviewers() {
+    let race = "When two orders race, the stock decrement does not happen.";
+    let second = "When orders race, one stock decrement does not happen.";
+    let other = "When mail about orders bounces, the alert does not happen.";
+    for (pass, title, words, left) in [
+        ("dynamic", second, ["the stock is read stale", "oversold"], 1),
+        ("static", second, ["the stock is read stale", "oversold"], 2),
+        ("dynamic", other, ["the error is swallowed", "nobody restocks"], 2),
+    ] {
+        let mut review = Review::of("trace");
+        let fuller = ["both buyers read the stock stale", "goods are oversold"];
+        let cause = traced(&review, &format!("static 5 x 1 {race}"), "introduced", fuller);
+        let effect = traced(&review, &format!("{pass} 3 x 40 {title}"), "introduced", words);
+        let report = review.finding(&[cause, Finding { file: Some("b".into()), ..effect }]);
+        assert_eq!(report.findings.len(), left, "{pass} {title}");
+        let note = format!("Also found by dynamic, who rated it 🟡, introduced, at b:40: {second}");
+        assert_eq!(report.findings[0].notes.contains(&note), left == 1);
+    }
+}
+
+#[test]
+fn two_reviewers_who_would_make_one_edit_have_found_one_cause() {
+    for (cure, left) in [("if uses >= most:\n    stop()", 1), ("if locked(uses) > most:", 2)] {
+        let mut review = Review::of("trace");
+        let edit = |spec, quote: &str, cure: &str| Finding {
+            quote: Some(quote.into()),
+            suggestion: Some(cure.into()),
+            ..review.found(spec)
+        };
+        let findings = [
+            edit("static 5 x 1 A spent coupon passes", "if uses > most:", "if uses >= most:"),
+            edit("dynamic 5 x 1 The limit is exceeded", "if uses > most:\n    stop()", cure),
+        ];
+        assert_eq!(review.finding(&findings).findings.len(), left);
+    }
+}
+
+#[test]
+fn findings_in_chinese_or_japanese_merge_by_what_they_say() {
+    for [first, same, other] in [
+        [
+            "两个订单并发时，库存不会扣减。",
+            "当订单并发提交时，库存扣减丢失。",
+            "邮件退回时，告警不会发出。",
+        ],
+        [
+            "注文が競合すると、在庫が減らない。",
+            "二つの注文の競合で在庫を失う。",
+            "メールが戻ると、警告が出ない。",
+        ],
+    ] {
+        for (second, left) in [(same, 1), (other, 2)] {
+            let specs = [format!("static 5 x 1 {first}"), format!("dynamic 3 x 1 {second}")];
+            let report = Review::of("trace").finds(&[&specs[0], &specs[1]]);
+            assert_eq!(report.findings.len(), left, "{second}");
+        }
+    }
+}
+
+#[test]
 fn an_observation_takes_the_structured_severity_or_else_its_categorys() {
     let report = Review::of("ship").finds(&[
         "structured 3 bug 1 Round the refund amount",
