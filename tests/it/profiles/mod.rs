@@ -8,3 +8,4 @@ mod papers;
 mod replies;
 mod reports;
 mod stages;
+mod trace;
