@@ -58,8 +58,8 @@ pub(super) fn answer(
     }
     refusals.extend(blockers.iter().map(refusal));
 
-    let must_fix = blockers.iter().any(|it| it.severity >= Severity::CRITICAL);
-    let verdict = match (must_fix, is_complete) {
+    // An issue that awaits triage counts too: `ready-to-ship` never stands beside a refusal.
+    let verdict = match (!blockers.is_empty(), is_complete) {
         _ if !plan.papers.gaps.is_empty() => Readiness::Blocked,
         (true, _) => Readiness::NeedsChanges,
         (false, true) => Readiness::ReadyToShip,

@@ -30,10 +30,10 @@ fn the_gate_answers_by_its_open_issues() {
         (&["open 3 edge-case 1 A"][..], (ReadyToShip, None, 0, 0)),
         (&["open 5 bug 1 A"], (NeedsChanges, Some(Implementation), 1, 2)),
         (&["open 5 bug 1 A", "open 5 spec-gap 2 B"], (NeedsChanges, Some(Design), 2, 2)),
-        (&["structured 1 security 1 A"], (ReadyToShip, Some(Implementation), 1, 2)),
+        (&["structured 1 security 1 A"], (NeedsChanges, Some(Implementation), 1, 2)),
         (
             &["structured 3 bug 1 Escape the query", "open 5 security 1 Escape the query"],
-            (ReadyToShip, Some(Implementation), 1, 2),
+            (NeedsChanges, Some(Implementation), 1, 2),
         ),
     ] {
         assert_eq!(answer(&Review::of("ship").finds(specs)), expected, "{specs:?}");
