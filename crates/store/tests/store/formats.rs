@@ -4,6 +4,7 @@ use conclave_core::codebase::Scope;
 use conclave_core::job::{Brief, Dossier, Outcome};
 use conclave_core::plan::Plan;
 use conclave_core::posting::Destination;
+use conclave_core::release::Marked;
 use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::Submission;
@@ -21,6 +22,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Outcome>("outcomes");
     check::<Report>("reports");
     check::<Destination>("destinations");
+    check::<Marked>("marks");
 }
 
 fn check<T: Serialize + DeserializeOwned>(name: &str) {
