@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
-use crate::profile::ReleaseRules;
+use crate::plan::Plan;
+use crate::profile::{Paper, ReleaseRules};
 
 /// The rule of the finding that a verification no longer passes.
 pub(crate) const REGRESSION_RULE: &str = "verification";
@@ -65,6 +66,15 @@ impl Marked {
     pub fn issue(&self) -> String {
         let title = blake3::hash(self.finding.title.as_bytes()).to_hex();
         format!("{}{}", self.finding.fingerprint, &title[..16])
+    }
+}
+
+impl Plan {
+    /// All that it lacks is a verification, which has neither passed nor failed yet.
+    pub fn awaits_verification(&self) -> bool {
+        self.profile.needs.contains(&Paper::Verification)
+            && self.papers.verified.is_none()
+            && self.papers.gaps.len() == 1
     }
 }
 

@@ -47,7 +47,10 @@ impl Gateway {
         let read = store.run_errands(ErrandKind::Read, lease, &self.hinted, &stop, |errand| {
             self.read(errand).boxed()
         });
-        tokio::join!(read, stop.run_until_cancelled(catch_up));
+        let await_ci = store.run_errands(ErrandKind::AwaitCi, lease, &never, &stop, |errand| {
+            self.await_ci(errand).boxed()
+        });
+        tokio::join!(read, await_ci, stop.run_until_cancelled(catch_up));
     }
 
     async fn read(&self, errand: Errand) -> Next {

@@ -1,6 +1,7 @@
 //! Takes changes in and plans their reviews.
 
 mod advisories;
+mod awaiting;
 mod catch_up;
 mod choices;
 mod fetching;

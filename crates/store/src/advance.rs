@@ -205,6 +205,7 @@ pub(crate) async fn route(
         _ => None,
     };
     if let Some(Post { destination, .. }) = post {
+        let is_answer = answered.is_some();
         let route = match answered {
             Some(before) => destination.stay(&mut report, plan, before),
             None => destination.route(&mut report, plan, decision),
@@ -227,11 +228,21 @@ pub(crate) async fn route(
             }
         }
         // A skipped review is not posted, but it lifts the block that an earlier one may have left.
-        let lifts = state == State::Skipped
+        // So does a mark or a dispute that leaves a posted review with nothing that blocks.
+        let is_posted = report.pull_request.as_ref().is_some_and(|it| it.posted.is_some());
+        let is_cleared =
+            is_answer && is_posted && state == State::Done && report.blocking.is_empty();
+        let in_service = destination.terms.terminal.is_none();
+        let lifts = (state == State::Skipped || is_cleared)
             && destination.terms.mode == Mode::Enforce
-            && destination.terms.terminal.is_none();
+            && in_service;
         if state == State::Posting || lifts {
             posts::unsettle(tx, review, &destination, now).await?;
+        }
+        let is_stopped = matches!(state, State::Skipped | State::Cancelled | State::Superseded);
+        let awaits_ci = !is_stopped && plan.is_some_and(Plan::awaits_verification);
+        if awaits_ci && in_service && destination.is_official() {
+            posts::await_ci(tx, review, &destination, now).await?;
         }
     }
     save(tx, review, &report, state, now).await?;

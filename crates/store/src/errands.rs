@@ -32,6 +32,8 @@ pub enum ErrandKind {
     /// Post or withdraw the reviews of one pull request.
     Post,
     MergeGroup,
+    /// Replace one review, which lacks only its verification, once CI has ended.
+    AwaitCi,
     /// Hand one review's findings to the fix loop.
     FixLoop,
     /// Send one message to Slack.
@@ -76,6 +78,7 @@ impl ErrandKind {
             Self::Check => "check",
             Self::Post => "post",
             Self::MergeGroup => "merge-group",
+            Self::AwaitCi => "await-ci",
             Self::FixLoop => "fix-loop",
             Self::Slack => "slack",
         }

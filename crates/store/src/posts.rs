@@ -20,6 +20,8 @@ const SELECT: &str = "SELECT posts.review_id, destination, state, round, pending
 
 /// In place of a check run's id, until its next write begins: a newer run may be hiding it.
 const COVERED: i64 = -2;
+/// A CI that keeps starting again, or that planning cannot read, must not bring reviews without end.
+const MOST_REVIEWS_AWAITING_CI: i64 = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Post {
@@ -273,6 +275,22 @@ pub(crate) async fn unsettle(
         .execute(&mut **tx)
         .await?;
     ask(&mut **tx, &review.runner, ErrandKind::Post, &key(&destination.id), now).await
+}
+
+/// Has the pull request reviewed again once its CI has ended.
+pub(crate) async fn await_ci(
+    tx: &mut Tx,
+    review: &advance::Locked,
+    destination: &Destination,
+    now: Time,
+) -> Result<()> {
+    let sql = "SELECT COUNT(*) FROM posts WHERE pull_request = $1 AND revision = $2";
+    let query = sqlx::query_scalar(sql).bind(key(&destination.id)).bind(&destination.revision);
+    let reviews: i64 = query.fetch_one(&mut **tx).await?;
+    if reviews > MOST_REVIEWS_AWAITING_CI {
+        return Ok(());
+    }
+    ask(&mut **tx, &review.runner, ErrandKind::AwaitCi, &review.id.0, now).await
 }
 
 pub(crate) async fn post(

@@ -13,6 +13,10 @@ impl Poster<'_> {
         let is_clean = matches!(report.coverage, Coverage::Complete | Coverage::Skipped)
             && report.blocking.is_empty()
             && report.action != Action::RequestChanges;
+        let why_clean = match self.post.state {
+            State::Done => "After a mark or a dispute, nothing blocks.",
+            _ => "A later review has nothing that blocks.",
+        };
         let mut notes = Vec::new();
         // The marker tells Conclave's reviews from those that a person made with the same login.
         for earlier in self
@@ -22,7 +26,7 @@ impl Poster<'_> {
         {
             let (message, what) = match earlier.state {
                 ReviewState::Submitted(Action::RequestChanges) if is_clean => {
-                    ("A later review has nothing that blocks.", "request for changes")
+                    (why_clean, "request for changes")
                 }
                 ReviewState::Submitted(Action::Approve) if report.action != Action::Approve => {
                     ("A later review does not approve.", "approval")
@@ -42,7 +46,8 @@ impl Poster<'_> {
         if !self.is_person() {
             self.delete_strays(None).await?;
         }
-        if self.post.state == State::Skipped && self.post.is_current {
+        // One that is done comes here when a mark or a dispute has lifted its block.
+        if matches!(self.post.state, State::Skipped | State::Done) && self.post.is_current {
             self.withdraw_earlier(report).await?;
         }
         let Some(posted) = self.find_posted(&self.reviews) else { return Ok(Settled::NotPosted) };
