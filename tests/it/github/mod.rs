@@ -7,4 +7,5 @@ mod generations;
 mod papers;
 mod posting;
 mod refusals;
+mod ship;
 mod site;

@@ -7,5 +7,6 @@ mod messages;
 mod papers;
 mod replies;
 mod reports;
+mod ship;
 mod stages;
 mod trace;
