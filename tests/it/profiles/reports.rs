@@ -11,7 +11,7 @@ const DEFECTS: [&str; 3] = ["review", "--profile", "defects"];
 /// Its work has a secret, which a check makes a blocker.
 fn leaking() -> World {
     let world = World::with_cart(|_| Reply::clean());
-    world.repo.write("src/keys.py", &format!("TOKEN = \"{}\"\n", github_token()));
+    world.repo.write("src/keys.py", format!("TOKEN = \"{}\"\n", github_token()));
     world
 }
 
