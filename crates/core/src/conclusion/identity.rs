@@ -47,6 +47,7 @@ pub(super) fn gather(plan: &Plan, read: &Account) -> (Vec<Finding>, Vec<Dropped>
     for (outcome, share) in read.outcomes.iter().zip(&read.shares) {
         for (index, mut finding) in outcome.findings.iter().cloned().enumerate() {
             finding.fields.extend(share.slice.map(|it| (SLICE_FIELD.into(), it.name.clone())));
+            categorise(&plan.profile, &mut finding);
             name(&mut finding, format!("{}/{index}", share.key), Some(share.key.bundle));
             findings.push(finding);
         }
@@ -66,13 +67,17 @@ fn prefix(pass: &Pass) -> &str {
 
 /// Gives a finding that no model wrote the category and the fields that the profile requires.
 pub(super) fn conform(profile: &Profile, finding: &mut Finding) {
+    categorise(profile, finding);
+    profile.reply.complete(finding);
+}
+
+fn categorise(profile: &Profile, finding: &mut Finding) {
     let is =
         |word: &String| finding.category.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(word));
     let fits = |category: &&Category| is(&category.name) || category.aliases.iter().any(is);
     if let Some(category) = profile.categories.iter().find(fits).or(profile.categories.first()) {
         finding.category = Some(category.name.clone());
     }
-    profile.reply.complete(finding);
 }
 
 /// A hash of the file, the kind of concern and the code, so that it outlasts moved lines and other wording.
