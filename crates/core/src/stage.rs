@@ -113,7 +113,10 @@ pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
     Brief {
         pass: pass.name.clone(),
         instructions,
-        categories: pass.categories.clone(),
+        categories: match pass.categories.is_empty() {
+            true => plan.profile.categories.iter().map(|category| category.name.clone()).collect(),
+            false => pass.categories.clone(),
+        },
         language: plan.settings.language.clone(),
         advisories: if pass.advisories { plan.advisories.clone() } else { Vec::new() },
         earlier: earlier.into_iter().take(MAX_EARLIER).map(outline).collect(),

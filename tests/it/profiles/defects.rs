@@ -167,3 +167,20 @@ fn a_checks_finding_says_its_body_once_after_a_merge() {
     assert!(text.contains("Also from defects"), "{text}");
     assert_eq!(text.matches("Nothing bounds").count(), 1, "{text}");
 }
+
+#[test]
+fn a_model_is_told_the_five_categories_and_held_to_them() {
+    let world = World::with_cart(only("defects", {
+        let at = |line: usize| ("src/cart.py", line, CART.lines().nth(line - 1).unwrap());
+        let given =
+            [("injection", 1, "Escape it"), ("vibes", 3, "Start at zero"), ("Style", 5, "Rename")];
+        Reply::findings(
+            given.map(|(name, line, title)| finding("warning", name, at(line), title)).into(),
+        )
+    }));
+    let report = world.review(&["--profile=defects"], 0);
+    assert_eq!(column(&report["findings"], "category")[..3], ["security", "correctness", "style"]);
+    assert!(
+        world.sent().contains("one of correctness, security, performance, maintainability, style.")
+    );
+}
