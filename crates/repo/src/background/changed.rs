@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
 use conclave_core::background::{Touch, Touched};
-use conclave_core::diff::{FileDiff, LineKind};
+use conclave_core::diff::{FileDiff, LineKind, NumberedLine};
 use conclave_syntax::{Kind, same_family};
 
 use super::source::Source;
@@ -22,6 +22,8 @@ pub(super) struct Changed<'a> {
     pub(super) diff: &'a FileDiff,
     pub(super) before: Option<Source<'a>>,
     pub(super) after: Option<Source<'a>>,
+    /// It had the same definitions before, so that side has not been parsed.
+    pub(super) edits_only_bodies: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +64,32 @@ pub(super) fn text_from_hunks(diff: &FileDiff, side: LineKind) -> String {
     text
 }
 
+/// Whether every run of changed lines leaves new code well inside a function's body, as most do.
+pub(super) fn edits_only_bodies(diff: &FileDiff, after: &Source<'_>) -> bool {
+    let indent = |text: &str| text.len() - text.trim_start().len();
+    let is_inside = |run: &[NumberedLine<'_>]| {
+        let code = || run.iter().filter(|line| !line.text.trim().is_empty());
+        let (first, last) =
+            (run.iter().find_map(|it| it.new)?, code().filter_map(|it| it.new).max()?);
+        let function = after.around(first).find_map(|it| Symbol::new(after, it))?.definition;
+        let rest = after.file.text.get(function.signature.end as usize..)?;
+        let opening = after.line_of(function.signature.end as usize + indent(rest));
+        let depth = indent(after.line(*after.heading(function).start()));
+        Some(
+            matches!(function.kind, Kind::Function | Kind::Constructor)
+                && opening < first
+                && last <= function.last_line
+                && code().all(|line| indent(line.text) > depth),
+        )
+    };
+    after.file.outline.parsed
+        && diff.hunks.iter().all(|hunk| {
+            let lines: Vec<_> = hunk.numbered().collect();
+            let mut runs = lines.split(|line| line.kind == LineKind::Context);
+            runs.all(|run| run.is_empty() || is_inside(run) == Some(true))
+        })
+}
+
 /// By file, each in its order.
 pub(super) fn edits<'s>(changed: &'s [Changed<'s>]) -> Vec<Edit<'s>> {
     let mut edits: Vec<_> = changed.iter().enumerate().flat_map(|(at, it)| it.edits(at)).collect();
@@ -97,7 +125,10 @@ fn from_name(symbol: &Symbol<'_>) -> Option<String> {
 
 impl<'s> Changed<'s> {
     fn edits(&'s self, file: usize) -> Vec<Edit<'s>> {
-        let old = self.symbols(self.before.as_ref(), LineKind::Deleted);
+        let old = match self.edits_only_bodies {
+            true => self.symbols(self.after.as_ref(), LineKind::Added),
+            false => self.symbols(self.before.as_ref(), LineKind::Deleted),
+        };
         let new = self.symbols(self.after.as_ref(), LineKind::Added);
         let mut by_name = BTreeMap::<String, Vec<Compared<'s>>>::new();
         for it in old {

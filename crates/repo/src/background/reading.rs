@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use conclave_core::diff::{FileDiff, FileStatus, LineKind};
 
-use super::changed::{Changed, text_from_hunks};
+use super::changed::{Changed, edits_only_bodies, text_from_hunks};
 use super::languages::is_data;
 use super::source::Source;
 use super::testing::is_test_file;
@@ -89,17 +89,23 @@ fn both_sides<'a>(
     let whole = read.and_then(|file| Some((file, diff.revert(&file.text)?)));
     let (before, after) = match (diff.status, whole) {
         (FileStatus::Deleted, _) => (Some(from_hunks(&diff.path, LineKind::Deleted, true)), None),
-        (status, Some((file, old))) => (
-            (status != FileStatus::Added).then(|| source(diff.base_path(), old, true)),
-            Some(Source::new(file.clone(), true, tree)),
-        ),
+        (status, Some((file, old))) => {
+            let after = Source::new(file.clone(), true, tree);
+            if status == FileStatus::Modified && edits_only_bodies(diff, &after) {
+                return Changed { diff, before: None, after: Some(after), edits_only_bodies: true };
+            }
+            (
+                (status != FileStatus::Added).then(|| source(diff.base_path(), old, true)),
+                Some(after),
+            )
+        }
         (FileStatus::Added, None) => (None, Some(from_hunks(&diff.path, LineKind::Added, true))),
         (_, None) => (
             Some(from_hunks(diff.base_path(), LineKind::Deleted, false)),
             Some(from_hunks(&diff.path, LineKind::Added, false)),
         ),
     };
-    Changed { diff, before, after }
+    Changed { diff, before, after, edits_only_bodies: false }
 }
 
 pub(super) async fn read_others<'a>(

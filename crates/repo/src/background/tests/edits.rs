@@ -147,3 +147,14 @@ async fn scrambled_code_does_no_harm() {
         assert_eq!(change.background().await, background);
     }
 }
+
+#[tokio::test]
+async fn an_edit_that_reaches_out_of_a_body_is_not_taken_for_one_inside() {
+    let swallowed =
+        cart_with("        return a\n\n    def clear(self):\n", "        a += 1\n").await;
+    assert!(touched(&swallowed).contains(&("Cart.clear", Touch::Removed)));
+    let wrapped = "def total(\n    items,\n    rate,\n):\n    return 1\n";
+    let file =
+        Repository::new(&[("cart.py", wrapped)]).edit("cart.py", "rate", "tax").first().await;
+    assert_eq!(touched(&file), [("total", Touch::NewSignature)]);
+}
