@@ -36,8 +36,11 @@ pub(crate) fn print_report(report: &Report, output: &OutputArgs) -> anyhow::Resu
         warn(&shortfall);
     }
     if let Some(folder) = &output.out {
-        for path in artifacts::write(report, folder)? {
-            status("Wrote", &path.display().to_string());
+        match artifacts::write(report, folder) {
+            Ok(paths) => paths.iter().for_each(|path| status("Wrote", &path.display().to_string())),
+            // A blocking finding decides the exit code before anything else does.
+            Err(error) if !report.blocking.is_empty() => warn(&format!("{error:#}")),
+            Err(error) => return Err(error),
         }
     }
     printed?;

@@ -40,6 +40,8 @@ pub struct Dossier {
     pub shape: Shape,
     /// The ids of the bug patterns that the context lists.
     pub patterns: Vec<String>,
+    /// The paths of the spec and the plan that the context holds.
+    pub papers: Vec<String>,
 }
 
 /// The end of a prompt: what one pass is to do with a dossier.

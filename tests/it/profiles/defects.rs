@@ -184,3 +184,21 @@ fn a_model_is_told_the_five_categories_and_held_to_them() {
         world.sent().contains("one of correctness, security, performance, maintainability, style.")
     );
 }
+
+#[test]
+fn a_bounce_lowers_no_rating() {
+    let world = World::with_cart(|call| match (call.pass.as_str(), call.nth) {
+        ("defects", 0) => Reply::findings(vec![off_by_one("blocker")]),
+        ("defects", _) => {
+            let place = ("src/cart.py", 3, "for index in range(1, len(items)):");
+            Reply::findings(vec![finding(
+                "info",
+                "correctness",
+                place,
+                "Start the loop at the first item",
+            )])
+        }
+        _ => default_script(call),
+    });
+    assert_eq!(world.review(&["--profile=defects"], 2)["findings"][0]["label"], "blocker");
+}

@@ -40,7 +40,7 @@ fn out_writes_the_markdown_and_an_array_that_validates() {
 fn a_folder_that_cannot_be_written_does_not_lose_the_report() {
     let world = leaking();
     std::fs::write(world.path("taken"), "").unwrap();
-    let ran = world.run(&[&DEFECTS[..], &["--out", "../taken"]].concat()).exited(1);
+    let ran = world.run(&[&DEFECTS[..], &["--out", "../taken"]].concat()).exited(2);
     assert!(ran.stdout.contains("CR-001") && ran.stderr.contains("cannot be written"), "{ran:?}");
 }
 

@@ -4,7 +4,7 @@ use conclave_standins::Reply;
 use serde_json::{Value, json};
 
 use crate::support::fleet::Fleet;
-use crate::support::{CART, Run, World, column, off_by_one};
+use crate::support::{CART, Run, World, column, off_by_one, only};
 
 const SHIP: [&str; 5] =
     ["HEAD~1..HEAD", "--profile=ship", "--spec=spec.md", "--plan=plan.md", "--verify-status=pass"];
@@ -120,4 +120,40 @@ fn a_fleet_gives_the_same_report_and_keeps_its_marks() {
     let next = fleet.report(&fleet.submit(&SHIP), 2);
     assert_eq!(next["release"]["reopened"], json!(["ship-001"]));
     assert_eq!(next["release"]["marked"][0]["mark"], json!({"deferred": {"ticket": "SHOP-12"}}));
+}
+
+#[test]
+fn a_must_fix_about_the_spec_or_a_missing_file_is_kept_and_an_invented_quote_is_not() {
+    for (file, quote, code) in [
+        ("spec.md", json!("Every item counts."), 2),
+        ("tests/test_cart.py", Value::Null, 2),
+        ("src/invented.py", json!("launch()"), 0),
+    ] {
+        let finding = json!({"label": "must-fix", "category": "spec-gap", "file": file, "quote": quote,
+            "title": "Say what an empty cart costs", "body": "Nothing says.", "fix": "Say.", "confidence": 0.9});
+        let report =
+            planned(World::new(only("open", Reply::findings(vec![finding])))).review(&SHIP, code);
+        assert_eq!(column(&report["findings"], "file"), vec!["null"; usize::from(code == 2)]);
+    }
+}
+
+#[test]
+fn a_security_issue_by_any_name_needs_triage_and_takes_over_no_other_issues_deferral() {
+    let world = planned(World::new(|call| {
+        let mut finding = rounding("sql-injection");
+        if call.prompt.contains("later.py") {
+            (finding["title"], finding["body"]) =
+                (json!("Check the tenant"), json!("Anyone reads rows."));
+        }
+        Reply::findings(if call.pass == "structured" { vec![finding] } else { vec![] })
+    }));
+    let first = world.review(&SHIP, 2);
+    world
+        .run(&["mark", first["id"].as_str().unwrap(), "ship-001", "--deferred", "SHOP-12"])
+        .exited(0);
+    world.review(&SHIP, 0);
+    world.repo.write("later.py", "a = 1\n").commit("Go on");
+    let second = world.review(&[&["HEAD~2..HEAD"], &SHIP[1..]].concat(), 2);
+    assert_eq!(column(&second["findings"], "title"), ["Check the tenant"]);
+    assert_eq!(second["release"]["marked"][0]["finding"]["title"], "Round the amount");
 }

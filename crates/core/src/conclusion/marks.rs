@@ -10,7 +10,11 @@ use crate::release::{Mark, Marked};
 pub(super) fn carry_over(plan: &Plan, found: &mut Findings) {
     let Some(rules) = &plan.profile.release else { return };
     let earlier: Vec<&Finding> = plan.carried.marked.iter().map(|it| &it.finding).collect();
-    let pairs = merge::recognise(&earlier, &found.kept);
+    let lifts_a_block = |index: usize| {
+        let Marked { finding, mark, .. } = &plan.carried.marked[index];
+        *mark != Mark::Addressed && rules.needs_triage(finding)
+    };
+    let pairs = merge::recognise(&earlier, &found.kept, lifts_a_block);
     let again: Vec<Option<String>> =
         pairs.into_iter().map(|place| Some(found.kept[place?].id.clone())).collect();
 

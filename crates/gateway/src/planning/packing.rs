@@ -113,6 +113,7 @@ pub(super) fn pack(
         reach: reach.filter(|_| for_tools > 0).unwrap_or_default(),
         has_files: reach.is_some(),
         shape: plan.profile.reply.clone(),
+        papers: plan.papers.spec.iter().chain(&plan.papers.plan).cloned().collect(),
         patterns: plan.patterns.iter().map(|pattern| pattern.id.clone()).collect(),
         ..Dossier::default()
     };

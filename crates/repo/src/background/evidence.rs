@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use conclave_core::paths::folder;
+use conclave_core::paths::{file_name, folder};
 use conclave_syntax::{Kind, same_family};
 use memchr::memmem;
 
 use super::imports::Import;
-use super::languages::{Scoping, distance, has_implicit_receiver, module_name, scoping};
+use super::languages::{Scoping, distance, has_implicit_receiver, is_under, module_name, scoping};
 use super::names::{has_word, is_capitalised, is_named_after};
 use super::site::{Qualifier, Site};
 use super::source::Source;
@@ -108,6 +108,10 @@ impl<'s> Bond<'s> {
             Qualifier::Path(name) if is_scope(name) => {
                 (self.import_of(name) != Some(Tie::None)).then_some(6)
             }
+            // No path need tell a crate's name, by which its own tests and programs know it.
+            Qualifier::Path(name) if self.may_be_its_crate(name) => {
+                Some(if is_under(user.path(), folder(folder(home.path()))) { 3 } else { 1 })
+            }
             Qualifier::Receiver(name) if scoping != Scoping::Imported && is_scope(name) => {
                 (user.language != "Go" || self.tie != Tie::None).then_some(6)
             }
@@ -121,6 +125,14 @@ impl<'s> Bond<'s> {
             // Ruby's functions are methods of everything.
             Qualifier::Own => (user.language == "Ruby").then_some(1),
         }
+    }
+
+    fn may_be_its_crate(&self, name: &str) -> bool {
+        file_name(self.symbol.path()) == "lib.rs"
+            && !self.is_home
+            && !is_capitalised(name)
+            && !has_word("std core alloc self", name)
+            && self.import_of(name).is_none()
     }
 
     fn unqualified(&self, site: &Site<'_>, scoping: Scoping) -> Option<i32> {

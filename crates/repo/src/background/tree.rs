@@ -125,6 +125,9 @@ impl<'a> Tree<'a> {
             && matches!(language, "C" | "PHP" | "JavaScript" | "Dart" | "Shell")
             && paths::language(import).is_some();
         let mut wanted = if has_extension { module_segments(import) } else { segments(import) };
+        if language == "Python" && import.rsplit('.').next() == Some("lib") {
+            wanted.push("lib".into());
+        }
         let is_alias = ["@/", "~/", "$lib/", "src/"].iter().any(|it| import.starts_with(it));
         let inner = if matches!(language, "Rust" | "Java" | "Kotlin" | "Scala") { 2 } else { 0 };
         let importer = module_segments(from);

@@ -92,6 +92,7 @@ impl Capacity {
             reach: dossier.reach,
             has_files: dossier.has_files,
             shape: dossier.shape.clone(),
+            papers: dossier.papers.clone(),
             patterns: dossier.patterns.clone(),
         };
         packed.bundles.into_iter().map(part).collect()

@@ -24,13 +24,18 @@ pub(super) fn mend(mut first: Reading, mut second: Reading) -> Reading {
         &|a, b| same_place(a, b) || overlap(a, b),
     ];
     let mut left = std::mem::take(&mut first.findings);
-    let mut free: Vec<_> = second.findings.iter().collect();
+    let mut free: Vec<_> = second.findings.iter_mut().collect();
     for is_like in likenesses {
         left.retain(|old| {
             let Some(at) = free.iter().position(|new| is_like(old, new)) else { return true };
             let new = free.remove(at);
             if !same_title(old, new) && !share_words(old, new) {
                 first.dropped.push(old.clone().dropped(RESTATED));
+            }
+            // A bounce asks for another form, and not for another opinion.
+            let had_one_mark = !first.overmarked.iter().any(|(title, _)| *title == old.title);
+            if had_one_mark && new.severity < old.severity {
+                (new.label, new.severity) = (old.label.clone(), old.severity);
             }
             false
         });

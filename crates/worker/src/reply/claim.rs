@@ -16,6 +16,10 @@ const START: [&str; 5] = ["linestart", "startline", "line", "lines", "linenumber
 const END: [&str; 3] = ["lineend", "endline", "line"];
 const QUOTE: [&str; 4] = ["quote", "snippet", "codesnippet", "code"];
 
+/// How the names of security's own concerns begin.
+const SECURITY: &str = "secur vuln inject sql xss csrf ssrf auth access permission privilege secret credential crypt \
+                        exposure disclosure traversal deserial redirect privacy cwe";
+
 const TITLE_CHARS: usize = 80;
 const BODY_BYTES: usize = 8_000;
 const NAME_BYTES: usize = 60;
@@ -156,6 +160,10 @@ fn category(word: &str, known: &[String]) -> Option<String> {
     let stem =
         |name: &str| name.replace('-', "").replace('z', "s").trim_end_matches('s').to_owned();
     let listed = known.iter().find(|name| stem(name) == stem(&kebab));
+    // A release gate holds security issues for triage, so a kind of one must not pass for something else.
+    let is_security =
+        words_of(&word).any(|word| SECURITY.split(' ').any(|it| word.starts_with(it)));
+    let listed = listed.or(known.iter().find(|name| is_security && *name == "security"));
     listed.cloned().or((!kebab.is_empty()).then_some(kebab))
 }
 

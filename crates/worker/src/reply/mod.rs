@@ -17,6 +17,7 @@ use conclave_core::codebase::Passage;
 use conclave_core::finding::{Dropped, Finding, Label, Severity};
 use conclave_core::job::{Brief, Dossier};
 use conclave_core::parts::{Diagram, Slice};
+use conclave_core::paths::file_name;
 use conclave_core::profile::Part;
 
 pub(crate) use self::claim::Claim;
@@ -121,6 +122,7 @@ pub(crate) fn read(
             Err(format!("the reply had more than {MAX_FINDINGS} findings"))
         } else {
             code.place(&claim, &mut finding)
+                .or_else(|why| of_the_whole(&claim, &mut finding, &dossier.papers).ok_or(why))
         };
         match (placed, label) {
             (Err(reason), _) => reading.dropped.push(finding.dropped(reason)),
@@ -135,6 +137,17 @@ pub(crate) fn read(
     };
     reading.flaw = cut_off.or(broken).or(empty);
     reading
+}
+
+/// Held to a spec, a change can be at fault where it has no code: in the spec itself, or in a file that is missing.
+fn of_the_whole(claim: &Claim, finding: &mut Finding, papers: &[String]) -> Option<()> {
+    let path = finding.file.clone().filter(|_| !papers.is_empty())?;
+    let is_paper = papers.iter().any(|paper| file_name(paper) == file_name(&path));
+    (is_paper || claim.quote.is_none()).then(|| {
+        finding.notes.push(format!("It was reported on {path}, at no line of the change."));
+        (finding.file, finding.line_start, finding.line_end) = (None, None, None);
+        (finding.quote, finding.suggestion) = (None, None);
+    })
 }
 
 impl Flaw {

@@ -8,10 +8,16 @@ const ALIKE: f64 = 0.3;
 /// What it adds that both quote the same code.
 const SAME_CODE: f64 = 0.15;
 
+/// Some word of substance in common.
+const AKIN: f64 = 0.1;
+
 /// For each earlier finding, the place in `now` of the open one that it is, if any. No two get the same.
+///
+/// Two defects on one line can share a fingerprint, so where a mistake is `costly` their words must agree too.
 pub(in crate::conclusion) fn recognise(
     earlier: &[&Finding],
     now: &[Finding],
+    costly: impl Fn(usize) -> bool,
 ) -> Vec<Option<usize>> {
     let mut places = vec![None; earlier.len()];
     if earlier.is_empty() {
@@ -24,7 +30,7 @@ pub(in crate::conclusion) fn recognise(
         for (new, b) in now.iter().enumerate().filter(|(_, b)| !b.suppressed && a.file == b.file) {
             let likeness = wordings[old].likeness(&wordings[earlier.len() + new]);
             let same_code = a.quote.is_some() && a.quote == b.quote;
-            let score = match a.fingerprint == b.fingerprint {
+            let score = match a.fingerprint == b.fingerprint && (likeness >= AKIN || !costly(old)) {
                 true => 2.0 + likeness,
                 false => likeness + if same_code { SAME_CODE } else { 0.0 },
             };

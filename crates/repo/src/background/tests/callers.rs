@@ -230,3 +230,19 @@ async fn in_a_huge_change_exposed_callers_are_still_found() {
     assert_eq!(background.files.len(), 3001);
     assert_eq!(related(&background.files["z/cart.py"], ExposedCaller), ["pay.py"]);
 }
+
+#[tokio::test]
+async fn a_library_is_called_by_its_crates_name_or_as_lib() {
+    let rust = [
+        ("src/lib.rs", "pub fn calc_fee(a: u32) {}\n"),
+        ("src/main.rs", "fn main() {\n    shop::calc_fee(7);\n}\n"),
+    ];
+    let python = [
+        ("lib.py", "def calc_fee(a: int):\n    pass\n"),
+        ("pay.py", "import lib\nlib.calc_fee(7)\n"),
+    ];
+    for files @ [(library, _), (caller, _)] in [rust, python] {
+        let file = Repository::new(&files).edit(library, "a: ", "b: bool, a: ").first().await;
+        assert_eq!(related(&file, ExposedCaller), [caller]);
+    }
+}
