@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::time::Time;
+
 /// The pass that the deterministic checks report under.
 pub const CHECKS_PASS: &str = "checks";
 
@@ -61,6 +63,47 @@ pub struct Finding {
     /// Lines that code adds beside the author's words: who else found it, and what came of a dispute.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Where it stands among the reviews of one change.
+    pub status: Status,
+    /// Set if, and only if, its status is `Dismissed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dismissal: Option<Dismissal>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// No earlier review of the change reported it.
+    #[default]
+    New,
+    Open,
+    /// It is among the report's dropped findings, in the one review that found it fixed.
+    Fixed,
+    /// It is among the report's findings, and suppressed.
+    Dismissed,
+}
+
+/// A person's word that a finding is not to be mended. It holds for every later review of the change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dismissal {
+    pub who: String,
+    pub at: Time,
+    /// Empty where none was given.
+    pub reason: String,
+}
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::New, Self::Open, Self::Fixed, Self::Dismissed];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Open => "open",
+            Self::Fixed => "fixed",
+            Self::Dismissed => "dismissed",
+        }
+    }
 }
 
 /// A finding that is not part of the review, kept so that nothing vanishes in silence.

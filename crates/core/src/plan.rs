@@ -50,6 +50,8 @@ pub struct Plan {
     /// Names the piece of work that a release gate's runs are about. `None` in any other review.
     pub thread: Option<String>,
     pub carried: Carried,
+    /// Names the change that this review and its forerunners are about. `None` where nothing links them.
+    pub lineage: Option<String>,
     /// The findings that had a number in the profile's series at the last decision, in its order. They keep it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub numbered: Vec<String>,

@@ -101,6 +101,14 @@ pub enum Hint {
     MergeGroup(MergeGroup),
 }
 
+/// A forge may number the two kinds apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommentId {
+    BesideDiff(u64),
+    InThread(u64),
+}
+
 impl ForgeKind {
     pub fn as_str(self) -> &'static str {
         match self {

@@ -100,6 +100,19 @@ pub struct Choices {
     pub plan: Option<Document>,
     /// Whether the change's verification passed.
     pub verified: Option<bool>,
+    /// Within a repository, submissions with one key are versions of one change.
+    pub change_key: Option<String>,
+    pub afresh: Afresh,
+}
+
+/// The work that is to be done again, although an earlier review has completed it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Afresh {
+    #[default]
+    Nothing,
+    Passes(Vec<String>),
+    Everything,
 }
 
 impl Source {

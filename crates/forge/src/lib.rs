@@ -5,6 +5,7 @@
 mod answer;
 mod app;
 mod client;
+mod conversation;
 mod forges;
 mod gitea;
 mod github;
@@ -29,6 +30,7 @@ use conclave_core::report::Action;
 use conclave_core::time::Time;
 use secrecy::SecretString;
 
+pub use self::conversation::{Comment, Conversation, Person, Place, Reactions, Thread};
 pub use self::forges::Forges;
 pub use self::gitea::Gitea;
 pub use self::github::{Github, GithubAuth, GithubSettings};
@@ -37,7 +39,7 @@ pub use self::github::{Github, GithubAuth, GithubSettings};
 pub const DISPATCH_BYTES: usize = 64_000;
 
 #[async_trait]
-pub trait Forge: Send + Sync {
+pub trait Forge: Conversation + Send + Sync {
     fn kind(&self) -> ForgeKind;
 
     /// Where its web pages and repositories are, such as `https://github.com`, with no slash at the end.

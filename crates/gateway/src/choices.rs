@@ -32,6 +32,8 @@ pub fn read_choices(request: &SubmitReviewRequest, limits: &Limits) -> Result<Ch
     };
     let profile_file = |file| document("profile's file", file, limits.settings_bytes);
     Ok(Choices {
+        change_key: None,
+        afresh: Default::default(),
         profile: name("the profile's name", profile)?,
         passes: request.passes.clone(),
         no_verify: request.no_verify,

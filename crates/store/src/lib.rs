@@ -5,6 +5,7 @@
 mod advance;
 mod connect;
 mod decisions;
+mod dismissals;
 mod documents;
 mod errands;
 mod lanes;
