@@ -13,6 +13,18 @@ use crate::finding::Side;
 /// The name that branch protection knows the check, or the commit status, by.
 pub const CHECK_NAME: &str = "conclave";
 
+const FINDING_MARKER: &str = "<!-- conclave:finding ";
+
+/// Ends an inline comment, and says which finding it is of.
+pub fn finding_marker(fingerprint: &str) -> String {
+    format!("{FINDING_MARKER}{fingerprint} -->")
+}
+
+/// The fingerprint in a comment's marker. Believe it only on the reviewer's own comments.
+pub fn marked_finding(body: &str) -> Option<&str> {
+    body.trim_end().strip_suffix(" -->")?.rsplit_once(FINDING_MARKER).map(|(_, marked)| marked)
+}
+
 /// A review, ready to be sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Draft {
