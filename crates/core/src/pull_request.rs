@@ -54,6 +54,8 @@ pub struct PullRequest {
     pub base: String,
     pub draft: bool,
     pub open: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub merged: bool,
     pub labels: Vec<String>,
     pub updated: Time,
 }
@@ -99,6 +101,16 @@ pub enum Hint {
         head: String,
     },
     MergeGroup(MergeGroup),
+    /// Read this new comment, which may be a command or a reply in a thread. It may be the reviewer's own.
+    Comment {
+        id: PullRequestId,
+        comment: CommentId,
+    },
+    /// Gitea names none of the comments that come with a review, and any may be a reply in a thread.
+    /// Read the threads, and take each reply that has not been handled as a `Comment`.
+    Replies {
+        id: PullRequestId,
+    },
 }
 
 /// A forge may number the two kinds apart.

@@ -5,6 +5,7 @@ use conclave_core::pull_request::{PullRequest, PullRequestId, Repo};
 use conclave_core::report::Action;
 use conclave_core::time::Time;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::{OwnReview, ReviewState};
 
@@ -36,6 +37,9 @@ pub(crate) struct Pull {
     merge_base: Option<String>,
     draft: Option<bool>,
     state: String,
+    /// GitHub's lists have no `merged`.
+    merged_at: Option<IgnoredAny>,
+    merged: Option<bool>,
     labels: Option<Vec<Label>>,
     updated_at: jiff::Timestamp,
 }
@@ -90,6 +94,7 @@ impl Pull {
             base: fork_point.or_else(|| commit_id(&self.base.sha)).unwrap_or_default(),
             draft: self.draft.unwrap_or(false),
             open,
+            merged: self.merged.unwrap_or(self.merged_at.is_some()),
             labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
         })
     }

@@ -90,6 +90,7 @@ impl Store {
             Hint::MergeGroup(group) => {
                 ask(&mut *tx, &self.runner, ErrandKind::MergeGroup, &to_json(group), now).await?
             }
+            Hint::Comment { .. } | Hint::Replies { .. } => {}
         }
         tx.commit().await?;
         Ok(true)
