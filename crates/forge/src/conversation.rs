@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use conclave_core::finding::Side;
 use conclave_core::pull_request::{CommentId, PullRequestId, Repo};
+use conclave_core::time::Time;
 
 use crate::{ForgeError, Gitea, Github, Result};
 
@@ -91,6 +92,8 @@ pub struct Comment {
     pub is_own: bool,
     pub body: String,
     pub url: String,
+    /// When it was created, by the forge's clock.
+    pub written: Time,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
