@@ -26,7 +26,8 @@ impl Aggregator {
                 Ok(if held { Answer::Renewed } else { Answer::Refused })
             }
             Question::Claim(lease) => {
-                let Some(task) = self.store.claim(lease, Time::now() + span).await? else {
+                let now = Time::now();
+                let Some(task) = self.store.claim_at(lease, now + span, Some(now)).await? else {
                     return Ok(Answer::Refused);
                 };
                 // The claim has made room in the window.

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use conclave_core::diff::FileDiff;
+use conclave_core::sealed::Sealed;
 use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
@@ -20,6 +22,8 @@ const TERMINAL_PATIENCE: Duration = Duration::from_mins(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// Each may hold a whole change in memory.
 const PLANS_AT_ONCE: u32 = 4;
+
+type Diff = Sealed<Vec<FileDiff>>;
 
 impl Gateway {
     /// Returns once `stop` is cancelled and the plans under way are saved.
@@ -55,8 +59,9 @@ impl Gateway {
         };
         let save = async {
             match planned {
-                Ok(Planned { plan, dossiers, scope }) => {
-                    self.store.save_plan(&lease, &plan, dossiers, scope, Time::now()).await
+                Ok((diff, Planned { plan, dossiers, scope })) => {
+                    let (diff, now) = (Some(diff), Time::now());
+                    self.store.save_plan_and_diff(&lease, &plan, dossiers, scope, diff, now).await
                 }
                 Err(PlanError::Transient(reason)) if lease.attempt() < self.config.max_attempts => {
                     tracing::warn!(review.id = %review, "planning will start again: {reason}");
@@ -97,7 +102,7 @@ impl Gateway {
         }
     }
 
-    async fn plan(&self, lease: &PlanLease) -> Result<Planned, PlanError> {
+    async fn plan(&self, lease: &PlanLease) -> Result<(Diff, Planned), PlanError> {
         if lease.attempt() > self.config.max_attempts {
             return Err(PlanError::Final(
                 "planning was cut short at every attempt: see the gateway's log".into(),
@@ -116,7 +121,7 @@ impl Gateway {
         &self,
         lease: &PlanLease,
         Submission { source, choices }: Submission,
-    ) -> Result<Planned, PlanError> {
+    ) -> Result<(Diff, Planned), PlanError> {
         let source = self.identify(lease, source, &choices).await?;
         let masked = self.config.fetch(source, &choices).await?;
         let mut survey = spawn_blocking(move || Survey::new(masked, &choices)).await??;
@@ -135,6 +140,6 @@ impl Gateway {
             let carried = within(self.config.lease, self.store.carried(&thread)).await?;
             survey.add_thread(thread, carried);
         }
-        Ok(spawn_blocking(move || survey.plan(audience.as_ref())).await?)
+        Ok(spawn_blocking(move || (survey.diff(), survey.plan(audience.as_ref()))).await?)
     }
 }

@@ -94,15 +94,15 @@ pub(crate) async fn next_stage(
         Stage::Run(ready) => {
             for (key, brief) in ready {
                 sqlx::query(
-                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief)
-                     VALUES ($1, $2, $3, $4, $5, 'waiting', 0, $6)",
+                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at)
+                     VALUES ($1, $2, $3, $4, $5, 'waiting', 0, $6, $7)",
                 )
                 .bind(&review.id.0)
                 .bind(key.pass)
                 .bind(i64::from(key.bundle))
                 .bind(i64::from(key.round))
                 .bind(&review.runner)
-                .bind(Sealed::new(&brief).into_bytes())
+                .bind(Sealed::new(&brief).into_bytes()).bind(now.0)
                 .execute(&mut **tx)
                 .await?;
             }
@@ -157,9 +157,9 @@ pub(crate) async fn stop(tx: &mut Tx, review: &Locked, ending: Ending, now: Time
         }
         Err(error) => return Err(error),
     };
-    let sql = "UPDATE jobs SET state = 'stopped', holder = ''
+    let sql = "UPDATE jobs SET state = 'stopped', holder = '', ended_at = $2
                WHERE review_id = $1 AND state IN ('waiting', 'offered', 'leased')";
-    sqlx::query(sql).bind(&review.id.0).execute(&mut **tx).await?;
+    sqlx::query(sql).bind(&review.id.0).bind(now.0).execute(&mut **tx).await?;
     end(tx, review, report, plan.as_ref(), now).await
 }
 
@@ -274,13 +274,15 @@ pub(crate) async fn save(
     check_move(review, state)?;
     documents::put(tx, &review.id, documents::REPORT, Sealed::new(report)).await?;
     let deadline = now + if state == State::Held { LONGEST_HOLD } else { LONGEST_POSTING };
-    sqlx::query("UPDATE reviews SET state = $2, action = $3, coverage = $4, ended_at = $5, deadline_at = $6 WHERE id = $1")
+    sqlx::query("UPDATE reviews SET state = $2, action = $3, coverage = $4, ended_at = $5, deadline_at = $6, findings = $7, nano_usd = $8 WHERE id = $1")
         .bind(&review.id.0)
         .bind(state.as_str())
         .bind(report.action.as_str())
         .bind(report.coverage.as_str())
         .bind(state.is_final().then_some(now.0))
         .bind(deadline.0)
+        .bind(report.open_findings().count() as i64)
+        .bind(report.usage.cost_usd.map(|usd| (usd * 1e9).round() as i64))
         .execute(&mut **tx)
         .await?;
     update_check(tx, review, now).await
@@ -298,7 +300,7 @@ pub(crate) async fn reopen(
     documents::delete(tx, &review.id, documents::REPORT).await?;
     let query = sqlx::query(
         "UPDATE reviews SET state = $2, deadline_at = $3, action = NULL, coverage = NULL, ended_at = NULL,
-                            plan_attempts = 0, plan_due_at = 0
+                            plan_attempts = 0, plan_due_at = 0, findings = NULL, nano_usd = NULL
          WHERE id = $1",
     );
     query.bind(&review.id.0).bind(state.as_str()).bind(deadline.0).execute(&mut **tx).await?;

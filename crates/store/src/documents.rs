@@ -9,6 +9,7 @@ use crate::{Result, Tx};
 pub(crate) const SUBMISSION: &str = "submission";
 pub(crate) const PLAN: &str = "plan";
 pub(crate) const SCOPE: &str = "scope";
+pub(crate) const DIFF: &str = "diff";
 pub(crate) const REPORT: &str = "report";
 /// The report that a mark or a dispute was made on, until the review is concluded afresh.
 pub(crate) const ANSWERED: &str = "answered";

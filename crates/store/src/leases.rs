@@ -23,7 +23,18 @@ enum Ended {
 impl Store {
     /// Starts an attempt and its lease. `None` for a job that has ended or that another worker holds.
     pub async fn claim(&self, lease: &Lease, until: Time) -> Result<Option<Task>> {
+        self.claim_at(lease, until, None).await
+    }
+
+    /// The same, and notes `now` in the review's timeline.
+    pub async fn claim_at(
+        &self,
+        lease: &Lease,
+        until: Time,
+        now: Option<Time>,
+    ) -> Result<Option<Task>> {
         let sql = "UPDATE jobs SET state = 'leased', holder = $5, due_at = $6,
+                       started_at = CASE WHEN attempts = 0 THEN $8 ELSE started_at END,
                        attempts = attempts + CASE WHEN holder = $5 THEN 0 ELSE 1 END
                    WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
                        AND (state = 'offered' OR (state = 'leased' AND holder = $5))
@@ -31,7 +42,8 @@ impl Store {
         let query = on_job(sql, lease)
             .bind(&lease.holder)
             .bind(until.0)
-            .bind(documents::dossier(lease.key.bundle));
+            .bind(documents::dossier(lease.key.bundle))
+            .bind(now.map(|now| now.0));
         let Some(row) = query.fetch_optional(&self.pool).await? else { return Ok(None) };
         Ok(Some(Task {
             brief: Sealed::from_bytes(row.try_get(0)?),
@@ -132,9 +144,10 @@ impl Store {
             }
         };
         let sql =
-            "UPDATE jobs SET state = $5, due_at = $6, attempts = $7, holder = $8, outcome = $9
+            "UPDATE jobs SET state = $5, due_at = $6, attempts = $7, holder = $8, ended_at = $9, outcome = $10
                    WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4";
         let query = on_job(sql, lease).bind(state).bind(due.0).bind(attempts).bind(holder);
+        let query = query.bind((state != "waiting").then_some(now.0));
         query.bind(Sealed::new(&outcome).into_bytes()).execute(&mut *tx).await?;
 
         let advanced = match fate {

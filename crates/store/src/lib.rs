@@ -3,6 +3,7 @@
 //! Every write is safe to repeat. A transaction locks its review's row before it touches the review's jobs.
 
 mod advance;
+mod conditions;
 mod connect;
 mod decisions;
 mod dismissals;
@@ -19,7 +20,9 @@ mod planning;
 mod posts;
 mod pull_requests;
 mod reviews;
+mod search;
 mod sweep;
+mod timeline;
 mod tokens;
 
 use conclave_core::sealed::Damaged;
@@ -37,6 +40,8 @@ pub use planning::PlanLease;
 pub use posts::{Pending, Post, Settled};
 pub use pull_requests::{Observed, Tracked};
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};
+pub use search::{Found, Search};
+pub use timeline::JobSpan;
 pub use tokens::Token;
 
 /// A handle on the store. It reads any review, and works only on those of its own runner.

@@ -9,9 +9,10 @@ use conclave_core::time::Time;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
+use crate::conditions::Conditions;
 use crate::{Result, Store, advance, documents, small};
 
-const COLUMNS: &str =
+pub(crate) const COLUMNS: &str =
     "id, repository, title, state, action, coverage, created_at, ended_at, runner";
 
 /// A review, without its report.
@@ -118,38 +119,21 @@ impl Store {
         Ok(rows.into_iter().map(progress).collect())
     }
 
-    /// Only our own text goes into the SQL. Every value is bound.
     async fn select(&self, filter: &Filter, condition: &'static str) -> Result<Vec<Listed>> {
-        let mut values = Vec::new();
-        let mut bind = |value: String| {
-            values.push(value);
-            format!("${}", values.len())
-        };
-        let like = |glob: &String| glob.replace('_', "!_").replace('*', "%").replace('?', "_");
-        let visible = filter
-            .visible
-            .globs()
-            .iter()
-            .map(|glob| format!("repository LIKE {} ESCAPE '!'", bind(like(glob))));
-        let mut conditions =
-            vec![condition.to_owned(), format!("({})", visible.collect::<Vec<_>>().join(" OR "))];
-        conditions
-            .extend(filter.repository.clone().map(|name| format!("repository = {}", bind(name))));
-        conditions
-            .extend(filter.state.map(|state| format!("state = {}", bind(state.as_str().into()))));
-        conditions.extend(filter.before.clone().map(|before| format!("id < {}", bind(before.0))));
-        let (conditions, limit) = (conditions.join(" AND "), filter.limit);
-        let sql = format!(
-            "SELECT {COLUMNS} FROM reviews WHERE {conditions} ORDER BY id DESC LIMIT {limit}"
-        );
-        let query = values
-            .into_iter()
-            .fold(sqlx::query(AssertSqlSafe(sql)), |query, value| query.bind(value));
+        let (mut conditions, limit) = (Conditions::default(), filter.limit);
+        conditions.add(condition);
+        conditions.add_filter(filter);
+        let query = conditions.query(|conditions| {
+            format!(
+                "SELECT {COLUMNS} FROM reviews WHERE {conditions} ORDER BY id DESC LIMIT {limit}"
+            )
+        });
+        let Some(query) = query else { return Ok(Vec::new()) };
         query.fetch_all(&self.pool).await?.into_iter().map(listed).collect()
     }
 }
 
-fn listed(row: AnyRow) -> Result<Listed> {
+pub(crate) fn listed(row: AnyRow) -> Result<Listed> {
     fn named<T: serde::de::DeserializeOwned>(name: Option<String>) -> Option<T> {
         serde_json::from_value(name?.into()).ok()
     }

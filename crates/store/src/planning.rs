@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use conclave_core::codebase::Scope;
+use conclave_core::diff::FileDiff;
 use conclave_core::job::{Dossier, ReviewId};
 use conclave_core::plan::Plan;
 use conclave_core::report::Report;
@@ -89,14 +90,30 @@ impl Store {
         scope: Option<Sealed<Scope>>,
         now: Time,
     ) -> Result<Advanced> {
+        self.save_plan_and_diff(lease, plan, dossiers, scope, None, now).await
+    }
+
+    /// The same, and keeps what [`Store::diff`] gives.
+    pub async fn save_plan_and_diff(
+        &self,
+        lease: &PlanLease,
+        plan: &Plan,
+        dossiers: Vec<Sealed<Dossier>>,
+        scope: Option<Sealed<Scope>>,
+        diff: Option<Sealed<Vec<FileDiff>>>,
+        now: Time,
+    ) -> Result<Advanced> {
         let Some((mut tx, review)) = self.lock_planning(lease).await? else {
             return Ok(Advanced::Not);
         };
         if plan.change.title != review.title {
-            let query = sqlx::query("UPDATE reviews SET title = $2 WHERE id = $1");
+            let query = sqlx::query(
+                "UPDATE reviews SET title = $2, searched = $3 || repository WHERE id = $1",
+            );
             query
                 .bind(&review.id.0)
                 .bind(crate::listed_title(&plan.change.title))
+                .bind(crate::search::searched_title(&plan.change.title))
                 .execute(&mut *tx)
                 .await?;
         }
@@ -104,6 +121,9 @@ impl Store {
         documents::put(&mut tx, &review.id, documents::PLAN, Sealed::new(plan)).await?;
         for (bundle, dossier) in (0..).zip(dossiers) {
             documents::put(&mut tx, &review.id, &documents::dossier(bundle), dossier).await?;
+        }
+        if let Some(diff) = diff {
+            documents::put(&mut tx, &review.id, documents::DIFF, diff).await?;
         }
         if let Some(scope) = scope {
             documents::put(&mut tx, &review.id, documents::SCOPE, scope).await?;

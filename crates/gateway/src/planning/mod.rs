@@ -3,6 +3,7 @@
 mod catalog;
 pub(crate) mod choices;
 mod context;
+mod kept;
 mod outline;
 mod packing;
 mod papers;

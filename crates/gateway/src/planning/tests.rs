@@ -4,7 +4,7 @@ use conclave_core::finding::Severity;
 
 use super::*;
 
-fn change(settings: &str, files: &[(&str, &str)]) -> Change {
+pub(super) fn change(settings: &str, files: &[(&str, &str)]) -> Change {
     let mut change = Change::default();
     for (path, text) in files {
         let lines = text.lines().map(|line| Line(LineKind::Added, line.into())).collect();

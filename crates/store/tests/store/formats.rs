@@ -1,6 +1,7 @@
 //! What an earlier version stored must go on opening. Add a fixture for a new field, and edit none.
 
 use conclave_core::codebase::Scope;
+use conclave_core::diff::FileDiff;
 use conclave_core::job::{Brief, Dossier, Outcome};
 use conclave_core::plan::Plan;
 use conclave_core::posting::Destination;
@@ -18,6 +19,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Plan>("plans");
     check::<Dossier>("dossiers");
     check::<Scope>("scopes");
+    check::<Vec<FileDiff>>("diffs");
     check::<Brief>("briefs");
     check::<Outcome>("outcomes");
     check::<Report>("reports");

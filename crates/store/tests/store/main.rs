@@ -32,5 +32,7 @@ mod opening;
 mod patterns;
 mod pull_requests;
 mod results;
+mod search;
 mod steering;
 mod support;
+mod timeline;
