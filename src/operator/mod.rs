@@ -1,6 +1,7 @@
 //! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
 
 mod catalog;
+mod console;
 mod forges;
 mod judge;
 mod messages;
@@ -28,6 +29,8 @@ const KEYS: &[&str] = &[
     "cache",
     "catch_up",
     "concurrency",
+    "console_session",
+    "console_url",
     "context_tokens",
     "database_connections",
     "drain_timeout",
@@ -80,6 +83,11 @@ const KEYS: &[&str] = &[
     "slack_channel",
     "slack_channels",
     "slack_url",
+    "sso_addresses",
+    "sso_repositories",
+    "sso_scope",
+    "sso_secret_header",
+    "sso_user_header",
     "tls_cert",
     "tls_key",
     "tools",
@@ -99,6 +107,7 @@ const SECRETS: &[&str] = &[
     "nats_url",
     "openai_api_key",
     "slack_token",
+    "sso_secret",
     "token",
     "webhook_secret",
     "webhook_secret_previous",

@@ -1,5 +1,6 @@
 //! The pipeline wired as a service: every role in one process, or one role of a fleet.
 
+mod desk;
 mod health;
 
 use std::net::SocketAddr;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use axum::serve::ListenerExt;
 use conclave_aggregator::Aggregator;
+use conclave_console::Console;
 use conclave_core::access::{Access, Repositories, Scope};
 use conclave_gateway::{Audience, Gateway};
 use conclave_queue::{InProcess, Nats, Queue};
@@ -20,6 +22,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use self::desk::ApiDesk;
 use self::health::Health;
 use crate::operator::Operator;
 use crate::{local, terminal};
@@ -84,7 +87,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         back.start(|stop| health.once_migrated(stop.clone(), aggregator.run(stop)));
     }
-    let mut grpc = None;
+    let (mut grpc, mut console_url) = (None, None);
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Gateway)) {
         // A fleet's gateway need not know the workers' model.
         let unknown = Audience {
@@ -105,6 +108,10 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         let gateway =
             Gateway::new(store.clone(), queue.clone(), operator.gateway(audience, forges)?);
         routes = routes.merge(gateway.clone().webhook_routes(secrets, max_bytes));
+        let config = operator.console()?;
+        console_url = config.url.as_ref().map(|url| url.as_str().to_owned());
+        let console = Console::new(store.clone(), ApiDesk(gateway.clone().api()), config);
+        routes = routes.merge(console.routes());
         let listener =
             listen(operator.address("grpc")?.unwrap_or(([127, 0, 0, 1], 50051).into()), "GRPC")
                 .await?;
@@ -127,9 +134,10 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     // It outlives the front, so that a webhook that comes during a drain is stored for another gateway.
     let listens = plays(Role::Gateway).then(|| SocketAddr::from(([127, 0, 0, 1], 8080)));
     if let Some(address) = operator.address("http")?.or(listens) {
-        let listener = listen(address, "HTTP")
-            .await?
-            .tap_io(|stream| stream.set_nodelay(true).unwrap_or_default());
+        let listener = listen(address, "HTTP").await?;
+        console_url.get_or_insert(format!("http://{}", listener.local_addr()?));
+        let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap_or_default());
+        let routes = routes.into_make_service_with_connect_info::<SocketAddr>();
         let serve = axum::serve(listener, routes)
             .with_graceful_shutdown(back.stop.clone().cancelled_owned());
         back.tasks.spawn(async { Ok(serve.await?) });
@@ -137,8 +145,10 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
 
     let serve = async {
         health.migrate().await?;
-        if let (Role::All, Some(store), Some(server)) = (role, &store, &grpc) {
-            welcome(store, server).await?;
+        if let (Role::All, Some(store), Some(server), Some(console)) =
+            (role, &store, &grpc, &console_url)
+        {
+            welcome(store, server, console).await?;
         }
         health.watch::<anyhow::Result<()>>().await
     };
@@ -177,7 +187,7 @@ async fn listen(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListene
 }
 
 /// Gives a new installation its first token. It is printed, never logged, and cannot be shown again.
-async fn welcome(store: &Store, server: &str) -> anyhow::Result<()> {
+async fn welcome(store: &Store, server: &str, console: &str) -> anyhow::Result<()> {
     if store.tokens().await?.iter().any(|token| token.access.scope == Scope::Admin) {
         return Ok(());
     }
@@ -186,7 +196,8 @@ async fn welcome(store: &Store, server: &str) -> anyhow::Result<()> {
     let Some(token) = conclave_gateway::issue_token(store, &admin).await? else { return Ok(()) };
     terminal::print(&format!(
         "Conclave is ready. This admin token is shown only once. In a git repository, type:\n\n    \
-         export CONCLAVE_SERVER={server} CONCLAVE_TOKEN={token}\n    conclave submit --wait\n\n"
+         export CONCLAVE_SERVER={server} CONCLAVE_TOKEN={token}\n    conclave submit --wait\n\n\
+         The same token signs you in to the console, at {console}\n\n"
     ))
 }
 

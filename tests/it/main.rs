@@ -3,6 +3,7 @@
 // A test's helpers may panic as freely as the test.
 #![allow(clippy::unwrap_used)]
 
+mod console;
 mod eval;
 mod fleet;
 mod gate;

@@ -94,6 +94,11 @@ impl fmt::Display for Repositories {
     }
 }
 
+/// What the store knows a token by. A token is too random to guess, so a fast hash with no salt protects it.
+pub fn token_hash(token: &str) -> String {
+    blake3::hash(token.as_bytes()).to_hex().to_string()
+}
+
 /// The form in which a repository's name is stored and compared. Forges ignore its letter case.
 pub fn repository_name(text: &str) -> Result<String, String> {
     let is_part = |part: &str| {

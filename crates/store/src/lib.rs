@@ -21,6 +21,7 @@ mod posts;
 mod pull_requests;
 mod reviews;
 mod search;
+mod sessions;
 mod sweep;
 mod timeline;
 mod tokens;

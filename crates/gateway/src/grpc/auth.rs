@@ -7,11 +7,11 @@ use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
-use conclave_core::access::{Access, Scope};
+use conclave_core::access::{Access, Scope, token_hash};
 use tonic::Status;
 
 use super::unavailable;
-use crate::{Gateway, tokens};
+use crate::Gateway;
 
 /// Runs before the request's body is read, so that a stranger cannot make the gateway hold one.
 pub(super) async fn authenticate(
@@ -37,7 +37,7 @@ async fn access(gateway: &Gateway, headers: &HeaderMap) -> Result<Access, Status
             "this call needs `authorization: Bearer TOKEN`; `conclave token create` makes a token",
         ));
     };
-    let access = gateway.store.access(&tokens::hash(token.trim())).await.map_err(unavailable)?;
+    let access = gateway.store.access(&token_hash(token.trim())).await.map_err(unavailable)?;
     access.ok_or_else(|| Status::unauthenticated("the token is unknown, or has been revoked"))
 }
 

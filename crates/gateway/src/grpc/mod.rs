@@ -94,6 +94,11 @@ impl Gateway {
         })
     }
 
+    /// The API's calls, for a caller that has itself put an [`Access`] in each request's extensions.
+    pub fn api(self: Arc<Self>) -> impl v1::review_service_server::ReviewService {
+        Service { gateway: self, stop: CancellationToken::new() }
+    }
+
     /// The same API with no server and no token, for a terminal that holds the store itself.
     pub fn in_process_api(self: Arc<Self>, access: Access) -> axum::Router {
         let (watchers, notices) = (self.watchers.clone(), self.queue.notices());
