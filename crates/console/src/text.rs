@@ -30,6 +30,11 @@ pub(crate) fn web_address(text: &str) -> Option<String> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(String::from)
 }
 
+/// A link needs words.
+pub(crate) fn title(title: &str) -> &str {
+    if title.trim().is_empty() { "Untitled change" } else { title }
+}
+
 /// The project's errors are worded to follow a colon.
 pub(crate) fn sentence(text: &str) -> String {
     let stop = if text.is_empty() || text.ends_with(['.', '?', '!']) { "" } else { "." };

@@ -81,6 +81,21 @@ pub(crate) fn notice(tone: Tone, body: Markup) -> Markup {
     html! { div class={ "notice " (tone.class()) } role=(role) { (body) } }
 }
 
+/// A list that no review can make too long for a page.
+pub(crate) fn bounded<T>(items: &[T], item: impl Fn(&T) -> Markup) -> Markup {
+    const MAX_ITEMS: usize = 200;
+    html! {
+        @if !items.is_empty() {
+            ul {
+                @for it in items.iter().take(MAX_ITEMS) { li { (item(it)) } }
+                @if items.len() > MAX_ITEMS {
+                    li.hint { "And " (number((items.len() - MAX_ITEMS) as u64)) " more." }
+                }
+            }
+        }
+    }
+}
+
 pub(crate) fn review_url(review: &ReviewId) -> String {
     let id: String = url::form_urlencoded::byte_serialize(review.0.as_bytes()).collect();
     format!("/reviews/{id}")
@@ -106,6 +121,14 @@ pub(crate) fn duration(from: Time, to: Time) -> String {
         millis @ ..60_000 => format!("{:.1} s", millis as f64 / 1e3),
         millis @ ..3_600_000 => format!("{} min {} s", millis / 60_000, millis / 1_000 % 60),
         millis => format!("{} h {} min", millis / 3_600_000, millis / 60_000 % 60),
+    }
+}
+
+pub(crate) fn cost(dollars: Option<f64>) -> String {
+    match dollars {
+        None => "Price unknown".into(),
+        Some(dollars) if dollars > 0.0 && dollars < 0.1 => format!("${dollars:.4}"),
+        Some(dollars) => format!("${dollars:.2}"),
     }
 }
 

@@ -10,7 +10,7 @@ use conclave_core::state::State;
 use conclave_core::time::Time;
 
 use crate::advance::{self, Advanced};
-use crate::{Post, Result, Store, documents, posts};
+use crate::{Listed, Post, Result, Store, documents, posts};
 
 /// Why a decision was not taken. Each text says what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,12 @@ pub enum Undecided {
 }
 
 impl Store {
+    /// Whether a person could post it, edit it or run it again now.
+    pub async fn is_at_the_gate(&self, review: &Listed, report: &Report) -> Result<bool> {
+        let post = self.post(&review.id).await?;
+        Ok(why_not_at_the_gate(review.state, post.as_ref(), report).is_none())
+    }
+
     /// `seen` is how many decisions the review had when the person looked. A rerun has until `deadline`.
     pub async fn decide(
         &self,

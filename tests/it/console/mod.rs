@@ -1,5 +1,9 @@
 //! The web console, as a browser reaches it.
 
+mod deciding;
+mod proxy;
+mod reading;
+mod safety;
 mod signing_in;
 
 use reqwest::header::HeaderMap;

@@ -8,7 +8,7 @@ use super::*;
 use crate::service::server::{Server, code};
 
 /// The server, and the id of the review that it holds.
-fn holding(scene: &Scene) -> (Server<'_>, String) {
+pub(crate) fn holding(scene: &Scene) -> (Server<'_>, String) {
     let (url, app) = (scene.github.api_url(), scene.github.app_id().to_string());
     let settings = [
         ("CONCLAVE_MODE", "enforce"),

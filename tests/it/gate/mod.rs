@@ -1,7 +1,7 @@
 //! The review of one pull request, and who decides what is posted.
 
 mod decisions;
-mod held;
+pub(crate) mod held;
 mod pty;
 mod unattended;
 
@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 use pty::{QUESTION, Terminal};
 
-const REPO: &str = "acme/shop";
+pub(crate) const REPO: &str = "acme/shop";
 
 /// A pull request that adds [`CART`], and a person with a token who did not write it.
-struct Scene {
-    world: World,
-    github: GithubStandin,
+pub(crate) struct Scene {
+    pub(crate) world: World,
+    pub(crate) github: GithubStandin,
     token: String,
     number: u64,
 }
@@ -30,7 +30,10 @@ impl Scene {
     }
 
     /// `settings` is the base commit's `.conclave.yml`.
-    fn with(settings: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+    pub(crate) fn with(
+        settings: &str,
+        script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let github = GithubStandin::start();
         let repo = github.repository(REPO, 1);
         repo.write(".conclave.yml", format!("verify: false\n{settings}\n")).commit("Set up");
@@ -59,27 +62,27 @@ impl Scene {
         Terminal::start(&mut self.review(&[]))
     }
 
-    fn push(&self) {
+    pub(crate) fn push(&self) {
         self.github.push(REPO, self.number, |repo| {
             repo.write("README.md", "A shop.\n");
         });
     }
 
     #[track_caller]
-    fn the_one_review(&self) -> Review {
+    pub(crate) fn the_one_review(&self) -> Review {
         let mut reviews = self.github.reviews(REPO, self.number);
         assert_eq!((reviews.len(), self.github.violations()), (1, Vec::new()), "{reviews:#?}");
         reviews.remove(0)
     }
 
     #[track_caller]
-    fn assert_nothing_posted(&self) {
+    pub(crate) fn assert_nothing_posted(&self) {
         let reviews = self.github.reviews(REPO, self.number);
         assert!(reviews.is_empty(), "{reviews:#?}");
     }
 }
 
-fn two_findings(call: &Call) -> Reply {
+pub(crate) fn two_findings(call: &Call) -> Reply {
     match call.pass.as_str() {
         "correctness" => Reply::findings(vec![off_by_one("blocker")]),
         "security" => Reply::findings(vec![on_the_price("Refuse a negative price")]),

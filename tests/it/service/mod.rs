@@ -6,4 +6,4 @@ mod fetching;
 mod operating;
 mod protocol;
 pub(crate) mod server;
-mod steering;
+pub(crate) mod steering;

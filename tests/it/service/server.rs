@@ -61,7 +61,7 @@ impl<'a> Server<'a> {
 
     /// Returns the review's id.
     #[track_caller]
-    pub(super) fn submit(&self, args: &[&str]) -> String {
+    pub(crate) fn submit(&self, args: &[&str]) -> String {
         self.run(&[&["submit"], args].concat()).exited(0).stdout.trim_end().into()
     }
 
@@ -110,7 +110,7 @@ impl Interceptor for Bearer {
 }
 
 /// Its model finds nothing, once the gate is open.
-pub(super) fn held_by(gate: &Gate) -> World {
+pub(crate) fn held_by(gate: &Gate) -> World {
     let gate = gate.clone();
     World::with_cart(move |_| Reply::clean().held_by(&gate))
 }

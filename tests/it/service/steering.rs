@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 use super::server::*;
 
 /// The pass `security` is refused once, in a way that no later attempt would be made for.
-fn failing_once() -> World {
+pub(crate) fn failing_once() -> World {
     let failed = AtomicBool::new(false);
     World::with_cart(move |call| {
         let fails = call.pass == "security" && !failed.swap(true, Ordering::Relaxed);

@@ -1,5 +1,7 @@
 //! The pages, each with its routes.
 
+mod dead_jobs;
+mod review;
 mod sign_in;
 
 use std::sync::Arc;
@@ -12,6 +14,8 @@ type Routes = Router<Arc<Console>>;
 
 pub(crate) fn routes() -> Routes {
     let pages = [
+        dead_jobs::routes(),
+        review::routes(),
         sign_in::routes(), //
     ];
     pages.into_iter().fold(Router::new(), Router::merge)

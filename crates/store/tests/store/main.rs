@@ -33,6 +33,7 @@ mod patterns;
 mod pull_requests;
 mod results;
 mod search;
+mod sessions;
 mod steering;
 mod support;
 mod timeline;
