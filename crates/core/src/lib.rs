@@ -9,6 +9,7 @@ pub mod change;
 pub mod codebase;
 pub mod conclusion;
 pub mod diff;
+pub mod dismissal;
 pub mod encoding;
 pub mod exclusion;
 pub mod filters;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::Pattern;
 use crate::diff::Hunk;
+use crate::dismissal::Dismissed;
 use crate::finding::{Finding, Side};
 use crate::gate::Decided;
 use crate::job::JobKey;
@@ -57,6 +58,9 @@ pub struct Plan {
     pub numbered: Vec<String>,
     /// What has been decided at the gate.
     pub decisions: Vec<Decided>,
+    /// The dismissals that stand in its lineage. The store keeps them up to date.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dismissed: Vec<Dismissed>,
 }
 
 /// The lines that a hunk shows, before the change and after it.

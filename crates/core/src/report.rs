@@ -34,7 +34,7 @@ pub struct Report {
     pub reason: String,
     /// The ids of the findings that block.
     pub blocking: Vec<String>,
-    /// Who removed or lowered a blocking finding at the gate, and which.
+    /// Who dismissed, marked, removed or lowered a blocking finding, and which.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<String>,
     pub passes: Vec<PassReport>,

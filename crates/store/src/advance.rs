@@ -246,12 +246,24 @@ pub(crate) async fn route(
         }
     }
     save(tx, review, &report, state, now).await?;
-    if let Some(plan) = plan {
-        marks::concluded(tx, review, &report, plan, now).await?;
-        messages::concluded(tx, review, &report, plan, now).await?;
-        patterns::concluded(tx, review, &report, plan, now).await?;
-    }
+    concluded(tx, review, &report, plan, now).await?;
     Ok(state)
+}
+
+/// All that follows from a new report, whether a result, a decision or a dismissal gave cause for it.
+pub(crate) async fn concluded(
+    tx: &mut Tx,
+    review: &Locked,
+    report: &Report,
+    plan: Option<&Plan>,
+    now: Time,
+) -> Result<()> {
+    if let Some(plan) = plan {
+        marks::concluded(tx, review, report, plan, now).await?;
+        messages::concluded(tx, review, report, plan, now).await?;
+        patterns::concluded(tx, review, report, plan, now).await?;
+    }
+    Ok(())
 }
 
 async fn take_answered(tx: &mut Tx, review: &Locked) -> Result<Option<Report>> {

@@ -12,6 +12,7 @@ mod errands;
 mod lanes;
 mod leases;
 mod listing;
+mod lookup;
 mod marks;
 mod messages;
 mod outbox;

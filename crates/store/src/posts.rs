@@ -134,7 +134,7 @@ impl Store {
         let Some((mut tx, review)) = self.lock_post(seen).await? else { return Ok(false) };
         let posted = i64::from(matches!(settled, Settled::Posted(_)));
         let query = sqlx::query(
-            "UPDATE posts SET unsettled = 0, pending_id = 0, demoted = '', round = round + $2 WHERE review_id = $1",
+            "UPDATE posts SET unsettled = amended, amended = 0, pending_id = 0, demoted = '', round = round + $2 WHERE review_id = $1",
         );
         query.bind(&review.id.0).bind(posted).execute(&mut *tx).await?;
         if let Some(report) =

@@ -38,6 +38,7 @@ impl Store {
             "DELETE FROM deliveries WHERE received_at < $1",
             "DELETE FROM pull_requests WHERE idle_since < $1",
             "DELETE FROM threads WHERE expires_at < $1",
+            "DELETE FROM dismissal_scopes WHERE expires_at < $1",
             "DELETE FROM errands WHERE runner <> '' AND due_at < $1 AND due_at > 0",
         ] {
             sqlx::query(sql).bind(cutoff.0).execute(&self.pool).await?;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::coverage::Account;
 use super::identity::{self, Origins};
 use super::series::Series;
-use super::{edits, marks, merge, release, sift, suppress, verification};
+use super::{dismissals, edits, marks, merge, release, sift, suppress, verification};
 use crate::finding::{Dropped, Finding};
 use crate::plan::Plan;
 use crate::profile::Profile;
@@ -60,10 +60,12 @@ impl<'a> Findings<'a> {
         }
         found.kept.sort_by_key(|finding| surplus.contains(&finding.id));
         found.series.renumber(&mut found.kept, &mut found.dropped, &mut found.origins);
-        let surplus = found.kept.iter().rev().take(surplus.len()).map(|it| it.id.clone()).collect();
+        let mut surplus =
+            found.kept.iter().rev().take(surplus.len()).map(|it| it.id.clone()).collect();
 
         marks::carry_over(plan, &mut found);
         edits::apply(plan, jobs, &mut found);
+        dismissals::apply(plan, &mut found, &mut surplus);
         sift::drop_surplus(plan, surplus, &mut found.kept, &mut found.dropped);
         for finding in &mut found.kept {
             let place = finding.file.as_ref().zip(finding.line_start.zip(finding.line_end));

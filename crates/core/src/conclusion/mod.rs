@@ -1,6 +1,7 @@
 //! From a plan and its results to a report. Code, not a model, decides everything here.
 
 mod coverage;
+pub mod dismissals;
 pub(crate) mod disputes;
 mod edits;
 mod findings;

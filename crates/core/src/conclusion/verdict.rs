@@ -26,7 +26,10 @@ pub(super) fn decide(
         .collect();
     let serious = open().filter(|finding| finding.severity >= Severity::MAJOR).count();
     let major = plan.profile.labels.name_for(Severity::MAJOR);
+    let waived = super::dismissals::weighty(plan, findings);
     let findings = |count: usize| if count == 1 { "finding" } else { "findings" };
+
+    let but = if waived.is_empty() { "" } else { " else" };
 
     let mut reasons = Vec::new();
     let mut action = if !blocking.is_empty() {
@@ -37,11 +40,13 @@ pub(super) fn decide(
         Action::CommentOnly
     } else {
         if coverage == Coverage::Complete {
-            reasons
-                .push(format!("every pass read every file and found nothing of {major} or above"));
+            reasons.push(format!(
+                "every pass read every file and found nothing{but} of {major} or above"
+            ));
         }
         Action::Approve
     };
+    reasons.extend(waived);
     if let Some((asked, who)) = asked {
         action = asked;
         reasons.push(format!("{who} asks for {}", asked.as_str()));

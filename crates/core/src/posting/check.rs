@@ -37,6 +37,10 @@ impl Destination {
                 unless_advisory(CheckStatus::Failure),
                 &format!("{advisory}{count} blocking findings"),
             ),
+            (_, Coverage::Complete) if report.is_overridden_only_by_dismissals() => check(
+                CheckStatus::Success,
+                &format!("Nothing blocks: {}", report.overrides.join(", ")),
+            ),
             (_, Coverage::Complete) if !report.overrides.is_empty() => check(
                 CheckStatus::Neutral,
                 &format!("Overridden at the gate: {}", report.overrides.join(", ")),

@@ -25,6 +25,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Report>("reports");
     check::<Destination>("destinations");
     check::<Marked>("marks");
+    check::<conclave_core::dismissal::Dismissed>("dismissals");
 }
 
 fn check<T: Serialize + DeserializeOwned>(name: &str) {

@@ -2,6 +2,7 @@
 
 mod answering;
 mod concluding;
+mod dismissing;
 mod fanning;
 
 use super::{Ending, conclude, record};
