@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use conclave_core::change::MASK;
 use conclave_core::diff::FileStatus;
 use conclave_core::finding::Verification;
-use conclave_core::finding::{CHECKS_PASS, Finding, Side};
+use conclave_core::finding::{CHECKS_PASS, Finding, Side, Status};
 use conclave_core::report::{Coverage, PassReport, PassStatus, Report};
 use conclave_core::state::State;
+
+use super::standing;
 
 const MOST_GROUPS: usize = 10;
 const MOST_PATHS: usize = 20;
@@ -103,8 +105,17 @@ pub(super) fn totals(report: &Report) -> Option<String> {
         open if open > 0 && labels.is_empty() => format!("{open} open"),
         _ => labels.join(", "),
     };
-    let suppressed = report.findings.iter().filter(|finding| finding.suppressed).count();
-    let aside = [(suppressed, "suppressed"), (report.dropped.len(), "dropped")];
+    let [fixed, dismissed] =
+        [Status::Fixed, Status::Dismissed].map(|it| standing::of(report, it).count());
+    let suppressed =
+        report.findings.iter().filter(|it| it.suppressed && it.status != Status::Dismissed);
+    let dropped = report.dropped.len() - fixed;
+    let aside = [
+        (fixed, "fixed"),
+        (dismissed, "dismissed"),
+        (suppressed.count(), "suppressed"),
+        (dropped, "dropped"),
+    ];
     let aside = aside.iter().filter(|(count, _)| *count > 0);
     let aside: Vec<_> = aside.map(|(count, fate)| format!("{count} {fate}")).collect();
     let parts: Vec<_> = [open, aside.join(", ")].into_iter().filter(|it| !it.is_empty()).collect();

@@ -10,6 +10,7 @@ mod native;
 mod posted;
 mod rdjson;
 mod sarif;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod text;

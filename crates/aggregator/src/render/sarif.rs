@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use conclave_core::finding::{Finding, Severity};
+use conclave_core::finding::{Finding, Severity, Status};
 use conclave_core::paths::SETTINGS_FILES;
 use conclave_core::report::Report;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::visible::{printable, printable_lines};
-use super::{digest, markdown};
+use super::{digest, markdown, standing};
 
 const ENCODED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -22,8 +22,12 @@ pub(super) fn log(report: &Report) -> Value {
     }
     let rules: Vec<_> = rules.iter().map(|(id, finding)| rule(id, finding)).collect();
     let anchor = digest::anchor(report).unwrap_or(SETTINGS_FILES[0]);
-    let results: Vec<_> = report.findings.iter().map(|finding| result(finding, anchor)).collect();
-    json!({
+    let has_history = standing::has_history(report);
+    let results: Vec<_> =
+        report.findings.iter().map(|it| result(it, anchor, has_history)).collect();
+    // Code scanning opens an alert even for an `absent` result, and closes one that is left out.
+    let fixed: Vec<_> = standing::of(report, Status::Fixed).map(|it| &it.fingerprint).collect();
+    let mut log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -40,10 +44,14 @@ pub(super) fn log(report: &Report) -> Value {
                 "action": digest::is_concluded(report).then_some(report.action),
                 "excluded": report.excluded,
                 "unreviewed": report.unreviewed,
-                "dropped": report.dropped.len(),
+                "dropped": report.dropped.len() - fixed.len(),
             },
         }],
-    })
+    });
+    if has_history {
+        log["runs"][0]["properties"]["fixed"] = json!(fixed);
+    }
+    log
 }
 
 /// Described without the model's words, which differ from one review to the next.
@@ -72,7 +80,7 @@ fn rule(id: &str, finding: &Finding) -> Value {
     rule
 }
 
-fn result(finding: &Finding, anchor: &str) -> Value {
+fn result(finding: &Finding, anchor: &str, has_history: bool) -> Value {
     let artifact = artifact(finding.file.as_deref().unwrap_or(anchor));
     let region = match digest::new_lines(finding) {
         Some((start, end)) => json!({"startLine": start, "endLine": end}),
@@ -98,7 +106,14 @@ fn result(finding: &Finding, anchor: &str) -> Value {
             "confidence": finding.confidence,
         },
     });
-    if finding.suppressed {
+    if has_history {
+        result["baselineState"] =
+            json!(if finding.status == Status::New { "new" } else { "unchanged" });
+    }
+    if let Some(why) = standing::dismissal(finding) {
+        result["suppressions"] =
+            json!([{"kind": "external", "status": "accepted", "justification": plain(&why)}]);
+    } else if finding.suppressed {
         let why = finding.suppressed_by.as_deref().unwrap_or("the repository's settings");
         result["suppressions"] = json!([{"kind": "external", "justification": plain(why)}]);
     }

@@ -12,7 +12,7 @@ use conclave_core::profile::Layout;
 use conclave_core::report::{PassReport, Report};
 
 use super::digest::{self, Group};
-use super::{fate, layout};
+use super::{fate, layout, standing};
 use inert::{body, code, fenced, inline};
 use sheet::{Need, Sheet};
 
@@ -21,6 +21,9 @@ const LONGEST_QUOTED: usize = 300;
 
 pub(super) fn render(report: &Report) -> String {
     let Some(mut sheet) = laid_out(report, false) else { return findings(report) };
+    for (heading, findings) in standing::lists(report) {
+        sheet.list(Need::Extra, &format!("**{heading}**"), findings.into_iter().map(standing_item));
+    }
     sheet.list(Need::Extra, "**Decisions**", decisions(report));
     sheet.add(Need::Extra, closing(report).join("\n\n"));
     sheet.finish() + "\n"
@@ -48,6 +51,9 @@ fn findings(report: &Report) -> String {
         layout::cautions(report).iter().map(|text| format!("> **Warning:** {}", inline(text))),
     );
     parts.push(verdict(report));
+    for (heading, findings) in standing::lists(report) {
+        section(&mut parts, heading, "\n", findings.into_iter().map(standing_item));
+    }
     section(&mut parts, "Findings", "\n\n", report.open_findings().map(finding));
     let passes = report.passes.iter().map(|pass| pass_item(report, pass));
     section(&mut parts, "Passes", "\n", passes);
@@ -56,6 +62,15 @@ fn findings(report: &Report) -> String {
     section(&mut parts, "Decisions", "\n", decisions(report));
     parts.extend(closing(report));
     parts.join("\n\n") + "\n"
+}
+
+fn standing_item(finding: &Finding) -> String {
+    let mut parts = vec!["-".to_owned()];
+    parts.extend(standing::id(finding).map(code));
+    parts.push(inline(&finding.title));
+    parts.extend(digest::place(finding).map(|place| format!("({})", code(&place))));
+    parts.extend(standing::dismissal(finding).map(|it| format!("· {}", inline(&it))));
+    parts.join(" ")
 }
 
 fn decisions(report: &Report) -> impl Iterator<Item = String> {

@@ -5,6 +5,7 @@ mod inertness;
 mod layouts;
 mod posted;
 mod reports;
+mod standing;
 
 use conclave_core::report::{Coverage, Report, Unreviewed};
 use conclave_core::state::State;

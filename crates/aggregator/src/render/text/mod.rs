@@ -13,9 +13,9 @@ use conclave_core::report::{Action, PassStatus, Report};
 use unicode_width::UnicodeWidthStr;
 
 use super::digest::{self, Group};
-use super::fate;
 use super::layout::{self, Tone};
 use super::visible::printable;
+use super::{fate, standing};
 use page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, pad, paint};
 
 pub(super) fn render(report: &Report, width: usize) -> String {
@@ -26,6 +26,7 @@ pub(super) fn render(report: &Report, width: usize) -> String {
         Layout::Story => story::write(&mut page, report),
         Layout::Release => release::write(&mut page, report),
     }
+    standings(&mut page, report);
     decisions(&mut page, report);
     if let Some(notice) = digest::state_notice(report) {
         page.wrap(&label("State"), notice, alert(report));
@@ -69,6 +70,22 @@ fn summary(page: &mut Page, report: &Report) {
     passes(page, report);
     groups(page, &paint(BOLD, "Excluded"), &digest::excluded(report));
     groups(page, &paint(YELLOW.bold(), "Not reviewed"), &digest::unreviewed(report));
+}
+
+fn standings(page: &mut Page, report: &Report) {
+    for (heading, findings) in standing::lists(report) {
+        page.line(&paint(BOLD, heading));
+        for finding in findings {
+            let lead = standing::id(finding).map(|id| format!("{}  ", printable(id)));
+            let place = digest::place(finding).map(|place| format!(" ({place})"));
+            let line = format!("{}{}", finding.title, place.unwrap_or_default());
+            page.wrap(&format!("  {}", lead.unwrap_or_default()), &printable(&line), PLAIN);
+            if let Some(dismissal) = standing::dismissal(finding) {
+                page.wrap("    ", &printable(&dismissal), DIM);
+            }
+        }
+        page.gap();
+    }
 }
 
 fn decisions(page: &mut Page, report: &Report) {
