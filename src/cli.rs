@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use conclave_aggregator::render;
 use conclave_core::access::Scope;
 use conclave_core::state::State;
 
-use crate::commands::{answer, patterns, profile, validate};
+use crate::commands::{answer, dismiss, patterns, profile, validate};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -90,6 +91,9 @@ pub(crate) enum Command {
     /// Mark an issue of a release gate as addressed, or as deferred
     #[command(after_help = EXIT_CODES)]
     Mark(answer::MarkArgs),
+    /// Dismiss a finding, in this review and in every later one of the change
+    #[command(after_help = EXIT_CODES)]
+    Dismiss(dismiss::Args),
     /// Check a findings file
     Validate(validate::Args),
     /// List the ways to review, or print one as a starting point
@@ -234,6 +238,9 @@ pub(crate) struct ChangeArgs {
     /// Run only this pass; may be repeated
     #[arg(long = "pass", value_name = "NAME", value_delimiter = ',')]
     pub passes: Vec<String>,
+    /// Review all of the change, and not only what differs from its last review
+    #[arg(long)]
+    pub full: bool,
     /// Take in a linter's results; may be repeated
     #[arg(long, value_name = "FILE")]
     pub sarif: Vec<PathBuf>,
@@ -294,6 +301,9 @@ pub(crate) struct SubmitArgs {
     /// The same key gives the same review
     #[arg(long)]
     pub key: Option<String>,
+    /// Submissions with the same key are versions of one change, and share their findings
+    #[arg(long = "change", value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    pub change_key: Option<String>,
     /// The repository's name, or its URL for the server to fetch [default: from the remote `origin`]
     #[arg(long, value_name = "NAME|URL")]
     pub repo: Option<String>,
@@ -301,7 +311,7 @@ pub(crate) struct SubmitArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct ShowArgs {
-    /// As `submit` or `list` prints it
+    /// As `submit` or `list` prints it, or a pull request: its address, OWNER/REPO#12, or 12
     pub id: String,
     /// Wait until the review has ended, and print its report
     #[arg(long)]

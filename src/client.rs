@@ -191,6 +191,9 @@ impl Client {
             }
             (None, Code::Unauthenticated) => anyhow!("{}: check CONCLAVE_TOKEN", status.message()),
             (None, Code::NotFound) => anyhow!("in {}, {}", self.place, status.message()),
+            (None, Code::Unimplemented) => {
+                anyhow!("{} does not know this call: upgrade the server", self.place)
+            }
             (None, Code::OutOfRange) => anyhow!(
                 "the change is too large for the server's CONCLAVE_MAX_DIFF_SIZE ({})",
                 status.message()

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use conclave_core::change::{Document, Limits};
-use conclave_proto::v1::{File, SubmitReviewRequest};
+use conclave_proto::v1::{Afresh, File, SubmitReviewRequest};
 
 use super::change;
 use crate::cli::{ChangeArgs, VerifyStatus};
@@ -33,6 +33,7 @@ pub(super) async fn request(
         spec: paper(args.spec.as_deref(), limits).await,
         plan: paper(args.plan.as_deref(), limits).await,
         verified: args.verify_status.map(|status| status == VerifyStatus::Pass),
+        afresh: args.full.then(Afresh::default),
         ..SubmitReviewRequest::default()
     })
 }

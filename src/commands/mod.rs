@@ -5,6 +5,7 @@ mod change;
 mod choices;
 mod config;
 mod decide;
+pub(crate) mod dismiss;
 mod eval;
 mod list;
 pub(crate) mod patterns;
@@ -39,6 +40,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Gate(args) => decide::run(args, &operator()?).await,
         Command::Dispute(args) => answer::dispute(args, &operator()?).await,
         Command::Mark(args) => answer::mark(args, &operator()?).await,
+        Command::Dismiss(args) => dismiss::run(args, &operator()?).await,
         Command::Validate(args) => validate::run(args),
         Command::Profile(args) => profile::run(args, operator).await,
         Command::Patterns(args) => patterns::run(args, operator).await,

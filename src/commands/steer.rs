@@ -2,8 +2,12 @@
 
 use anyhow::{Context, bail};
 use conclave_core::job::ReviewId;
+use conclave_core::pull_request::Mention;
 use conclave_core::time::Time;
-use conclave_proto::v1::{CancelReviewRequest, GetReviewRequest, RetryReviewRequest};
+use conclave_proto::v1::find_review_request::Subject;
+use conclave_proto::v1::{
+    CancelReviewRequest, FindReviewRequest, GetReviewRequest, PullRequest, RetryReviewRequest,
+};
 use conclave_store::Retried;
 
 use crate::cli::{OutputArgs, ShowArgs};
@@ -13,7 +17,22 @@ use crate::operator::Operator;
 use crate::{progress, terminal};
 
 pub(super) async fn show(args: ShowArgs, operator: &Operator) -> anyhow::Result<u8> {
-    print(&Client::new(operator).await?, &args).await
+    let client = Client::new(operator).await?;
+    print(&client, &ShowArgs { id: review_id(&client, args.id).await?, ..args }).await
+}
+
+/// The id of the review that a person names, by that or by its pull request.
+pub(super) async fn review_id(client: &Client, name: String) -> anyhow::Result<String> {
+    let Some(Mention { url, repository, number }) = Mention::parse(&name) else { return Ok(name) };
+    let (url, repository) = match (url, repository) {
+        (Some(_), _) => (name, String::new()),
+        (None, Some(repository)) => (String::new(), repository),
+        (None, None) => (String::new(), super::change::repository().await.unwrap_or_default()),
+    };
+    let subject = Some(Subject::PullRequest(PullRequest { url, number }));
+    let request = FindReviewRequest { subject, repository };
+    let found = client.call(async |api| api.find_review(request.clone()).await).await?;
+    Ok(found.review.context("the server's answer has no review")?.id)
 }
 
 pub(super) async fn cancel(id: String, operator: &Operator) -> anyhow::Result<u8> {
@@ -27,6 +46,7 @@ pub(super) async fn cancel(id: String, operator: &Operator) -> anyhow::Result<u8
 
 pub(super) async fn retry(args: ShowArgs, operator: &Operator) -> anyhow::Result<u8> {
     let client = Client::new(operator).await?;
+    let args = ShowArgs { id: review_id(&client, args.id).await?, ..args };
     let id = ReviewId(args.id.clone());
     if let Some(run) = LocalRun::resume(&id, &client, operator).await? {
         return retry_here(&id, run, &args.output, operator).await;
@@ -74,7 +94,10 @@ async fn retry_here(
     run.print(output, interrupted).await
 }
 
-async fn print(client: &Client, ShowArgs { id, wait, output }: &ShowArgs) -> anyhow::Result<u8> {
+pub(super) async fn print(
+    client: &Client,
+    ShowArgs { id, wait, output }: &ShowArgs,
+) -> anyhow::Result<u8> {
     let got =
         client.call(async |api| api.get_review(GetReviewRequest { id: id.clone() }).await).await?;
     let mut review = got.review.context("the server's answer has no review")?;

@@ -35,6 +35,7 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
         title,
         description,
         settings,
+        change_key: args.change_key.clone().unwrap_or_default(),
         // With a key, a call whose answer was lost can be made again.
         idempotency_key: args
             .key

@@ -4,12 +4,13 @@ use conclave_checks::mask_text;
 use conclave_core::change::{Document, Limits};
 use conclave_core::encoding::decode;
 use conclave_core::papers::plain_path;
-use conclave_core::submission::Choices;
-use conclave_proto::v1::{File, SubmitReviewRequest};
+use conclave_core::submission::{Afresh, Choices};
+use conclave_proto::v1::{self, File, SubmitReviewRequest};
 
 use crate::{Refusal, read_lints};
 
 const MAX_NAME_BYTES: usize = 1 << 10;
+const MAX_PASSES: usize = 256;
 const MAX_PROFILE_FILES: usize = 256;
 
 /// The terminal's own reviews come this way too, so that they are read alike.
@@ -32,8 +33,8 @@ pub fn read_choices(request: &SubmitReviewRequest, limits: &Limits) -> Result<Ch
     };
     let profile_file = |file| document("profile's file", file, limits.settings_bytes);
     Ok(Choices {
-        change_key: None,
-        afresh: Default::default(),
+        change_key: change_key(&request.change_key)?,
+        afresh: afresh(request.afresh.as_ref())?,
         profile: name("the profile's name", profile)?,
         passes: request.passes.clone(),
         no_verify: request.no_verify,
@@ -43,6 +44,31 @@ pub fn read_choices(request: &SubmitReviewRequest, limits: &Limits) -> Result<Ch
         spec: paper("spec", spec)?,
         plan: paper("plan", plan)?,
         verified: request.verified,
+    })
+}
+
+/// Hashed, since masking would make one key of all that look like a secret.
+pub(crate) fn change_key(key: &str) -> Result<Option<String>, Refusal> {
+    within("the change key", key.len(), MAX_NAME_BYTES)?;
+    let key = Some(key.trim()).filter(|key| !key.is_empty());
+    Ok(key.map(|key| blake3::hash(key.as_bytes()).to_hex().to_string()))
+}
+
+fn afresh(sent: Option<&v1::Afresh>) -> Result<Afresh, Refusal> {
+    Ok(match sent.map(|it| &it.passes[..]) {
+        None => Afresh::Nothing,
+        Some([]) => Afresh::Everything,
+        Some(passes) if passes.len() > MAX_PASSES => {
+            return Err(Refusal(format!(
+                "afresh names more than {MAX_PASSES} passes: name none for all"
+            )));
+        }
+        Some(passes) => {
+            let pass = |it: &String| {
+                Ok(name("a pass's name", it)?.unwrap_or_default().to_ascii_lowercase())
+            };
+            Afresh::Passes(passes.iter().map(pass).collect::<Result<_, Refusal>>()?)
+        }
     })
 }
 

@@ -6,7 +6,7 @@ use conclave_core::change::Change;
 use conclave_core::finding::Finding;
 use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
-use conclave_core::submission::{Choices, Masked, RemoteChange, Submission};
+use conclave_core::submission::{Afresh, Choices, Masked, RemoteChange, Submission};
 use conclave_core::time::Time;
 use conclave_proto::v1;
 use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
@@ -25,7 +25,17 @@ pub struct Refusal(pub(crate) String);
 /// Refuses what the caller can mend at once. What it returns holds no detected secret.
 pub fn admit(mut change: Change, choices: &Choices) -> Result<Masked, Refusal> {
     let secrets = mask_change(&mut change);
-    check(&rules::resolve(&change, choices)?.profile, choices)?;
+    let profile = rules::resolve(&change, choices)?.profile;
+    check(&profile, choices)?;
+    if let Afresh::Passes(passes) = &choices.afresh
+        && let Some(unknown) = passes.iter().find(|name| profile.pass(name).is_none())
+    {
+        let names: Vec<&str> = profile.passes.iter().map(|pass| pass.name.as_str()).collect();
+        let names = names.join(", ");
+        return Err(Refusal(format!(
+            "there is no pass {unknown:?} to run afresh: choose from {names}"
+        )));
+    }
     Ok(Masked { change, secrets, ..Masked::default() })
 }
 
@@ -86,7 +96,7 @@ impl Gateway {
         repository: String,
         submission: Submission,
     ) -> Result<(), StoreError> {
-        self.accept(self.seal(id.clone(), repository, None, submission)).await.map(drop)
+        self.accept(self.seal(id.clone(), repository, None, submission), None).await.map(drop)
     }
 
     pub(crate) fn seal(
@@ -101,8 +111,16 @@ impl Gateway {
         NewReview { id, repository, title, key, submission: Sealed::new(&submission), deadline }
     }
 
-    pub(crate) async fn accept(&self, review: NewReview) -> Result<Accepted, StoreError> {
-        let accepted = self.store.accept(review, self.config.max_backlog, Time::now()).await?;
+    pub(crate) async fn accept(
+        &self,
+        review: NewReview,
+        change_key: Option<&str>,
+    ) -> Result<Accepted, StoreError> {
+        let (store, backlog, now) = (&self.store, self.config.max_backlog, Time::now());
+        let accepted = match change_key {
+            Some(key) => store.accept_version(review, key, backlog, now).await?,
+            None => store.accept(review, backlog, now).await?,
+        };
         self.accepted.notify_one();
         Ok(accepted)
     }

@@ -1,7 +1,7 @@
 //! Between the API's messages and the domain's types.
 
 use conclave_core::change::{Change, Document, SettingsFile, SettingsOrigin};
-use conclave_core::finding::Side;
+use conclave_core::finding::{Finding, Side, Status};
 use conclave_core::release::{Phase, Readiness, Release};
 use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
@@ -76,29 +76,51 @@ pub fn timestamp(Time(millis): Time) -> prost_types::Timestamp {
     }
 }
 
+impl From<Status> for v1::FindingStatus {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::New => Self::New,
+            Status::Open => Self::Open,
+            Status::Fixed => Self::Fixed,
+            Status::Dismissed => Self::Dismissed,
+        }
+    }
+}
+
+fn finding(finding: &Finding, blocking: bool) -> v1::Finding {
+    let finding = finding.clone();
+    v1::Finding {
+        blocking,
+        id: finding.id,
+        pass: finding.pass,
+        label: finding.label,
+        severity: finding.severity.level().into(),
+        category: finding.category.unwrap_or_default(),
+        file: finding.file.unwrap_or_default(),
+        old_side: finding.side == Side::Old,
+        line_start: finding.line_start.unwrap_or_default(),
+        line_end: finding.line_end.unwrap_or_default(),
+        title: finding.title,
+        body: finding.body,
+        suggestion: finding.suggestion,
+        confidence: finding.confidence,
+        fingerprint: finding.fingerprint,
+        fields: finding.fields.into_iter().collect(),
+        bug_pattern: finding.bug_pattern.unwrap_or_default(),
+        notes: finding.notes,
+        status: v1::FindingStatus::from(finding.status).into(),
+        dismissal: finding.dismissal.map(|it| v1::Dismissal {
+            who: it.who,
+            time: Some(timestamp(it.at)),
+            reason: it.reason,
+        }),
+    }
+}
+
 impl From<&Report> for v1::Report {
     fn from(report: &Report) -> Self {
         let blocking: std::collections::HashSet<&String> = report.blocking.iter().collect();
-        let findings = report.open_findings().cloned().map(|finding| v1::Finding {
-            blocking: blocking.contains(&finding.id),
-            id: finding.id,
-            pass: finding.pass,
-            label: finding.label,
-            severity: finding.severity.level().into(),
-            category: finding.category.unwrap_or_default(),
-            file: finding.file.unwrap_or_default(),
-            old_side: finding.side == Side::Old,
-            line_start: finding.line_start.unwrap_or_default(),
-            line_end: finding.line_end.unwrap_or_default(),
-            title: finding.title,
-            body: finding.body,
-            suggestion: finding.suggestion,
-            confidence: finding.confidence,
-            fingerprint: finding.fingerprint,
-            fields: finding.fields.into_iter().collect(),
-            bug_pattern: finding.bug_pattern.unwrap_or_default(),
-            notes: finding.notes,
-        });
+        let findings = report.open_findings().map(|it| finding(it, blocking.contains(&it.id)));
         let unreviewed = report.unreviewed.iter().cloned();
         Self {
             reason: report.reason.clone(),
@@ -111,6 +133,14 @@ impl From<&Report> for v1::Report {
             json: serde_json::to_string(report).expect("a report has string keys"),
             release: report.release.as_ref().map(Into::into),
             undone: report.undone.clone(),
+            fixed: report
+                .dropped
+                .iter()
+                .map(|it| &it.finding)
+                .filter(|it| it.status == Status::Fixed)
+                .map(|it| finding(it, false))
+                .collect(),
+            dismissed: report.dismissed_findings().map(|it| finding(it, false)).collect(),
         }
     }
 }

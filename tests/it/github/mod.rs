@@ -2,6 +2,7 @@
 
 mod checks;
 mod crashes;
+mod dismissing;
 mod events;
 mod generations;
 mod papers;

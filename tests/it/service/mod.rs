@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod dismissing;
 mod fetching;
 mod operating;
 mod protocol;

@@ -45,9 +45,7 @@ impl Gateway {
                 self.queue.notify(Notice::Planned(review.id)).await
             }
             Ok(_) => self.queue.notify(Notice::Ended(review.id)).await,
-            Err(Undecided::NotWaiting(why)) => return Err(Status::failed_precondition(why)),
-            Err(Undecided::Overtaken(why)) => return Err(Status::aborted(why)),
-            Err(Undecided::Invalid(why)) => return Err(Status::invalid_argument(why)),
+            Err(undecided) => return Err(refusal(undecided)),
         }
         Ok(())
     }
@@ -75,6 +73,14 @@ impl Gateway {
             ));
         }
         Ok(())
+    }
+}
+
+pub(super) fn refusal(undecided: Undecided) -> Status {
+    match undecided {
+        Undecided::NotWaiting(why) => Status::failed_precondition(why),
+        Undecided::Overtaken(why) => Status::aborted(why),
+        Undecided::Invalid(why) => Status::invalid_argument(why),
     }
 }
 

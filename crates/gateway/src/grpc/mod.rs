@@ -2,6 +2,8 @@
 
 mod auth;
 mod decide;
+mod dismiss;
+mod find;
 mod service;
 mod steering;
 mod submit;

@@ -43,6 +43,12 @@ impl ReviewService for Service {
         Ok(Response::new(GetReviewResponse { review: self.current(&access, &id).await? }))
     }
 
+    async fn find_review(&self, request: Request<FindReviewRequest>) -> Reply<FindReviewResponse> {
+        let (access, request) = permit(request, Scope::Read)?;
+        let id = self.gateway.review_of(&access, request).await?;
+        Ok(Response::new(FindReviewResponse { review: self.current(&access, &id.0).await? }))
+    }
+
     async fn watch_review(
         &self,
         request: Request<WatchReviewRequest>,
@@ -88,6 +94,17 @@ impl ReviewService for Service {
         let (review, gateway) = (self.gateway.find(&access, &id).await?, self.gateway.clone());
         to_the_end(async move { gateway.decide(review, who, request).await }).await?;
         Ok(Response::new(DecideReviewResponse { review: self.current(&access, &id).await? }))
+    }
+
+    async fn dismiss_finding(
+        &self,
+        request: Request<DismissFindingRequest>,
+    ) -> Reply<DismissFindingResponse> {
+        let (access, request) = permit(request, Scope::Gate)?;
+        let (id, who) = (request.id.clone(), access.name.clone());
+        let (review, gateway) = (self.gateway.find(&access, &id).await?, self.gateway.clone());
+        to_the_end(async move { gateway.dismiss_finding(review, who, request).await }).await?;
+        Ok(Response::new(DismissFindingResponse { review: self.current(&access, &id).await? }))
     }
 
     async fn retry_review(

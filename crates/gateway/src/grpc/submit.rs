@@ -34,6 +34,7 @@ impl Gateway {
         access: Access,
         request: SubmitReviewRequest,
     ) -> Result<SubmitReviewResponse, Status> {
+        let change_key = crate::choices::change_key(&request.change_key)?;
         let (gateway, caller) = (self.clone(), access.clone());
         let review = tokio::task::spawn_blocking(move || gateway.read_request(&caller, request));
         let review = review.await.map_err(|_| {
@@ -47,7 +48,7 @@ impl Gateway {
             create_time: Some(conclave_proto::timestamp(Time::now())),
             ..v1::Review::default()
         };
-        match self.accept(review).await.map_err(unavailable)? {
+        match self.accept(review, change_key.as_deref()).await.map_err(unavailable)? {
             Accepted::New => Ok(SubmitReviewResponse { review: Some(queued), repeated: false }),
             Accepted::Repeat(id) => {
                 let review = self.describe(self.find(&access, &id.0).await?).await?;
@@ -287,7 +288,7 @@ fn given(text: String) -> Option<String> {
 }
 
 /// The message travels in a header, which proxies keep small, and may quote the request.
-fn invalid(message: impl AsRef<str>) -> Status {
+pub(super) fn invalid(message: impl AsRef<str>) -> Status {
     let message = conclave_checks::mask_text(message.as_ref());
     Status::invalid_argument(&message[..message.floor_char_boundary(2_000)])
 }
