@@ -6,6 +6,7 @@ use conclave_aggregator::render::printable;
 use conclave_core::codebase::Reach;
 use conclave_core::plan::Plan;
 use conclave_core::profile::FanOut;
+use conclave_core::report::Reused;
 use conclave_core::stage::{self, Jobs};
 use conclave_core::tokens;
 use conclave_gateway::{Audience, Planned, Survey};
@@ -65,23 +66,16 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
     let estimate = Estimate { calls: calls.len(), input_tokens, output_tokens, cost_usd };
 
     if format == Format::Json {
-        let Plan {
-            profile,
-            model,
-            change,
-            bundles,
-            excluded,
-            unreviewed,
-            warnings,
-            tier,
-            papers,
-            ..
-        } = plan;
+        let (reused, unreviewed) = (Reused::by(&plan), plan.gaps().cloned().collect::<Vec<_>>());
+        let Plan { profile, model, change, bundles, excluded, warnings, tier, papers, .. } = plan;
 
         let mut run = json!({
             "dry_run": true, "profile": profile.name, "model": model, "change": change, "bundles": bundles,
             "excluded": excluded, "unreviewed": unreviewed, "warnings": warnings, "calls": calls, "estimate": estimate,
         });
+        if let Some(reused) = reused {
+            run["reused"] = json!(reused);
+        }
         if let Some(tier) = tier {
             run["tier"] = tier.into();
         }
@@ -127,14 +121,17 @@ fn text(
     let tier = plan.tier.as_ref().map(|tier| format!(", tier {tier}")).unwrap_or_default();
     writeln!(out, "━━━ the plan, in the profile {}{tier}", plan.profile.name)?;
     plan.papers.gaps.iter().try_for_each(|gap| writeln!(out, "blocked: {gap}"))?;
-    for (number, bundle) in (1..).zip(&plan.bundles) {
+    for (number, bundle) in (1..).zip(&plan.bundles).filter(|(_, it)| !it.passes.is_empty()) {
         writeln!(out, "bundle {number}: {}", bundle.passes.join(", "))?;
         bundle.paths.iter().try_for_each(|path| writeln!(out, "  {}", printable(path)))?;
+    }
+    for (path, passes) in Reused::by(plan).unwrap_or_default().files {
+        writeln!(out, "reused: {} ({})", printable(&path), passes.join(", "))?;
     }
     for file in &plan.excluded {
         writeln!(out, "excluded: {} ({})", printable(&file.path), file.reason)?;
     }
-    for gap in &plan.unreviewed {
+    for gap in plan.gaps() {
         writeln!(out, "unreviewed: {} by {} ({})", printable(&gap.path), gap.pass, gap.reason)?;
     }
     plan.warnings.iter().try_for_each(|warning| writeln!(out, "warning: {warning}"))?;
@@ -164,7 +161,14 @@ fn text(
             "A bundle with a finding of {least} or above costs one more call, to verify it."
         )?;
     }
-    if has_tools {
+    if let rechecks @ 1.. = stage::rechecks(plan) {
+        writeln!(
+            out,
+            "Asking whether earlier findings are fixed costs {} more.",
+            counted(rechecks, "call")
+        )?;
+    }
+    if has_tools && *calls > 0 {
         writeln!(
             out,
             "Each round in which a model uses its tools is one more call, mostly read from its cache."

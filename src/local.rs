@@ -32,6 +32,8 @@ use crate::{gate, terminal};
 /// The roles live and die together, so no lease need run out. This only ends the review of a killed process.
 pub(crate) const PATIENCE: Duration = Duration::from_hours(24);
 
+const DATABASE: &str = "conclave.db";
+
 pub(crate) struct LocalRun {
     pub gateway: Arc<Gateway>,
     id: ReviewId,
@@ -44,7 +46,7 @@ pub(crate) struct LocalRun {
 
 /// The SQLite file in `CONCLAVE_HOME`.
 async fn open_store(operator: &Operator) -> anyhow::Result<Store> {
-    Ok(Store::open_sqlite(&operator.home()?.join("conclave.db")).await?)
+    Ok(Store::open_sqlite(&operator.home()?.join(DATABASE)).await?)
 }
 
 /// The store of the service: PostgreSQL where that is set, which may not be migrated yet.
@@ -72,6 +74,15 @@ pub(crate) async fn open_store_or_memory(operator: &Operator) -> anyhow::Result<
             Ok(Store::in_memory().await?)
         }
     }
+}
+
+/// For a dry run, which reads what is there and makes nothing.
+pub(crate) async fn open_store_if_any(operator: &Operator) -> anyhow::Result<Store> {
+    let exists = operator.home().is_ok_and(|home| home.join(DATABASE).exists());
+    if exists && let Ok(store) = open_store(operator).await {
+        return Ok(store);
+    }
+    Ok(Store::in_memory().await?)
 }
 
 /// A web address up to its path.

@@ -53,6 +53,9 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
         let survey = async {
             let mut survey = Survey::new(config.fetch(source, &choices).await?, &choices)?;
             config.study(&mut survey).await;
+            let earlier = local::open_store_if_any(&operator).await?;
+            config.recall(&mut survey, &earlier, &conclave_gateway::new_id()).await?;
+            earlier.close().await;
             anyhow::Ok(survey)
         };
         return tokio::select! {

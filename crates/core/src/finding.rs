@@ -199,6 +199,13 @@ impl Vocabulary {
     }
 }
 
+impl Dropped {
+    /// A person removed it at the gate, or won a dispute over it.
+    pub(crate) fn is_waived(&self) -> bool {
+        ["removed at the gate", "refuted when "].iter().any(|words| self.reason.starts_with(words))
+    }
+}
+
 impl Finding {
     /// A check, a custom rule or a linter found it.
     pub(crate) fn is_deterministic(&self) -> bool {

@@ -100,8 +100,10 @@ impl Decision {
             Self::Edit { edits } => edits.iter().try_for_each(|edit| edit.check(plan, report)),
             Self::Rerun { passes, instruction } => {
                 let names = plan.profile.passes.iter().map(|pass| pass.name.as_str());
-                let ran: Vec<&str> =
-                    names.filter(|name| plan.bundles_of(name).next().is_some()).collect();
+                let has_run = |name: &&str| {
+                    plan.bundles_of(name).next().is_some() || plan.reused(name).next().is_some()
+                };
+                let ran: Vec<&str> = names.filter(has_run).collect();
                 match passes.iter().find(|pass| !ran.contains(&pass.as_str())) {
                     _ if ran.is_empty() => {
                         Err("no model pass ran in this review, so none can run again".into())

@@ -18,6 +18,7 @@ pub mod format;
 pub mod gate;
 pub mod glob;
 pub mod job;
+pub mod memory;
 pub mod papers;
 pub mod parts;
 pub mod paths;

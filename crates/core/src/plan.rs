@@ -9,13 +9,18 @@ use crate::catalog::Pattern;
 use crate::diff::Hunk;
 use crate::dismissal::Dismissed;
 use crate::finding::{Finding, Side};
-use crate::gate::Decided;
+use crate::gate::{Decided, Decision};
 use crate::job::JobKey;
+use crate::memory::Recall;
 use crate::papers::Papers;
 use crate::profile::Profile;
 use crate::release::Carried;
 use crate::report::{ChangeSummary, Excluded, Unreviewed, Versions};
 use crate::settings::Settings;
+
+/// A release that knows nothing of reuse may conclude this plan. It then finds a gap, and does not approve.
+const UNSEEN_REUSE: &str =
+    "it rests on an earlier review, which this release of Conclave cannot read";
 
 /// It holds its own copy of the profile and the settings, so an upgrade never changes a review under way.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,7 +40,7 @@ pub struct Plan {
     /// Empty when no model is named.
     pub bundles: Vec<PlannedBundle>,
     pub excluded: Vec<Excluded>,
-    /// What planning itself could not hand to a pass.
+    /// Read it through [`Plan::gaps`].
     pub unreviewed: Vec<Unreviewed>,
     /// What the deterministic checks and the caller's linters found.
     pub checks: Vec<Finding>,
@@ -53,6 +58,8 @@ pub struct Plan {
     pub carried: Carried,
     /// Names the change that this review and its forerunners are about. `None` where nothing links them.
     pub lineage: Option<String>,
+    /// What those have left to it.
+    pub recall: Recall,
     /// The findings that had a number in the profile's series at the last decision, in its order. They keep it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub numbered: Vec<String>,
@@ -70,6 +77,7 @@ pub struct HunkLines(pub Range<u32>, pub Range<u32>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedBundle {
     pub paths: Vec<String>,
+    /// Without those whose earlier work is reused.
     pub passes: Vec<String>,
 }
 
@@ -109,7 +117,55 @@ impl Plan {
         pass: &'a str,
     ) -> impl Iterator<Item = (u32, &'a PlannedBundle)> {
         let bundles = if self.is_in_tier(pass) { &self.bundles[..] } else { &[] };
-        (0..).zip(bundles).filter(move |(_, bundle)| bundle.passes.iter().any(|name| name == pass))
+        let is_woken = self.is_woken(pass);
+        (0..).zip(bundles).filter(move |(_, bundle)| {
+            let was_read = || bundle.paths.first().is_some_and(|path| self.was_read(pass, path));
+            bundle.passes.iter().any(|name| name == pass) || (is_woken && was_read())
+        })
+    }
+
+    /// The files on which an earlier review's work by `pass` stands.
+    pub fn reused<'a>(&'a self, pass: &'a str) -> impl Iterator<Item = &'a String> {
+        let is_woken = self.is_woken(pass);
+        self.recall.files.keys().filter(move |path| !is_woken && self.was_read(pass, path))
+    }
+
+    fn was_read(&self, pass: &str, path: &str) -> bool {
+        self.recall.files.get(path).is_some_and(|file| file.reused.iter().any(|name| name == pass))
+    }
+
+    /// A rerun reads every file, whatever was to be reused.
+    fn is_woken(&self, pass: &str) -> bool {
+        self.decisions.iter().any(|Decided { decision, .. }| {
+            decision.reruns(pass)
+                || (matches!(decision, Decision::Rerun { .. }) && self.profile.has_parts())
+        })
+    }
+
+    /// To be called once the bundles are packed: see [`UNSEEN_REUSE`].
+    pub fn guard_reuse(&mut self) {
+        let mut files = self.recall.files.iter();
+        let first =
+            files.find_map(|(path, file)| Some((path.clone(), file.reused.first()?.clone())));
+        let gap = |(path, pass)| Unreviewed { path, pass, reason: UNSEEN_REUSE.into() };
+        self.unreviewed.extend(first.map(gap));
+    }
+
+    /// What planning could not hand to a pass.
+    pub fn gaps(&self) -> impl Iterator<Item = &Unreviewed> {
+        self.unreviewed
+            .iter()
+            .filter(|gap| gap.reason != UNSEEN_REUSE || self.recall.files.is_empty())
+    }
+
+    /// The first line of the definition that a finding is in, or else of its hunk, or else 0.
+    pub(crate) fn anchor(&self, recall: &Recall, finding: &Finding) -> u32 {
+        let hunks =
+            finding.file.as_ref().and_then(|path| self.hunks.get(path)).into_iter().flatten();
+        let mut sides =
+            hunks.map(|HunkLines(old, new)| if finding.side == Side::Old { old } else { new });
+        let hunk = sides.find(|lines| finding.line_start.is_some_and(|line| lines.contains(&line)));
+        recall.region_of(finding).map(|it| it.first_line).or(hunk.map(|it| it.start)).unwrap_or(0)
     }
 }
 

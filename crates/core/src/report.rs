@@ -1,5 +1,7 @@
 //! The report of a review. Its JSON form is `--format json`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -9,6 +11,7 @@ use crate::gate::Decided;
 use crate::job::{ReviewId, Usage};
 use crate::papers::Papers;
 use crate::parts::Diagram;
+use crate::plan::Plan;
 use crate::profile::Layout;
 use crate::release::{Readiness, Release};
 use crate::state::State;
@@ -62,6 +65,31 @@ pub struct Report {
     /// The rules of the profile's format that replies still broke when their bounces ran out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undone: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reused: Option<Reused>,
+}
+
+/// The work of earlier reviews that this one did not do again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reused {
+    /// The last review of the change.
+    pub review: ReviewId,
+    /// For each file, the passes.
+    pub files: BTreeMap<String, Vec<String>>,
+}
+
+impl Reused {
+    pub fn by(plan: &Plan) -> Option<Self> {
+        let mut files = BTreeMap::<String, Vec<String>>::new();
+        for pass in &plan.profile.passes {
+            for path in plan.reused(&pass.name) {
+                files.entry(path.clone()).or_default().push(pass.name.clone());
+            }
+        }
+        (!files.is_empty())
+            .then(|| Self { review: plan.recall.review.clone().unwrap_or_default(), files })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

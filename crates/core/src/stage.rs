@@ -6,10 +6,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use self::fan_out::{Share, shares};
-use crate::conclusion::{disputes, verification};
+use crate::conclusion::{disputes, recheck, verification};
 use crate::finding::{Finding, LINT_PASS};
 use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
+use crate::memory::Fate;
 use crate::plan::Plan;
 use crate::profile::Pass;
 
@@ -70,6 +71,9 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
             (key, brief)
         }));
     }
+    if ended.len() == plan.profile.passes.len() {
+        ready.extend(recheck::wanted(plan).into_iter().filter(|(key, _)| !jobs.contains_key(key)));
+    }
     ready.extend(disputes::wanted(plan, jobs));
     if !ready.is_empty() {
         Stage::Run(ready)
@@ -80,6 +84,11 @@ pub fn next(plan: &Plan, jobs: &Jobs) -> Stage {
     }
 }
 
+/// How many jobs will ask whether earlier findings are fixed.
+pub fn rechecks(plan: &Plan) -> usize {
+    recheck::wanted(plan).len()
+}
+
 /// What `pass` is told about `bundle`, given the jobs so far.
 pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
     let seen = pass.sees.iter().filter_map(|name| plan.profile.pass(name));
@@ -87,10 +96,11 @@ pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
     let seen = seen.filter_map(|share| jobs.get(&share.key)?.as_ref());
     let mut earlier: Vec<&Finding> = seen.flat_map(|outcome| &outcome.findings).collect();
     let paths = plan.bundles.get(bundle as usize).map_or(&[][..], |bundle| &bundle.paths);
-    let is_here = |finding: &&Finding| {
-        finding.pass == LINT_PASS && finding.file.as_ref().is_some_and(|path| paths.contains(path))
-    };
-    earlier.extend(plan.checks.iter().filter(is_here));
+    let is_here = |finding: &&Finding| finding.file.as_ref().is_some_and(|it| paths.contains(it));
+    let carried = plan.recall.earlier.iter().filter(|it| it.fate == Fate::Stands);
+    let carried = carried.map(|it| &it.finding).filter(|it| pass.sees.contains(&it.pass));
+    let lints = plan.checks.iter().filter(|finding| finding.pass == LINT_PASS);
+    earlier.extend(lints.chain(carried).filter(is_here));
     earlier.sort_by_key(|finding| Reverse(finding.severity));
     let outline = |finding: &Finding| Finding {
         body: finding.body.chars().take(MAX_EARLIER_BODY).collect(),

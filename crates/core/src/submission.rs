@@ -115,6 +115,16 @@ pub enum Afresh {
     Everything,
 }
 
+impl Afresh {
+    pub(crate) fn includes(&self, pass: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Passes(passes) => passes.iter().any(|it| it.eq_ignore_ascii_case(pass)),
+            Self::Everything => true,
+        }
+    }
+}
+
 impl Source {
     pub fn title(&self) -> &str {
         match self {

@@ -136,10 +136,7 @@ impl Gateway {
         } else {
             self.config.read_papers(&mut survey, &OnceCell::new()).await;
         }
-        if let Some(thread) = survey.thread(lease.review()) {
-            let carried = within(self.config.lease, self.store.carried(&thread)).await?;
-            survey.add_thread(thread, carried);
-        }
+        self.config.recall(&mut survey, &self.store, lease.review()).await?;
         Ok(spawn_blocking(move || (survey.diff(), survey.plan(audience.as_ref()))).await?)
     }
 }

@@ -1,4 +1,4 @@
-//! Reads what a plan draws on beside the change: its papers, and the code around it.
+//! Reads what a plan draws on beside the change: its papers, the code around it and its earlier reviews.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
@@ -6,8 +6,10 @@ use std::path::Path;
 use conclave_core::background::Background;
 use conclave_core::change::{Change, Document};
 use conclave_core::finding::Side;
+use conclave_core::job::ReviewId;
 use conclave_core::submission::Choices;
 use conclave_repo::Codebase;
+use conclave_store::{Store, within};
 use tokio::sync::OnceCell;
 
 use crate::{GatewayConfig, PlanError, Survey};
@@ -29,6 +31,24 @@ impl GatewayConfig {
             Ok(background) => survey.add_background(background),
             Err(error) => survey.warn(format!("The code around the change was not read: {error}")),
         }
+    }
+
+    /// Adds what the earlier reviews of the change have left to `review`.
+    pub async fn recall(
+        &self,
+        survey: &mut Survey,
+        store: &Store,
+        review: &ReviewId,
+    ) -> Result<(), PlanError> {
+        if let Some(thread) = survey.thread(review) {
+            let carried = within(self.lease, store.carried(&thread)).await?;
+            survey.add_thread(thread, carried);
+        }
+        if let Some(lineage) = survey.lineage() {
+            let memory = within(self.lease, store.memory(&lineage)).await?;
+            survey.add_memory(lineage, memory, self.cache.is_on());
+        }
+        Ok(())
     }
 
     pub(crate) async fn read_papers(&self, survey: &mut Survey, opened: &OnceCell<Codebase>) {

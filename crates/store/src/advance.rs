@@ -260,6 +260,7 @@ pub(crate) async fn concluded(
 ) -> Result<()> {
     if let Some(plan) = plan {
         marks::concluded(tx, review, report, plan, now).await?;
+        crate::memories::concluded(tx, review, report, plan, now).await?;
         messages::concluded(tx, review, report, plan, now).await?;
         patterns::concluded(tx, review, report, plan, now).await?;
     }

@@ -14,6 +14,7 @@ mod leases;
 mod listing;
 mod lookup;
 mod marks;
+mod memories;
 mod messages;
 mod outbox;
 mod patterns;

@@ -37,6 +37,7 @@ impl Store {
         for sql in [
             "DELETE FROM deliveries WHERE received_at < $1",
             "DELETE FROM pull_requests WHERE idle_since < $1",
+            "DELETE FROM memories WHERE expires_at < $1",
             "DELETE FROM threads WHERE expires_at < $1",
             "DELETE FROM dismissal_scopes WHERE expires_at < $1",
             "DELETE FROM errands WHERE runner <> '' AND due_at < $1 AND due_at > 0",

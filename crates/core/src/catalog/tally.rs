@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::finding::{Dropped, Finding};
+use crate::finding::{Finding, Status};
 use crate::gate::{Decided, Decision};
 use crate::release::Carried;
 use crate::report::Report;
@@ -61,7 +61,8 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
         Decision::Mark { .. } | Decision::Dispute { .. } => None,
     };
     let is_posted = report.decisions.iter().rev().find_map(posts).unwrap_or(false);
-    let standing = report.findings.iter().map(|finding| {
+    // One that is still open was counted when it was new.
+    let standing = report.findings.iter().filter(|it| it.status != Status::Open).map(|finding| {
         let accepted = !finding.suppressed && (is_posted || is_upheld(finding));
         (finding, accepted, finding.suppressed)
     });
@@ -70,7 +71,7 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
     let marked = marked
         .filter(|marked| !carried.marked.contains(marked))
         .map(|marked| (&marked.finding, true, false));
-    let dismissed = report.dropped.iter().filter(|dropped| is_dismissed(dropped));
+    let dismissed = report.dropped.iter().filter(|dropped| dropped.is_waived());
     let dismissed = dismissed.map(|dropped| (&dropped.finding, false, true));
 
     let mut tallies = BTreeMap::<_, Tally>::new();
@@ -91,8 +92,4 @@ fn is_upheld(finding: &Finding) -> bool {
         before_reason.ends_with(", and upheld by a fresh reviewer")
     };
     finding.notes.iter().any(outcome)
-}
-
-fn is_dismissed(dropped: &Dropped) -> bool {
-    ["removed at the gate", "refuted when "].iter().any(|words| dropped.reason.starts_with(words))
 }

@@ -3,6 +3,7 @@
 use super::Ending;
 use crate::finding::CHECKS_PASS;
 use crate::job::Outcome;
+use crate::memory::Said;
 use crate::plan::Plan;
 use crate::profile::Pass;
 use crate::report::{Coverage, PassReport, PassStatus, SliceReport, Unreviewed};
@@ -19,6 +20,8 @@ pub(super) struct Account<'a> {
     pub shares: Vec<Share<'a>>,
     /// What came of each slice that was to have a job of its own.
     pub slices: Vec<SliceReport>,
+    /// The parts that the reused work had returned.
+    pub said: Said,
     pub warnings: Vec<String>,
     pub passes: Vec<PassReport>,
     pub unreviewed: Vec<Unreviewed>,
@@ -29,17 +32,20 @@ pub(super) struct Account<'a> {
 
 pub(super) fn account<'a>(plan: &Plan, jobs: &'a Jobs, ending: Ending) -> Account<'a> {
     let ended = || jobs.values().flatten();
-    let no_model = if plan.bundles.is_empty() {
+    let reuses = plan.profile.passes.iter().any(|pass| plan.reused(&pass.name).next().is_some());
+    let no_model = if reuses {
+        false
+    } else if plan.bundles.is_empty() {
         plan.unreviewed.is_empty()
     } else {
         // The chosen passes may have had no job to try.
         let was_tried = plan.chosen.is_none() || !jobs.is_empty();
         ending == Ending::Finished && was_tried && ended().all(|outcome| outcome.no_model)
     };
-    let mut unreviewed = if no_model { Vec::new() } else { plan.unreviewed.clone() };
+    let mut unreviewed = if no_model { Vec::new() } else { plan.gaps().cloned().collect() };
     let (mut outcomes, mut read) = (Vec::new(), Vec::new());
     let (mut slices, mut warnings) = (Vec::new(), Vec::new());
-    let mut read_any = false;
+    let mut read_any = reuses;
     let mut passes = vec![PassReport {
         name: CHECKS_PASS.into(),
         status: PassStatus::Completed,
@@ -71,6 +77,7 @@ pub(super) fn account<'a>(plan: &Plan, jobs: &'a Jobs, ending: Ending) -> Accoun
         let error = |pass: &str| unreviewed.iter().find(|gap| gap.pass == pass);
         let own_error = error(&pass.name).map(|gap| gap.reason.clone());
         let mut report = pass_report(plan, &pass.name, &outcomes[first..], own_error, no_model);
+        recall(plan, &mut report);
         let is_due = !no_model && plan.bundles_of(&pass.name).next().is_some();
         if let Some(each) = pass.each.as_ref().filter(|_| is_due && shares.is_empty()) {
             let why = format!("{} listed no slices", each.of);
@@ -117,7 +124,36 @@ pub(super) fn account<'a>(plan: &Plan, jobs: &'a Jobs, ending: Ending) -> Accoun
     } else {
         (Coverage::Complete, String::new())
     };
-    Account { outcomes, shares: read, slices, warnings, passes, unreviewed, coverage, shortfall }
+    let said = Some(&plan.recall.said).filter(|_| reuses).cloned().unwrap_or_default();
+    Account {
+        outcomes,
+        shares: read,
+        slices,
+        said,
+        warnings,
+        passes,
+        unreviewed,
+        coverage,
+        shortfall,
+    }
+}
+
+/// Makes a pass's report speak for the files that it did not read again.
+fn recall(plan: &Plan, report: &mut PassReport) {
+    let count = plan.reused(&report.name).count();
+    if count == 0 {
+        return;
+    }
+    let files = if count == 1 { "file" } else { "files" };
+    let line = format!("Its earlier reading of {count} {files} stands.");
+    if report.status != PassStatus::Skipped {
+        report.summary =
+            Some(report.summary.take().map_or(line.clone(), |own| format!("{own} {line}")));
+    } else if let Some(said) = plan.recall.said.passes.iter().find(|it| it.name == report.name) {
+        *report = said.clone();
+    } else {
+        (report.status, report.summary) = (PassStatus::Completed, Some(line));
+    }
 }
 
 /// Which of its bundle's `paths` a job did not read, and why.

@@ -5,8 +5,6 @@ use crate::finding::{DISPUTE_PASS, Verification};
 use crate::gate::Decision;
 use crate::job::{Brief, JobKey, Outcome};
 use crate::plan::Plan;
-use crate::profile::Profile;
-use crate::settings::Settings;
 use crate::stage::Jobs;
 
 /// The jobs that have yet to be written. Each one's round is its decision's place in the plan.
@@ -22,9 +20,10 @@ pub(crate) fn wanted(plan: &Plan, jobs: &Jobs) -> Vec<(JobKey, Brief)> {
         let finding = found.kept.iter().find(|it| it.id == *id && stands(plan, index, &it.pass));
         let bundle = found.origins.get(id).and_then(|origin| origin.bundle);
         let Some((finding, bundle)) = finding.zip(bundle) else { continue };
+        let instructions = plan.profile.dispute.as_deref().or_else(|| plan.profile.verify_prompt());
         let brief = Brief {
             pass: DISPUTE_PASS.into(),
-            instructions: instructions(&plan.profile).cloned().unwrap_or_default(),
+            instructions: instructions.unwrap_or_default().into(),
             language: plan.settings.language.clone(),
             claims: vec![verification::claim(finding)],
             objection: Some(objection.clone()),
@@ -33,12 +32,6 @@ pub(crate) fn wanted(plan: &Plan, jobs: &Jobs) -> Vec<(JobKey, Brief)> {
         wanted.push((JobKey { pass: DISPUTE_PASS.into(), bundle, round: index as u32 }, brief));
     }
     wanted
-}
-
-/// A profile with no words of its own for a judge borrows the default profile's.
-fn instructions(profile: &Profile) -> Option<&String> {
-    let usual = || Profile::built_in(&Settings::default().profile)?.verify.as_ref();
-    profile.dispute.as_ref().or_else(|| Some(&profile.verify.as_ref().or_else(usual)?.prompt))
 }
 
 fn job(jobs: &Jobs, decision: usize) -> Option<Option<&Outcome>> {

@@ -36,7 +36,16 @@ pub(super) fn apply<'a>(plan: &'a Plan, jobs: &Jobs, found: &mut Findings<'a>) {
             Decision::Dispute { finding, .. } => disputes::apply(plan, jobs, index, finding, found),
             Decision::Post | Decision::AutoPost | Decision::LocalOnly => {}
         }
-        let Findings { kept: findings, dropped, overrides, asked, series, .. } = &mut *found;
+        let Findings {
+            kept: findings,
+            dropped,
+            overrides,
+            asked,
+            series,
+            origins,
+            fingerprints,
+            ..
+        } = &mut *found;
         for edit in edits.iter().cloned() {
             match edit {
                 Edit::Remove { id } => {
@@ -68,8 +77,14 @@ pub(super) fn apply<'a>(plan: &'a Plan, jobs: &Jobs, found: &mut Findings<'a>) {
                     }
                 }
                 Edit::Add { label, title, body, file, line } => {
-                    added += 1;
-                    let own = format!("{GATE_PASS}-{added:03}");
+                    // One that was added to an earlier review may have the next id.
+                    let own = loop {
+                        added += 1;
+                        let own = format!("{GATE_PASS}-{added:03}");
+                        if !origins.contains_key(&own) {
+                            break own;
+                        }
+                    };
                     let (id, pass) = (series.id(&own).unwrap_or(own), GATE_PASS.into());
                     let mut finding = Finding {
                         id,
@@ -82,7 +97,7 @@ pub(super) fn apply<'a>(plan: &'a Plan, jobs: &Jobs, found: &mut Findings<'a>) {
                         line_end: line,
                         ..Finding::default()
                     };
-                    finding.fingerprint = identity::fingerprint(&finding);
+                    fingerprints.give(plan, [&mut finding]);
                     identity::conform(&plan.profile, &mut finding);
                     findings.push(labelled(finding, &label));
                 }

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::carrying::{self, Fates};
 use super::coverage::Account;
-use super::identity::{self, Origins};
+use super::identity::{self, Fingerprints, Origins};
 use super::series::Series;
 use super::{dismissals, edits, marks, merge, release, sift, suppress, verification};
 use crate::finding::{Dropped, Finding};
@@ -27,18 +28,19 @@ pub(super) struct Findings<'a> {
     pub warnings: Vec<String>,
     pub origins: Origins,
     pub series: Series<'a>,
+    pub fingerprints: Fingerprints,
+    pub fates: Fates,
 }
 
 impl<'a> Findings<'a> {
     pub(super) fn of(plan: &'a Plan, jobs: &Jobs, read: &Account) -> Self {
-        let (mut kept, mut dropped, origins) = identity::gather(plan, read);
+        let (mut kept, mut dropped, origins, earlier) = identity::gather(plan, read);
         let mut warnings = Vec::new();
         sift::cap_and_elevate(plan, &mut kept);
         let verified = verification::apply(plan, jobs, read, &mut kept, &mut dropped);
         sift::by_confidence(plan, &mut kept, &mut dropped);
         suppress::mark(plan, &mut kept, &mut warnings);
         merge::duplicates(&plan.profile, &mut kept, &mut dropped);
-        sift::ration_nits(plan, &mut kept, &mut dropped);
         let mut found = Self {
             kept,
             dropped,
@@ -50,7 +52,11 @@ impl<'a> Findings<'a> {
             warnings,
             origins,
             series: Series::new(plan),
+            fingerprints: Fingerprints::after(plan),
+            fates: Fates::default(),
         };
+        carrying::apply(plan, jobs, read, earlier, &mut found);
+        sift::ration_nits(plan, &mut found.kept, &mut found.dropped);
         release::add_regression(plan, &mut found);
 
         // Ids are settled before any decision is applied, so that none moves them.

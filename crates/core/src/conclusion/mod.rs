@@ -1,5 +1,6 @@
 //! From a plan and its results to a report. Code, not a model, decides everything here.
 
+mod carrying;
 mod coverage;
 pub mod dismissals;
 pub(crate) mod disputes;
@@ -10,7 +11,9 @@ mod marks;
 mod merge;
 #[cfg(test)]
 mod profile_tests;
+pub(crate) mod recheck;
 mod release;
+mod remembering;
 mod series;
 mod sift;
 mod slices;
@@ -21,11 +24,12 @@ mod verdict;
 pub(crate) mod verification;
 
 use self::findings::Findings;
+pub use self::remembering::remember;
 use crate::finding::{Dropped, Finding};
 use crate::gate::{Decided, Decision};
 use crate::job::{ReviewId, Usage};
 use crate::plan::Plan;
-use crate::report::{Coverage, Report, SCHEMA};
+use crate::report::{Coverage, Report, Reused, SCHEMA};
 use crate::stage::Jobs;
 use crate::state::State;
 
@@ -125,6 +129,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
         diagram,
         release,
         undone,
+        reused: Reused::by(plan),
     }
 }
 

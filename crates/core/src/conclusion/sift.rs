@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use super::drop_where;
 use super::verdict::blocks;
-use crate::finding::{Dropped, Finding, Severity, Vocabulary};
+use crate::finding::{Dropped, Finding, Severity, Status, Vocabulary};
 use crate::glob::Globs;
 use crate::plan::Plan;
 use crate::profile::Profile;
+
+const SURPLUS: &str = "weaker than the";
 
 pub(super) fn cap_and_elevate(plan: &Plan, findings: &mut [Finding]) {
     let rules = plan.settings.path_rules.iter().filter(|rule| rule.elevate_security);
@@ -82,8 +84,11 @@ pub(super) fn ration_nits(plan: &Plan, findings: &mut Vec<Finding>, dropped: &mu
     };
     let mut ranked: Vec<(usize, &Finding)> =
         findings.iter().enumerate().filter(|(_, f)| counts(f)).collect();
+    // Those that people have seen come first, so that a new one cannot push one out.
+    let is_new = |finding: &Finding| finding.status == Status::New;
     ranked.sort_by(|(_, a), (_, b)| {
-        b.confidence.total_cmp(&a.confidence).then(b.severity.cmp(&a.severity))
+        let by_age = is_new(a).cmp(&is_new(b));
+        by_age.then(b.confidence.total_cmp(&a.confidence)).then(b.severity.cmp(&a.severity))
     });
     let over: HashSet<usize> =
         ranked.iter().skip(plan.settings.max_nits as usize).map(|(index, _)| *index).collect();
@@ -95,7 +100,9 @@ pub(super) fn ration_nits(plan: &Plan, findings: &mut Vec<Finding>, dropped: &mu
 /// The ids of the weakest open findings, past `max_findings`.
 pub(super) fn surplus(plan: &Plan, findings: &[Finding]) -> HashSet<String> {
     let Some(most) = plan.profile.max_findings else { return HashSet::new() };
-    let weight = |finding: &Finding| (blocks(plan, finding), finding.severity);
+    let weight = |finding: &Finding| {
+        (blocks(plan, finding), finding.severity, finding.status == Status::Open)
+    };
     let mut ranked: Vec<&Finding> = findings.iter().filter(|it| !it.suppressed).collect();
     ranked.sort_by(|a, b| weight(b).cmp(&weight(a)).then(b.confidence.total_cmp(&a.confidence)));
     ranked.iter().skip(most as usize).map(|finding| finding.id.clone()).collect()
@@ -120,7 +127,11 @@ pub(super) fn drop_surplus(
             room -= 1;
             return None;
         }
-        Some(format!("weaker than the {most} findings that the profile keeps"))
+        Some(format!("{SURPLUS} {most} findings that the profile keeps"))
     });
     dropped.splice(..0, weakest);
+}
+
+pub(super) fn is_surplus(dropped: &Dropped) -> bool {
+    dropped.reason.starts_with(SURPLUS)
 }

@@ -17,7 +17,7 @@ pub(super) fn report(
     dropped: &[Dropped],
 ) -> Vec<SliceReport> {
     let folded = |name: &str| name.trim().to_lowercase();
-    let listed = read.outcomes.iter().flat_map(|outcome| &outcome.slices);
+    let listed = read.outcomes.iter().flat_map(|outcome| &outcome.slices).chain(&read.said.slices);
     // What came of a slice's own job counts, whatever its source said of it.
     let unshared = listed
         .filter(|slice| !read.slices.iter().any(|it| folded(&it.name) == folded(&slice.name)))
@@ -47,7 +47,8 @@ pub(super) fn report(
 /// Boxes of one name become one, unless they are in different files.
 pub(super) fn diagram(read: &Account) -> Option<Diagram> {
     let mut joined = Diagram::default();
-    for part in read.outcomes.iter().filter_map(|outcome| outcome.diagram.as_ref()) {
+    let parts = read.outcomes.iter().filter_map(|outcome| outcome.diagram.as_ref());
+    for part in parts.chain(&read.said.diagram) {
         let names: HashMap<&String, String> =
             part.boxes.iter().map(|node| (&node.name, join(&mut joined.boxes, node))).collect();
         for arrow in &part.arrows {

@@ -2,12 +2,17 @@
 
 use fancy_regex::Regex;
 
+use super::identity::fingerprint;
 use crate::finding::{Finding, Severity};
 use crate::glob::Globs;
 use crate::plan::Plan;
 use crate::settings::{Suppression, user_pattern};
 
-pub(super) fn mark(plan: &Plan, findings: &mut [Finding], warnings: &mut Vec<String>) {
+pub(super) fn mark<'a>(
+    plan: &Plan,
+    findings: impl IntoIterator<Item = &'a mut Finding>,
+    warnings: &mut Vec<String>,
+) {
     let (settings, series) = (&plan.settings, plan.profile.id_prefix.as_deref());
     let floors: Vec<_> = (settings.path_rules.iter())
         .filter_map(|rule| {
@@ -62,6 +67,7 @@ impl<'a> Matcher<'a> {
             finding.rule.as_ref() == Some(id)
                 || finding.bug_pattern.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(id))
                 || finding.fingerprint == *id
+                || (id.len() == finding.fingerprint.len() && fingerprint(finding) == *id)
                 || (in_paths && names_id(id))
         };
         if !(paths.is_empty() || in_paths) || !id.as_ref().is_none_or(names) {

@@ -12,7 +12,7 @@ use crate::stage::Jobs;
 use crate::stage::fan_out::hashed_round;
 
 /// For one bundle, gravest first. The rest stay unverified. It keeps a brief far below the queue's limit.
-const MAX_CLAIMS: usize = 60;
+pub(super) const MAX_CLAIMS: usize = 60;
 const MAX_CLAIM_CHARS: usize = 2_000;
 
 /// The verifying jobs that the passes' results call for, each with its claims.
@@ -36,14 +36,7 @@ pub(super) fn apply(
     let wanted = claims(plan, read, findings);
     for (key, claims) in &wanted {
         let outcome = jobs.get(key).and_then(Option::as_ref);
-        let reason = match outcome {
-            None => Some("the review ended before it had run"),
-            Some(Outcome { no_model: true, .. }) => {
-                Some("the worker that took the job has no model")
-            }
-            Some(outcome) => outcome.failure.as_ref().map(|failure| failure.reason.as_str()),
-        };
-        error = error.or(reason);
+        error = error.or(trouble(outcome));
         // A job has no say over a finding that it was not asked about.
         let given = outcome.into_iter().flat_map(|outcome| &outcome.verdicts);
         let asked = given.filter(|verdict| claims.iter().any(|claim| claim.id == verdict.id));
@@ -76,6 +69,15 @@ pub(super) fn apply(
         key_concern: None,
         error: error.map(Into::into),
     })
+}
+
+/// Why a verifying job has not done its work.
+pub(super) fn trouble(outcome: Option<&Outcome>) -> Option<&str> {
+    match outcome {
+        None => Some("the review ended before it had run"),
+        Some(Outcome { no_model: true, .. }) => Some("the worker that took the job has no model"),
+        Some(outcome) => outcome.failure.as_ref().map(|failure| failure.reason.as_str()),
+    }
 }
 
 fn is_due(plan: &Plan, finding: &Finding) -> bool {

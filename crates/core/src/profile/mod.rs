@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::draft::name as read_name;
 pub use self::library::{Folder, Library, PROFILES_FOLDER, profile_file};
 pub use self::shape::{Field, Limits, Part, Shape};
-use crate::finding::{Severity, Vocabulary};
+use crate::finding::{Finding, Severity, Vocabulary};
 
 pub const DEFAULT: &str = "four-pass";
 
@@ -225,6 +225,30 @@ impl Profile {
 
     pub fn pass(&self, name: &str) -> Option<&Pass> {
         self.passes.iter().find(|pass| pass.name == name)
+    }
+
+    /// What its passes return beside findings cannot be taken apart by file, or by pass.
+    pub(crate) fn has_parts(&self) -> bool {
+        self.passes.iter().any(|pass| !pass.returns.is_empty() || pass.each.is_some())
+    }
+
+    /// Whether what it says of one file rests on all the others, as when they are held to a spec.
+    pub(crate) fn reads_whole(&self) -> bool {
+        self.has_parts() || self.release.is_some() || !self.needs.is_empty()
+    }
+
+    /// A profile with no words of its own for a judge borrows the default profile's.
+    pub(crate) fn verify_prompt(&self) -> Option<&str> {
+        let usual = || Self::built_in(DEFAULT)?.verify.as_ref();
+        Some(&self.verify.as_ref().or_else(usual)?.prompt)
+    }
+
+    /// A model's nitpick or remark, or anything from the pass that is rationed.
+    pub(crate) fn is_nit(&self, finding: &Finding) -> bool {
+        let is_slight = finding.severity <= Severity::NITPICK
+            || (finding.severity < Severity::MAJOR && self.is_nit_pass(&finding.pass));
+        let needs_triage = self.release.as_ref().is_some_and(|it| it.needs_triage(finding));
+        is_slight && !finding.is_deterministic() && !needs_triage
     }
 
     pub(crate) fn is_nit_pass(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The context that every pass shares: what the change says of itself, its files and the repository's guidelines.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use conclave_core::background::Background;
@@ -22,6 +23,8 @@ pub(super) struct Context<'a> {
     pub files: Vec<(&'a FileDiff, bool)>,
     pub guidelines: Vec<&'a Document>,
     pub background: &'a Background,
+    /// The files that no pass reads again. The outline only names them.
+    pub resting: &'a HashSet<&'a str>,
     pub patterns: Patterns,
     pub papers: &'a [Shown],
     pub large: bool,
@@ -59,7 +62,8 @@ impl Context<'_> {
         if self.about.ci != Ci::default() {
             sections.push(Section::new("the CI status", ci(&self.about.ci)));
         }
-        let outline = Outline { files: &self.files, background: self.background };
+        let outline =
+            Outline { files: &self.files, background: self.background, resting: self.resting };
         sections.push(Section::new(OUTLINE, outline.whole()));
         if !self.background.habits.is_empty() {
             let habits = self.background.habits.iter().flat_map(|habit| ["- ", habit, "\n"]);

@@ -7,6 +7,7 @@ mod kept;
 mod outline;
 mod packing;
 mod papers;
+mod recall;
 pub(crate) mod rules;
 mod scope;
 mod size;
@@ -28,8 +29,9 @@ use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Choices, Home, Masked};
 
 use self::context::Context;
-use self::packing::{leave_all_unreviewed, pack, route};
+use self::packing::{leave_all_unreviewed, pack, resting, route};
 use self::papers::{Given, Shown};
+use self::recall::{Link, Terms};
 use self::rules::Privacy;
 use crate::Refusal;
 use crate::advisories::Advisories;
@@ -66,6 +68,7 @@ pub struct Survey {
     home: Home,
     /// Whether a caller chose anything over the repository's settings.
     is_chosen: bool,
+    link: Link,
     given: Given,
     has_papers: bool,
     shown: Vec<Shown>,
@@ -108,7 +111,12 @@ impl Survey {
         };
         let exclusions = Exclusions::new(&plan.settings, &change.rules.attributes);
         let settings = change.rules.settings.as_ref();
-        let is_chosen = *choices != Choices::default()
+        let unchosen = Choices {
+            change_key: choices.change_key.clone(),
+            afresh: choices.afresh.clone(),
+            ..Choices::default()
+        };
+        let is_chosen = *choices != unchosen
             || settings.is_some_and(|file| file.origin == SettingsOrigin::Chosen);
         let mut survey = Self {
             change,
@@ -119,6 +127,7 @@ impl Survey {
             background,
             home,
             is_chosen,
+            link: Link::by(choices),
             given: Given::by(choices),
             has_papers: false,
             shown: Vec::new(),
@@ -204,7 +213,7 @@ impl Survey {
             self.add_papers(&[]);
         }
         let scope = audience.and_then(|_| self.scope());
-        let Self { change, mut plan, privacy, exclusions, background, shown, .. } = self;
+        let Self { change, mut plan, privacy, exclusions, background, shown, link, .. } = self;
         let routes = route(&change, &exclusions, audience.is_some(), &mut plan);
         plan.readable = !routes.is_empty();
         plan.model = audience.and_then(|audience| audience.model.clone());
@@ -213,16 +222,21 @@ impl Survey {
             plan.warnings.extend(size::advice(&change.files, &plan.settings));
         }
 
+        let is_public = |path: &str| !exclusions.is_private(path);
+        let mut background = background.filter(|_| privacy == Privacy::Known).unwrap_or_default();
+        background.retain(is_public);
+        let is_private = |path: &str| !is_public(path);
+        let terms =
+            Terms { papers: &shown, has_model: audience.is_some(), is_private: &is_private };
+        link.recall(&change, &routes, &background, &terms, &mut plan);
+
         let mut dossiers = Vec::new();
         if let Privacy::Unknown(reason) = &privacy {
             leave_all_unreviewed(&mut plan, &routes, reason);
         } else if let Some(audience) =
             audience.filter(|_| plan.readable && plan.papers.gaps.is_empty())
         {
-            let is_public = |path: &str| !exclusions.is_private(path);
-            let mut background =
-                background.filter(|_| privacy == Privacy::Known).unwrap_or_default();
-            background.retain(is_public);
+            let resting = resting(&routes, &plan);
             let listed = change
                 .files
                 .iter()
@@ -233,6 +247,7 @@ impl Survey {
                 files: listed.map(|file| (file, exclusions.reason(file).is_some())).collect(),
                 guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
                 background: &background,
+                resting: &resting,
                 patterns: catalog::layout(&mut plan, audience.context_tokens),
                 papers: &shown,
                 large,
@@ -240,6 +255,12 @@ impl Survey {
             let reach = scope.as_ref().map(|_| scope::reach(&change));
             dossiers = pack(routes, &context, reach, audience, &mut plan);
         }
+        if dossiers.is_empty() {
+            plan.recall.files.values_mut().for_each(|file| file.reused.clear());
+        } else if privacy == Privacy::Known {
+            recall::place_earlier(&mut plan, &dossiers, &background);
+        }
+        plan.guard_reuse();
         let scope = scope.filter(|_| !dossiers.is_empty()).map(|scope| Sealed::new(&scope));
         Planned { plan, dossiers, scope }
     }

@@ -1,6 +1,6 @@
 //! The outline of a whole change. It loses detail to fit, and never a part of the change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
 use conclave_core::background::{Background, FileBackground, Touch};
@@ -14,6 +14,7 @@ pub(super) struct Outline<'a> {
     /// The flag says that a file is excluded from the passes.
     pub files: &'a [(&'a FileDiff, bool)],
     pub background: &'a Background,
+    pub resting: &'a HashSet<&'a str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +49,8 @@ impl Outline<'_> {
                 let _ = write!(text, ", {note}");
             }
             text.push('\n');
-            if let Some(known) = self.background.files.get(&file.path) {
+            let known = self.background.files.get(&file.path);
+            if let Some(known) = known.filter(|_| !self.resting.contains(file.path.as_str())) {
                 describe(&mut text, known, detail);
             }
         }

@@ -1,6 +1,6 @@
 //! Routes the changed files to their passes, and packs them into dossiers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use conclave_core::bundle::{self, Candidate};
 use conclave_core::change::Change;
@@ -8,6 +8,7 @@ use conclave_core::codebase::Reach;
 use conclave_core::exclusion::Exclusions;
 use conclave_core::glob::Globs;
 use conclave_core::job::Dossier;
+use conclave_core::memory::Fate;
 use conclave_core::plan::{Plan, PlannedBundle};
 use conclave_core::report::{Excluded, Unreviewed};
 use conclave_core::sealed::Sealed;
@@ -118,10 +119,10 @@ pub(super) fn pack(
         ..Dossier::default()
     };
     let mut dossiers = Vec::new();
-    for (passes, files) in routes {
+    for (Batch { passes, reused, .. }, files) in batches(routes, plan) {
         let packed = bundle::pack(files, context.background, budget - dossier.context.len());
         for (path, reason) in &packed.left_out {
-            leave_unreviewed(plan, path, &passes, reason);
+            leave_unreviewed(plan, path, &[&passes[..], &reused].concat(), reason);
         }
         for bundle in packed.bundles {
             let paths = bundle.files.iter().map(|file| file.diff.path.clone()).collect();
@@ -131,6 +132,49 @@ pub(super) fn pack(
         }
     }
     dossiers
+}
+
+/// What files must have in common to share a bundle. Those that are read now come first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Batch {
+    /// Its dossier is only for a rerun or a dispute.
+    is_idle: bool,
+    /// It is only for a judge of earlier findings, or is idle.
+    is_resting: bool,
+    passes: Vec<String>,
+    reused: Vec<String>,
+}
+
+fn batches<'a>(routes: Routes<'a>, plan: &Plan) -> BTreeMap<Batch, Vec<Candidate<'a>>> {
+    let doubted = plan.recall.earlier.iter().filter(|it| it.fate == Fate::Doubted);
+    let doubted: HashSet<&String> = doubted.filter_map(|it| it.finding.file.as_ref()).collect();
+    let mut batches = BTreeMap::<_, Vec<_>>::new();
+    for (routed, files) in routes {
+        for file in files {
+            let path = &file.diff.path;
+            let reused =
+                plan.recall.files.get(path).map(|it| it.reused.clone()).unwrap_or_default();
+            let passes: Vec<String> =
+                routed.iter().filter(|it| !reused.contains(it)).cloned().collect();
+            let is_resting = passes.is_empty();
+            let is_idle = is_resting && !doubted.contains(path);
+            batches.entry(Batch { is_idle, is_resting, passes, reused }).or_default().push(file);
+        }
+    }
+    batches
+}
+
+/// The files that no pass reads again.
+pub(super) fn resting<'a>(routes: &Routes<'a>, plan: &Plan) -> HashSet<&'a str> {
+    let files =
+        routes.iter().flat_map(|(passes, files)| files.iter().map(move |it| (passes, it.diff)));
+    let rests = |passes: &Vec<String>, path| {
+        plan.recall.files.get(path).is_some_and(|it| it.reused == *passes)
+    };
+    files
+        .filter(|(passes, diff)| rests(passes, &diff.path))
+        .map(|(_, diff)| diff.path.as_str())
+        .collect()
 }
 
 pub(super) fn leave_all_unreviewed(plan: &mut Plan, routes: &Routes, reason: &str) {

@@ -7,7 +7,7 @@ use super::likeness::Wording;
 use crate::finding::{Finding, Severity};
 
 /// How alike two groups must read, on average. docs/evaluation.md shows what other values give.
-const ALIKE: f64 = 0.16;
+pub(super) const ALIKE: f64 = 0.16;
 /// What likeness is worth between findings of one pass, which seldom repeats itself, or without lines to go by.
 const DOUBT: f64 = 1.0 / 3.0;
 /// What likeness is worth between findings in different places.

@@ -4,6 +4,7 @@ mod absorb;
 mod grouping;
 mod likeness;
 mod recognition;
+mod succession;
 #[cfg(test)]
 mod tests;
 mod verbatim;
@@ -14,6 +15,7 @@ use std::collections::HashMap;
 
 use self::grouping::Reach;
 pub(super) use self::recognition::recognise;
+pub(super) use self::succession::succeed;
 use super::drop_where;
 use super::slices::SLICE_FIELD;
 use crate::finding::{Dropped, Finding};

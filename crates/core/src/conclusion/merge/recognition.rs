@@ -1,6 +1,7 @@
 //! Knows an earlier run's finding again, although its lines have moved and a model has reworded it.
 
 use super::likeness::Wording;
+use crate::conclusion::identity::fingerprint;
 use crate::finding::Finding;
 
 /// More than merging asks for, since there are no lines to go by.
@@ -30,7 +31,9 @@ pub(in crate::conclusion) fn recognise(
         for (new, b) in now.iter().enumerate().filter(|(_, b)| !b.suppressed && a.file == b.file) {
             let likeness = wordings[old].likeness(&wordings[earlier.len() + new]);
             let same_code = a.quote.is_some() && a.quote == b.quote;
-            let score = match a.fingerprint == b.fingerprint && (likeness >= AKIN || !costly(old)) {
+            // A mark may be older than today's fingerprints.
+            let is_it = a.fingerprint == b.fingerprint || fingerprint(a) == fingerprint(b);
+            let score = match is_it && (likeness >= AKIN || !costly(old)) {
                 true => 2.0 + likeness,
                 false => likeness + if same_code { SAME_CODE } else { 0.0 },
             };

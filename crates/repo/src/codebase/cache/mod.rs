@@ -42,6 +42,10 @@ impl Cache {
         Self(None)
     }
 
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(super) fn shelf(&self, place: Option<&Place>) -> Arc<Shelf> {
         let (Some(shelves), Some(place)) = (&self.0, place) else {
             return Arc::new(Shelf::new(None, shelf::BYTES));
