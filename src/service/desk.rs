@@ -32,7 +32,15 @@ impl<S: ReviewService> Desk for ApiDesk<S> {
                 let request = DecideReviewRequest { id, seen_decisions: Some(seen), decision };
                 api.decide_review(by(access, request)).await.map(drop)
             }
-            Order::Dismiss { .. } => Err(Status::unimplemented("findings cannot be dismissed")),
+            Order::Dismiss { finding, reason } => {
+                let request = v1::DismissFindingRequest { id, finding, reason, undo: false };
+                api.dismiss_finding(by(access, request)).await.map(drop)
+            }
+            Order::Reopen { finding } => {
+                let request =
+                    v1::DismissFindingRequest { id, finding, reason: String::new(), undo: true };
+                api.dismiss_finding(by(access, request)).await.map(drop)
+            }
         };
         answer.map_err(refusal)
     }

@@ -28,6 +28,10 @@ pub enum Order {
         finding: String,
         reason: String,
     },
+    /// Takes a dismissal back.
+    Reopen {
+        finding: String,
+    },
 }
 
 /// Each text says what to do.

@@ -22,12 +22,12 @@ fn a_held_review_is_edited_saved_and_posted() {
     submitter.post(&at("post"), &[("seen", "0")]).is(403);
 
     let mut person = Visitor::signed_in(&server, &server.token("maintainer", "gate", REPO));
-    person.get(&at("reword?finding=corr-001")).has(&["\n    for index in range(len(items)):<"]);
+    person.get(&at("reword?finding=logic-001")).has(&["\n    for index in range(len(items)):<"]);
     let body = format!("One.\r\n\r\nTry {}.", github_token());
     let wording = [("label", "minor"), ("title", "Count the first item"), ("body", &body)];
     let place = [("file", "src/cart.py"), ("line", "5"), ("label", "major"), ("title", "Round it")];
     for (seen, (act, fields)) in [
-        ("reword", [&wording[..], &[("finding", "corr-001")]].concat()),
+        ("reword", [&wording[..], &[("finding", "logic-001")]].concat()),
         ("remove", vec![("finding", "sec-001")]),
         ("add", place.into()),
         ("action", vec![("action", "REQUEST_CHANGES")]),
@@ -42,7 +42,7 @@ fn a_held_review_is_edited_saved_and_posted() {
     }
     person.get(&review).has(&[
         "Saved, and not posted",
-        "lowered corr-001",
+        "lowered logic-001",
         "emoved at the gate by maintainer",
     ]);
     scene.assert_nothing_posted();
@@ -106,11 +106,11 @@ fn a_refused_form_keeps_what_was_typed() {
     admin.post(&at("rerun"), &no_pass).is(400).has(&["at least one pass", "Typed words"]);
 
     admin.post(&at("remove"), &with(&[("finding", "sec-001")])).is(303);
-    let overtaken = admin.post(&at("reword"), &with(&[("finding", "corr-001")])).is(409);
+    let overtaken = admin.post(&at("reword"), &with(&[("finding", "logic-001")])).is(409);
     overtaken.has(&kept).has(&["has decided", "name=\"seen\" value=\"1\"", "Save finding"]);
 
     scene.push();
-    let moved = admin.post(&at("reword"), &with(&[("finding", "corr-001")])).is(409);
+    let moved = admin.post(&at("reword"), &with(&[("finding", "logic-001")])).is(409);
     moved.has(&kept).has(&["head has moved"]).lacks(&["Save finding"]);
     scene.assert_nothing_posted();
 }
@@ -129,5 +129,33 @@ fn a_rerun_asks_only_the_chosen_pass_with_its_instruction() {
     let calls = scene.world.model.calls();
     let [again] = &calls[PASSES.len()..] else { panic!("{} calls", calls.len()) };
     assert!(again.pass == "security" && again.body.contains("Mind the refunds"));
-    admin.get(&format!("/reviews/{id}")).has(&["reran security", "round 2"]);
+    admin.get(&format!("/reviews/{id}")).has(&["reran security", "run 2"]);
+}
+
+#[test]
+fn a_dismissal_is_recorded_stops_a_post_that_did_not_see_it_and_can_be_taken_back() {
+    let scene = Scene::with("autonomous: false", two_findings);
+    let (server, id) = holding(&scene);
+    let (review, at) = (format!("/reviews/{id}"), |act| format!("/reviews/{id}/{act}"));
+    let mut person = Visitor::signed_in(&server, &server.token("maintainer", "gate", REPO));
+    let before = person.get(&review);
+    let finding = ("finding", before.between("/dismiss?finding=", "\""));
+    let post = [("seen", "0"), ("gist", before.between("name=\"gist\" value=\"", "\""))];
+    let mut submitter = Visitor::signed_in(&server, &server.token("ci", "submit", REPO));
+    submitter.post(&at("dismiss"), &[finding]).is(403);
+
+    let reason = format!("<x-evil> is a header, {}", github_token());
+    person.post(&at("dismiss"), &[finding, ("reason", &reason)]).is(303);
+    let page =
+        person.get(&review).has(&["Dismissed by <strong>maintainer", "is a header", "Reopen"]);
+    page.lacks(&[&github_token(), "<x-evil", "verdict bad"]);
+    person.post(&at("post"), &post).is(409).has(&["changed since you looked"]);
+    scene.assert_nothing_posted();
+
+    submitter.post(&at("reopen"), &[finding]).is(403);
+    person.post(&at("reopen"), &[finding]).is(303);
+    person.get(&review).has(&["verdict bad"]).lacks(&["Dismissed by"]);
+    person.post(&at("post"), &post).is(303);
+    server.json(&["show", &id, "--wait"], 2);
+    assert_eq!(scene.the_one_review().comments.len(), 2);
 }

@@ -17,9 +17,9 @@ fn no_form_is_taken_from_another_site_or_another_session() {
     let (server, id) = holding(&scene);
     let mut admin = Visitor::signed_in(&server, &server.admin);
     let others = Visitor::signed_in(&server, &server.admin).form_token();
-    let acts = "post save cancel retry remove reword add action rerun dismiss".split(' ');
+    let acts = "post save cancel retry remove reword add action rerun dismiss reopen".split(' ');
     let paths = acts.map(|act| format!("/reviews/{id}/{act}"));
-    let fields = [("seen", "0"), ("finding", "corr-001"), ("token", server.admin.as_str())];
+    let fields = [("seen", "0"), ("finding", "logic-001"), ("token", server.admin.as_str())];
     for path in paths.chain(["/sign-in".into(), "/sign-out".into()]) {
         admin.post_bare(&path, &fields).is(403);
         admin.post_bare(&path, &[&fields[..], &[("csrf", &others)]].concat()).is(403);
@@ -31,7 +31,7 @@ fn no_form_is_taken_from_another_site_or_another_session() {
         ] {
             admin.with(name, value).post(&path, &fields).is(403).has(&["another site"]);
         }
-        admin.get(&format!("{path}?seen=0&finding=corr-001"));
+        admin.get(&format!("{path}?seen=0&finding=logic-001"));
     }
     Visitor::of(&server.process).post_bare("/sign-in", &[fields[2], ("csrf", &others)]).is(403);
     let report = server.json(&["show", &id], 2);
@@ -104,7 +104,7 @@ fn what_a_change_or_a_model_says_stays_text() {
     for path in [
         &review,
         &format!("{review}/live"),
-        &format!("{review}/dismiss?finding=corr-001"),
+        &format!("{review}/dismiss?finding=logic-001"),
         "/dead-jobs",
     ] {
         let page = admin.get(path).is(200).has(&["&lt;x-evil"]);

@@ -1,6 +1,7 @@
 //! What the forms of a review ask for.
 
 use axum::extract::{Path, State};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use conclave_core::gate::{Decision, Edit};
 
@@ -19,13 +20,20 @@ pub(super) async fn act(
     Submitted(viewer, fields): Submitted,
 ) -> Result<Response, Problem> {
     let review = viewer.find(&console.store, &id).await?;
-    let done = match order(&act, &fields) {
-        Ok(order) => {
-            console.desk.carry_out(&viewer.access, &review.id, order).await.map_err(Problem::from)
+    let done = async {
+        let order = order(&act, &fields)?;
+        if let (Some(gist), Order::Decide { seen, .. }) = (fields.get("gist"), &order)
+            && let Some(report) = console.store.report(&review.id).await?
+            // The gate itself names whoever has decided since.
+            && report.decisions.len() == *seen as usize
+            && gate::gist(&report) != gist
+        {
+            let why = "the findings or the verdict have changed since you looked: look again";
+            return Err(Problem::new(StatusCode::CONFLICT, why));
         }
-        Err(problem) => Err(problem),
+        console.desk.carry_out(&viewer.access, &review.id, order).await.map_err(Problem::from)
     };
-    let Err(Problem { status, why }) = done else {
+    let Err(Problem { status, why }) = done.await else {
         return Ok(Redirect::to(&review_url(&review.id)).into_response());
     };
     let view = View::load(&console.store, viewer, &id).await?;
@@ -46,6 +54,7 @@ fn order(act: &str, fields: &Fields) -> Result<Order, Problem> {
         "dismiss" => {
             return Ok(Order::Dismiss { finding: word("finding"), reason: word("reason") });
         }
+        "reopen" => return Ok(Order::Reopen { finding: word("finding") }),
         "post" => Decision::Post,
         "save" => Decision::LocalOnly,
         "remove" => edit(Edit::Remove { id: word("finding") }),

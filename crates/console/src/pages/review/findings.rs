@@ -26,19 +26,24 @@ pub(super) fn card(view: &View, finding: &Finding, is_on_its_line: bool) -> Mark
     let link = |act, name: &str| href(&format!("{}/{act}", view.url()), &[("finding", name)]);
     let which = html! { span.unseen { " " (text(&finding.id)) } };
     let buttons = html! {
-        @if view.may_decide() {
+        @if view.may_decide() && !finding.suppressed {
             a.button.small href=(link("reword", &finding.id)) { "Edit" (which) }
             (view.form("remove", html! {
                 input type="hidden" name="finding" value=(finding.id);
                 button.small title="Leave it out of this review" { "Remove" (which) }
             }))
         }
-        @if view.may_dismiss() {
+        @if view.may_dismiss() && finding.suppressed {
+            (view.form("reopen", html! {
+                input type="hidden" name="finding" value=(finding.fingerprint);
+                button.small title="Take the dismissal back" { "Reopen" (which) }
+            }))
+        } @else if view.may_dismiss() {
             a.button.small href=(link("dismiss", &finding.fingerprint))
                 title="Leave it out of every review of this change" { "Dismiss" (which) }
         }
     };
-    article(finding, blocks, is_on_its_line, (!finding.suppressed).then_some(buttons))
+    article(finding, blocks, is_on_its_line, Some(buttons))
 }
 
 pub(super) fn quoted(finding: &Finding) -> Markup {

@@ -32,7 +32,10 @@ pub(super) fn card(view: &View, report: &Report) -> Markup {
                 }
                 @if view.may_decide() {
                     div.row {
-                        (view.form("post", html! { button.primary { "Post review" } }))
+                        (view.form("post", html! {
+                            input type="hidden" name="gist" value=(gist(report));
+                            button.primary { "Post review" }
+                        }))
                         @if is_held { (view.form("save", html! { button { "Save without posting" } })) }
                     }
                     div.row.edits {
@@ -44,6 +47,16 @@ pub(super) fn card(view: &View, report: &Report) -> Markup {
             }
         }
     }
+}
+
+/// Stands for what would be posted. A dismissal or a retry changes that with no decision to count.
+pub(super) fn gist(report: &Report) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(report.action.as_str().as_bytes());
+    for finding in report.open_findings() {
+        hasher.update(finding.fingerprint.as_bytes());
+    }
+    hasher.finalize().to_hex()[..16].into()
 }
 
 /// The choice of an action. The gate would refuse an approval of what was not all read.

@@ -172,7 +172,8 @@ impl View {
                     }
                 }
                 @if self.viewer.may(Scope::Submit) {
-                    @if !review.state.is_final() {
+                    // At the gate, saving does as much and can be undone.
+                    @if !review.state.is_final() && !self.may_decide() {
                         (self.form("cancel", html! { button.danger { "Cancel review" } }))
                     } @else if can_retry && is_unfinished && self.is_ours {
                         (self.form("retry", html! { button { "Retry what failed" } }))
@@ -199,8 +200,7 @@ impl View {
     /// It changes when a page has become out of date in more than its timeline.
     fn version(&self) -> String {
         let Some(report) = &self.report else { return "under-way".into() };
-        let (decisions, open) = (report.decisions.len(), report.open_findings().count());
-        format!("{}-{decisions}-{open}", self.review.state.as_str())
+        format!("{}-{}-{}", self.review.state.as_str(), report.decisions.len(), gate::gist(report))
     }
 
     fn may_decide(&self) -> bool {

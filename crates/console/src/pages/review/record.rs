@@ -4,7 +4,7 @@ use conclave_core::gate::{Decision, Edit};
 use conclave_core::report::{PassStatus, Report};
 use maud::{Markup, html};
 
-use crate::text::{sentence, text};
+use crate::text::text;
 use crate::widgets::{Tone, badge, bounded, cost, number, verdict, when};
 
 pub(super) fn cards(report: &Report) -> Markup {
@@ -26,7 +26,7 @@ fn passes(report: &Report) -> Markup {
                         }
                     }
                     @for words in [&pass.error, &pass.summary, &pass.key_concern].into_iter().flatten() {
-                        p.hint { (text(&sentence(words))) }
+                        p.hint { (text(words)) }
                     }
                 })) }
             }

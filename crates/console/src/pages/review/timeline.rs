@@ -1,5 +1,7 @@
 //! A review's jobs, as bars in time. It holds nothing that takes the focus, so the script can replace it at any moment.
 
+use std::collections::HashMap;
+
 use conclave_core::job::Usage;
 use conclave_core::state::State;
 use conclave_core::time::Time;
@@ -19,12 +21,17 @@ pub(super) fn card(view: &View, jobs: &[JobSpan]) -> Markup {
     let mut usage = Usage::default();
     jobs.iter().for_each(|job| usage += job.usage);
     let done = jobs.iter().filter(|job| job.state == "done").count();
-    let mut rows: Vec<_> = jobs.iter().collect();
+    // A round may be a hash, so the jobs of one pass over one bundle are counted instead.
+    let mut counts = HashMap::new();
+    let numbered = jobs.iter().map(|job| {
+        (job, *counts.entry((&job.key.pass, job.key.bundle)).and_modify(|it| *it += 1).or_insert(1))
+    });
+    let mut rows: Vec<_> = numbered.collect();
     if rows.len() > MAX_ROWS {
-        rows.sort_by_key(|job| !matches!(job.state.as_str(), "dead" | "leased"));
+        rows.sort_by_key(|(job, _)| !matches!(job.state.as_str(), "dead" | "leased"));
         rows.truncate(MAX_ROWS);
     }
-    let scale = Scale::of(rows.iter().filter_map(|job| life(job, now)).collect());
+    let scale = Scale::of(rows.iter().filter_map(|(job, _)| life(job, now)).collect());
     let has_bundles = jobs.iter().any(|job| job.key.bundle > 0);
     html! {
         section.card id="timeline" {
@@ -51,7 +58,7 @@ pub(super) fn card(view: &View, jobs: &[JobSpan]) -> Markup {
                         th.wide-only scope="col" { "Waiting, then running" }
                         th.num scope="col" { "Took" } th.num.wide-only scope="col" { "Tokens" }
                     } }
-                    tbody { @for job in &rows { (row(job, has_bundles, &scale, now)) } }
+                    tbody { @for (job, nth) in &rows { (row(job, *nth, has_bundles, &scale, now)) } }
                 }
                 @if jobs.len() > rows.len() {
                     p.card-body.hint { "Not shown: " (counted(jobs.len() - rows.len(), "more job")) "." }
@@ -61,7 +68,7 @@ pub(super) fn card(view: &View, jobs: &[JobSpan]) -> Markup {
     }
 }
 
-fn row(job: &JobSpan, has_bundles: bool, scale: &Scale, now: Time) -> Markup {
+fn row(job: &JobSpan, nth: usize, has_bundles: bool, scale: &Scale, now: Time) -> Markup {
     let (tone, state) = match job.state.as_str() {
         "waiting" | "offered" => (Tone::Plain, "Waiting"),
         "leased" => (Tone::Info, "Running"),
@@ -84,7 +91,7 @@ fn row(job: &JobSpan, has_bundles: bool, scale: &Scale, now: Time) -> Markup {
                 (text(&job.key.pass))
                 span.hint {
                     @if has_bundles { " bundle " (job.key.bundle.saturating_add(1)) }
-                    @if job.key.round > 0 { " round " (job.key.round.saturating_add(1)) }
+                    @if nth > 1 { " run " (nth) }
                     @if job.attempts > 1 { " attempt " (job.attempts) }
                 }
             }
