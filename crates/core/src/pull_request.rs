@@ -102,6 +102,7 @@ pub enum Hint {
     },
     MergeGroup(MergeGroup),
     /// Read this new comment, which may be a command or a reply in a thread. It may be the reviewer's own.
+    /// Gitea does not say which kind it is, so its id is always `InThread` until it has been read.
     Comment {
         id: PullRequestId,
         comment: CommentId,

@@ -14,7 +14,7 @@ use crate::{ForgeError, Result};
 
 /// The most that Gitea gives, unless it is configured otherwise.
 const GITEA_PAGE: u64 = 50;
-const MAX_PAGES: u64 = 1000;
+pub(crate) const MAX_PAGES: u64 = 1000;
 
 pub(crate) struct Client {
     pub(crate) transport: Transport,

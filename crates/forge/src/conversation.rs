@@ -5,66 +5,44 @@ use conclave_core::finding::Side;
 use conclave_core::pull_request::{CommentId, PullRequestId, Repo};
 use conclave_core::time::Time;
 
-use crate::{ForgeError, Gitea, Github, Result};
+use crate::comments::number;
+use crate::{ForgeError, Result};
 
 #[async_trait]
 pub trait Conversation: Send + Sync {
     /// Every thread on the diff, oldest first, without the comments of pending reviews.
-    async fn threads(&self, _id: &PullRequestId) -> Result<Vec<Thread>> {
-        missing()
-    }
+    /// Each of the reviewer's comments that is no reply opens one, even on a line that has another.
+    async fn threads(&self, id: &PullRequestId) -> Result<Vec<Thread>>;
 
     /// The comments beside the diff, oldest first.
-    async fn comments(&self, _id: &PullRequestId) -> Result<Vec<Comment>> {
-        missing()
-    }
+    async fn comments(&self, id: &PullRequestId) -> Result<Vec<Comment>>;
 
     /// `None` if it has been deleted, or is not on this pull request.
-    async fn comment(&self, _id: &PullRequestId, _comment: CommentId) -> Result<Option<Comment>> {
-        missing()
-    }
+    /// Gitea finds it under either kind of id, and the answer has the true one.
+    async fn comment(&self, id: &PullRequestId, comment: CommentId) -> Result<Option<Comment>>;
 
     /// Adds a comment beside the diff.
-    async fn say(&self, _id: &PullRequestId, _body: &str) -> Result<()> {
-        missing()
-    }
+    async fn say(&self, id: &PullRequestId, body: &str) -> Result<()>;
 
     /// Adds a comment to a thread. It never submits another review that is pending: that is `Refused`.
-    async fn reply(&self, _id: &PullRequestId, _thread: &Thread, _body: &str) -> Result<()> {
-        missing()
-    }
+    /// Gitea has no lock for that, so another process must not be creating one at the same moment.
+    async fn reply(&self, id: &PullRequestId, thread: &Thread, body: &str) -> Result<()>;
 
-    /// `false` where the forge cannot, or the permission is missing.
-    async fn resolve(&self, _id: &PullRequestId, _thread: &Thread) -> Result<bool> {
-        missing()
-    }
+    /// Whether it is resolved now: `false` where the forge cannot, the permission is missing, or it is gone.
+    async fn resolve(&self, id: &PullRequestId, thread: &Thread) -> Result<bool>;
 
     /// Replaces the body of one of the reviewer's own reviews, which notifies nobody. `NotFound` if it is gone.
-    async fn edit_review(&self, _id: &PullRequestId, _review: u64, _body: &str) -> Result<()> {
-        missing()
-    }
+    async fn edit_review(&self, id: &PullRequestId, review: u64, body: &str) -> Result<()>;
 
-    /// Those on the first comment of a thread.
-    async fn reactions(&self, _id: &PullRequestId, _thread: &Thread) -> Result<Reactions> {
-        missing()
-    }
+    /// Those of people on the first comment of a thread. None if it is gone.
+    async fn reactions(&self, id: &PullRequestId, thread: &Thread) -> Result<Reactions>;
 
-    /// Puts a thumbs-up on a comment. Twice is the same as once.
-    async fn acknowledge(&self, _id: &PullRequestId, _comment: CommentId) -> Result<()> {
-        missing()
-    }
+    /// Puts a thumbs-up on a comment. Twice is the same as once, and one that is gone is no error.
+    async fn acknowledge(&self, id: &PullRequestId, comment: CommentId) -> Result<()>;
 
-    async fn may_write(&self, _repo: &Repo, _login: &str) -> Result<bool> {
-        missing()
-    }
+    /// `Denied` where the forge will not tell, with what would make it.
+    async fn may_write(&self, repo: &Repo, login: &str) -> Result<bool>;
 }
-
-fn missing<T>() -> Result<T> {
-    Err(ForgeError::Denied("this forge has no conversations".into()))
-}
-
-impl Conversation for Github {}
-impl Conversation for Gitea {}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Thread {
@@ -75,12 +53,21 @@ pub struct Thread {
     pub resolved: Option<bool>,
 }
 
+impl Thread {
+    /// The number of its first comment.
+    pub(crate) fn opener(&self) -> Result<u64> {
+        let first = self.comments.first().map(|comment| number(comment.id));
+        first.ok_or_else(|| ForgeError::NotFound("the thread has no comments".into()))
+    }
+}
+
 /// Where a thread was opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub commit: String,
     pub path: String,
     pub side: Side,
+    /// 0 for a comment on a whole file.
     pub line: u32,
 }
 
@@ -99,6 +86,7 @@ pub struct Comment {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Person {
     pub login: String,
+    /// Gitea does not say, so there it is its Actions user and any name whose last word is `bot`.
     pub is_bot: bool,
 }
 

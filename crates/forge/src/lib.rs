@@ -5,6 +5,7 @@
 mod answer;
 mod app;
 mod client;
+mod comments;
 mod conversation;
 mod forges;
 mod gitea;
@@ -71,6 +72,7 @@ pub trait Forge: Conversation + Send + Sync {
     async fn hunks(&self, id: &PullRequestId) -> Result<Hunks>;
 
     /// Those of `login` alone, oldest first, so that nobody else's marker is believed.
+    /// Each has its body as last edited. The empty reviews that carry replies are left out.
     async fn own_reviews(&self, id: &PullRequestId) -> Result<Vec<OwnReview>>;
 
     /// Creates a review that nobody else can see yet, and returns its id.

@@ -32,6 +32,12 @@ pub(crate) fn spent_until(answer: &Answer, now: Time) -> Option<Time> {
     Some(within_reason(Time(0) + Duration::from_secs(answer.number("x-ratelimit-reset")?), now))
 }
 
+/// When a limit ends that only the answer's body tells of.
+pub(crate) fn stated_or_usual(answer: &Answer, now: Time) -> Time {
+    let stated = retry_after(answer, now).or_else(|| spent_until(answer, now));
+    within_reason(stated.unwrap_or(now + UNSTATED), now)
+}
+
 fn retry_after(answer: &Answer, now: Time) -> Option<Time> {
     if let Some(seconds) = answer.number("retry-after") {
         return Some(now + Duration::from_secs(seconds));

@@ -25,6 +25,12 @@ pub(crate) struct User {
     kind: Option<String>,
 }
 
+impl User {
+    pub(crate) fn is_bot(&self) -> bool {
+        self.kind.as_deref() == Some("Bot") || self.id == Some(GITEA_ACTIONS)
+    }
+}
+
 #[derive(Deserialize)]
 pub(crate) struct Pull {
     pub(crate) number: u64,
@@ -77,8 +83,6 @@ impl Pull {
         let open = self.state == "open";
         // Gitea gives the tip of the base branch, which holds the head once that is merged.
         let fork_point = self.merge_base.as_deref().filter(|_| !open).and_then(commit_id);
-        let is_bot =
-            |user: &User| user.kind.as_deref() == Some("Bot") || user.id == Some(GITEA_ACTIONS);
         Some(PullRequest {
             id: PullRequestId { repo: repo.clone(), number: self.number },
             updated: self.updated(),
@@ -86,7 +90,7 @@ impl Pull {
             clone_url: self.base.repo.and_then(|repo| repo.clone_url).unwrap_or_default(),
             title: self.title,
             description: self.body.unwrap_or_default(),
-            author_is_bot: self.user.as_ref().is_some_and(is_bot),
+            author_is_bot: self.user.as_ref().is_some_and(User::is_bot),
             author: self.user.map_or_else(|| "ghost".into(), |user| user.login),
             head: commit_id(&self.head.sha)?,
             head_branch: self.head.name,
@@ -108,6 +112,7 @@ pub(crate) struct Review {
     dismissed: Option<bool>,
     body: Option<String>,
     pub(crate) html_url: Option<String>,
+    pub(crate) commit_id: Option<String>,
     pub(crate) comments_count: Option<usize>,
 }
 
@@ -140,6 +145,11 @@ impl Review {
             url: self.html_url.unwrap_or_default(),
         })
     }
+}
+
+/// The comment that shows a review on Gitea's page, from the review's address.
+pub(crate) fn timeline_entry(url: &str) -> Option<u64> {
+    url.rsplit_once("#issuecomment-")?.1.parse().ok()
 }
 
 /// A whole SHA-1 or SHA-256, in lower case.

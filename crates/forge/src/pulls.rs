@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::convert::identity;
 
 use conclave_core::pull_request::{Issue, PullRequest, PullRequestId, Repo};
+use conclave_core::report::Action;
 use conclave_core::time::Time;
 use http::Method;
 use serde::Deserialize;
@@ -73,6 +74,9 @@ impl Client {
         let all: Vec<Review> = self.list(&Request::pull(id, "/reviews"), identity).await?;
         let own = all.into_iter().filter(|review| review.is_by(login));
         let mut own: Vec<_> = own.filter_map(Review::own).collect();
+        // A reply in a thread comes in a review of its own, which says nothing.
+        let comment = ReviewState::Submitted(Action::CommentOnly);
+        own.retain(|review| review.state != comment || !review.body.is_empty());
         own.sort_by_key(|review| review.id);
         own.dedup_by_key(|review| review.id);
         Ok(own)

@@ -8,6 +8,9 @@ use serde_json::Value;
 
 use crate::Call;
 
+/// The one path that may not be below the API's root.
+pub(crate) const GRAPHQL: &str = "/graphql";
+
 #[derive(Clone)]
 pub(crate) struct Request<'a> {
     pub(crate) scope: Scope<'a>,
@@ -40,14 +43,25 @@ pub(crate) struct Permission {
 impl Permission {
     pub(crate) const ACCOUNT: Self = Self { github: "Metadata: read", gitea: "read:user" };
     pub(crate) const READ_CHECKS: Self = Self::to_read("Checks: read");
+    pub(crate) const READ_COMMENTS: Self =
+        Self { github: "Pull requests: read", gitea: "read:issue" };
     pub(crate) const READ_CONTENTS: Self = Self::to_read("Contents: read");
     pub(crate) const READ_ISSUES: Self = Self { github: "Issues: read", gitea: "read:issue" };
     pub(crate) const READ_PULLS: Self = Self::to_read("Pull requests: read");
+    pub(crate) const READ_ROLES: Self = Self {
+        github: "Metadata: read",
+        gitea: "read:repository, and a user who is an administrator of the repository",
+    };
+    pub(crate) const READ_TEAMS: Self = Self {
+        github: "Members: read",
+        gitea: "read:organization, and a user who is in the teams that may write",
+    };
     pub(crate) const READ_STATUSES: Self = Self::to_read("Commit statuses: read");
     pub(crate) const WRITE_CHECKS: Self = Self::to_write("Checks: write");
     pub(crate) const WRITE_CONTENTS: Self = Self::to_write("Contents: write");
     pub(crate) const WRITE_ISSUES: Self = Self { github: "Issues: write", gitea: "write:issue" };
     pub(crate) const WRITE_STATUSES: Self = Self::to_write("Commit statuses: write");
+    const COMMENT: Self = Self { github: "Pull requests: write", gitea: "write:issue" };
     pub(crate) const REVIEW: Self =
         Self { github: "Pull requests: write", gitea: "write:repository" };
     pub(crate) const DISMISS: Self = Self {
@@ -96,6 +110,16 @@ impl<'a> Request<'a> {
     /// Turns it into a write that goes before the reviews.
     pub(crate) fn verdict(self, method: Method, body: Value) -> Self {
         Self { method, body: Some(body), call: Call::Verdict, follows: false, ..self }
+    }
+
+    /// Turns it into a write about a comment, which waits its turn among the reviews.
+    pub(crate) fn comment(self, method: Method, body: Value) -> Self {
+        Self { call: Call::Review, needs: Permission::COMMENT, ..self.verdict(method, body) }
+    }
+
+    pub(crate) fn below(mut self, rest: &str) -> Self {
+        self.path.push_str(rest);
+        self
     }
 
     pub(crate) fn with_query(&self, query: &str) -> Self {

@@ -16,7 +16,7 @@ use tower::BoxError;
 use url::{Host, Url};
 
 use crate::answer::{Answer, complaint, names, one_line};
-use crate::request::Request;
+use crate::request::{GRAPHQL, Request};
 use crate::{ForgeError, Pacer, Result, limits};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -61,7 +61,7 @@ impl Transport {
 
     /// Any answer but a rate limit is returned as it is.
     pub(crate) async fn exchange(&self, caller: &Caller, request: &Request<'_>) -> Result<Answer> {
-        let mut url = format!("{}{}", without_slash(&self.root), request.path);
+        let mut url = url_of(&self.root, &request.path);
         let mut redirects = 0;
         loop {
             let turn = self.pacer.turn(&caller.lane, request.call, self.write_gap).await;
@@ -225,6 +225,13 @@ pub(crate) fn without_slash(url: &Url) -> &str {
     url.as_str().trim_end_matches('/')
 }
 
+/// Enterprise Server has GraphQL at `/api/graphql`, beside `/api/v3`.
+fn url_of(root: &Url, path: &str) -> String {
+    let root = without_slash(root);
+    let beside = root.strip_suffix("/v3").filter(|_| path == GRAPHQL);
+    format!("{}{path}", beside.unwrap_or(root))
+}
+
 /// octocrab's default client ignores `HTTPS_PROXY`, and has no limit on a whole call.
 fn octocrab_over(http: reqwest::Client) -> Octocrab {
     let service = tower::service_fn(move |request: http::Request<OctoBody>| {
@@ -256,4 +263,20 @@ fn root_cause(mut error: &dyn Error) -> String {
         error = source;
     }
     one_line(&error.to_string(), 200)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn graphql_is_found_on_each_kind_of_github() {
+        for (root, graphql) in [
+            ("https://api.github.com", "https://api.github.com/graphql"),
+            ("https://api.acme.ghe.com", "https://api.acme.ghe.com/graphql"),
+            ("https://git.test/api/v3/", "https://git.test/api/graphql"),
+        ] {
+            assert_eq!(url_of(&root.parse().unwrap(), GRAPHQL), graphql);
+        }
+    }
 }

@@ -11,8 +11,8 @@ mod servers;
 pub use git::GitRepo;
 pub use git_server::GitServer;
 pub use github::{
-    CheckRun, CommitStatus, Fault, GithubStandin, PullRequest, Request, Review, ReviewComment,
-    SignedWebhook, Webhook,
+    CheckRun, Comment, CommitStatus, Fault, GithubStandin, PullRequest, Request, Review,
+    ReviewComment, SignedWebhook, Thread, Webhook,
 };
 pub use inbox::{Inbox, Reception};
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, default_script};

@@ -2,8 +2,10 @@
 
 mod address;
 mod checks;
+mod conversation;
 mod hunks;
 mod merge_queue;
+mod resolving;
 mod sweep;
 
 use std::convert::identity;
@@ -25,6 +27,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
+use self::resolving::Resolver;
 use self::sweep::Sweeps;
 use crate::app::App;
 use crate::client::{Client, Credentials};
@@ -38,6 +41,7 @@ pub struct Github {
     web_url: String,
     login: OnceCell<String>,
     sweeps: Sweeps,
+    resolver: Resolver,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +80,13 @@ impl Github {
         };
         let transport = Transport::new(ForgeKind::Github, root, pacer, settings.write_gap);
         let client = Client { transport, credentials };
-        Ok(Self { client, web_url, login: OnceCell::new(), sweeps: Sweeps::default() })
+        Ok(Self {
+            client,
+            web_url,
+            login: OnceCell::new(),
+            sweeps: Sweeps::default(),
+            resolver: Resolver::default(),
+        })
     }
 
     /// The API's root for the GitHub whose pages are at `web_url`.

@@ -10,19 +10,8 @@ use conclave_forge::{CheckRun, ForgeError, Forges, Hunks, ReviewState};
 use conclave_standins::GitRepo;
 use secrecy::ExposeSecret;
 
-use crate::assert_fails;
 use crate::stage::{PATH, Stage, draft};
-
-macro_rules! on {
-    ($forge:ident: $($case:ident),+) => {
-        mod $forge {
-            $(#[tokio::test]
-            async fn $case() {
-                super::$case(&super::Stage::$forge()).await;
-            })+
-        }
-    };
-}
+use crate::{assert_fails, on};
 
 macro_rules! on_every_forge {
     ($($case:ident),+) => {

@@ -143,6 +143,7 @@ async fn real_webhooks_are_read_as_json_and_as_forms() {
         }
     };
     let changed = Hint::Changed { pull_request: id.clone(), head: head.clone() };
+    let replies = Hint::Replies { id: id.clone() };
     let label = stage.gitea_api("POST", "labels", json!({ "name": "big", "color": "#000000" }));
     stage.gitea_api(
         "POST",
@@ -154,7 +155,7 @@ async fn real_webhooks_are_read_as_json_and_as_forms() {
         ("PATCH", "pulls/1", json!({ "body": "Words" }), None),
         ("POST", "issues/1/labels", json!({ "labels": [label["id"]] }), Some(&changed)),
         ("PATCH", "pulls/1", json!({ "base": "release" }), Some(&changed)),
-        ("POST", "pulls/1/reviews", json!({ "event": "COMMENT", "body": "Hm" }), None),
+        ("POST", "pulls/1/reviews", json!({ "event": "COMMENT", "body": "Hm" }), Some(&replies)),
         ("PATCH", "pulls/1", json!({ "state": "closed" }), Some(&changed)),
         ("PATCH", "pulls/1", json!({ "state": "open" }), Some(&changed)),
     ] {

@@ -5,10 +5,14 @@
 
 mod app;
 mod contract;
+mod conversation;
 mod gitea;
+mod gitea_talk;
 mod github;
+mod github_talk;
 mod odd_answers;
 mod stage;
+mod talk;
 mod webhooks;
 
 /// Asserts the kind of an error, and words in its message.
@@ -20,6 +24,19 @@ macro_rules! assert_fails {
                 assert!(message.contains($words), "{message}")
             }
             other => panic!("not {}: {other:?}", stringify!($kind)),
+        }
+    };
+}
+
+/// Makes a test of each case, on the stage that `Stage::$forge` sets.
+#[macro_export]
+macro_rules! on {
+    ($forge:ident: $($case:ident),+) => {
+        mod $forge {
+            $(#[tokio::test]
+            async fn $case() {
+                super::$case(&super::Stage::$forge()).await;
+            })+
         }
     };
 }

@@ -23,10 +23,10 @@ pub(crate) struct Stage {
     pub(crate) pacer: Arc<Recorder>,
     pub(crate) id: PullRequestId,
     pub(crate) head: String,
-    server: Server,
+    pub(crate) server: Server,
 }
 
-enum Server {
+pub(crate) enum Server {
     Github(GithubStandin),
     Gitea(Arc<GiteaServer>),
 }

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::graphql;
 use crate::servers::installed;
 
-const LEFT_OUT_IF_NULL: &[&str] = &["patch", "previous_filename", "pull_request"];
+const LEFT_OUT_IF_NULL: &[&str] = &["in_reply_to_id", "patch", "previous_filename", "pull_request"];
 
 type Table<'a> = HashMap<&'a str, HashMap<&'a str, &'a RawValue>>;
 
@@ -45,6 +46,9 @@ impl Operation {
     pub(super) fn find(method: &str, path: &str) -> Option<Arc<Self>> {
         static PARSED: LazyLock<Mutex<HashMap<String, Arc<Operation>>>> =
             LazyLock::new(Mutex::default);
+        if (method, path) == ("POST", graphql::PATH) {
+            return Some(Arc::new(Self::graphql()));
+        }
         let method = method.to_lowercase();
         let routes = DESCRIPTION.paths.iter().filter(|(route, _)| fits(route, path));
         let (route, text) = routes
@@ -53,6 +57,15 @@ impl Operation {
         let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = parsed.entry(format!("{method} {route}"));
         Some(Arc::clone(entry.or_insert_with(|| Arc::new(Self::new(route, &parse(text))))))
+    }
+
+    /// The description leaves it out.
+    fn graphql() -> Self {
+        let fields = json!({ "query": { "type": "string" }, "variables": { "type": "object" } });
+        let schema = json!({ "type": "object", "properties": fields, "required": ["query"] });
+        let body =
+            json!({ "required": true, "content": { "application/json": { "schema": schema } } });
+        Self::new(graphql::PATH, &json!({ "operationId": "graphql", "requestBody": body }))
     }
 
     fn new(route: &'static str, operation: &Value) -> Self {

@@ -37,6 +37,7 @@ impl Request {
 
     pub fn is_read(&self) -> bool {
         self.method == "GET"
+            || self.body["query"].as_str().is_some_and(|it| it.starts_with("query"))
     }
 
     /// Asking for a token is neither a read nor a write.

@@ -2,14 +2,17 @@
 
 mod apps;
 mod checks;
+mod comments;
 mod description;
 mod diff;
 mod dispatches;
 mod fault;
+mod graphql;
 mod http;
 mod pulls;
 mod reviews;
 mod server;
+mod talk;
 mod webhook;
 mod world;
 
@@ -20,6 +23,7 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 
 pub use self::checks::{CheckRun, CommitStatus};
+pub use self::comments::{Comment, Thread};
 pub use self::fault::Fault;
 pub use self::http::Request;
 pub use self::pulls::PullRequest;
@@ -217,7 +221,7 @@ impl GithubStandin {
         self.shared.lock().named(repo).pulls[&number].clone()
     }
 
-    /// Everyone's, oldest first, the pending ones too.
+    /// Everyone's, oldest first, the pending ones too, but not the empty ones that carry replies.
     pub fn reviews(&self, repo: &str, number: u64) -> Vec<Review> {
         let mut world = self.shared.lock();
         world.named(repo).reviews.iter().filter(|it| it.number == number).cloned().collect()

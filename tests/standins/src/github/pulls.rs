@@ -27,6 +27,7 @@ pub struct PullRequest {
     pub is_from_fork: bool,
     pub draft: bool,
     pub open: bool,
+    pub merged: bool,
     pub labels: Vec<String>,
     pub updated: Timestamp,
 }
@@ -48,6 +49,7 @@ impl Repository {
             is_from_fork,
             draft: false,
             open: true,
+            merged: false,
             labels: Vec::new(),
             updated: Timestamp::now(),
         };
@@ -100,7 +102,7 @@ impl Repository {
             "labels": Vec::from_iter(pull.labels.iter().map(|name| json!({ "name": name }))),
             "updated_at": updated,
             "closed_at": (!pull.open).then_some(&updated),
-            "merged_at": null,
+            "merged_at": pull.merged.then_some(&updated),
             "head": {
                 "ref": pull.head_branch,
                 "sha": pull.head,
@@ -125,6 +127,7 @@ pub(super) fn get(world: &mut World, call: &Call) -> Outcome {
         return Err(answer);
     }
     let mut body = repository.pull_json(pull, &call.web_url);
+    body["merged"] = pull.merged.into();
     body["changed_files"] = diff.files.len().into();
     Ok(Answer::ok(body))
 }

@@ -37,7 +37,20 @@ pub(super) fn list(world: &mut World, call: &Call) -> Outcome {
     let repository = world.addressed(call)?;
     repository.addressed_pull(call)?;
     let seen = repository.reviews.iter().filter(|it| it.is_visible(call));
-    Ok(call.page(seen.map(|it| it.json(call))))
+    // Each reply in a thread has a review of its own.
+    let replies = repository.threads_of(call.number("pull_number")).flat_map(|thread| {
+        thread.comments.iter().filter(|it| it.id != thread.id).map(|it| Review {
+            id: it.id,
+            number: it.number,
+            login: it.login.clone(),
+            state: "COMMENTED".into(),
+            commit: thread.commit.clone(),
+            ..Review::default()
+        })
+    });
+    let mut all = Vec::from_iter(seen.cloned().chain(replies));
+    all.sort_by_key(|it| it.id);
+    Ok(call.page(all.iter().map(|it| it.json(call))))
 }
 
 pub(super) fn get(world: &mut World, call: &Call) -> Outcome {
@@ -88,6 +101,9 @@ pub(super) fn create(world: &mut World, call: &Call) -> Outcome {
         return Err(off_the_diff());
     }
     let answer = Answer::ok(review.json(call));
+    if !review.is_pending() {
+        world.publish(&call.repository(), &review);
+    }
     world.addressed(call)?.reviews.push(review);
     Ok(answer)
 }
@@ -97,9 +113,19 @@ pub(super) fn submit(world: &mut World, call: &Call) -> Outcome {
     let author = repository.addressed_pull(call)?.author.clone();
     let review = repository.addressed_review(call)?;
     review.submit(call, &author)?;
-    let answer = Answer::ok(review.json(call));
-    repository.touch(call.number("pull_number"));
-    Ok(answer)
+    let review = review.clone();
+    repository.touch(review.number);
+    world.publish(&call.repository(), &review);
+    Ok(Answer::ok(review.json(call)))
+}
+
+pub(super) fn update(world: &mut World, call: &Call) -> Outcome {
+    let review = world.addressed(call)?.addressed_review(call)?;
+    if review.login != call.caller.login() {
+        return Err(Answer::not_found());
+    }
+    review.body = sized(call.field("body").unwrap_or_default())?;
+    Ok(Answer::ok(review.json(call)))
 }
 
 pub(super) fn delete(world: &mut World, call: &Call) -> Outcome {
@@ -142,7 +168,7 @@ impl Review {
         self.state == "PENDING"
     }
 
-    fn is_visible(&self, call: &Call) -> bool {
+    pub(super) fn is_visible(&self, call: &Call) -> bool {
         self.number == call.number("pull_number")
             && (!self.is_pending() || self.login == call.caller.login())
     }
@@ -207,7 +233,7 @@ fn off_the_diff() -> Answer {
     Answer::unprocessable("Line could not be resolved")
 }
 
-fn sized(body: &str) -> Result<String, Answer> {
+pub(super) fn sized(body: &str) -> Result<String, Answer> {
     if body.chars().count() > MOST_CHARACTERS {
         return Err(Answer::unprocessable("Body is too long (maximum is 65536 characters)"));
     }

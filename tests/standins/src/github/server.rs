@@ -17,7 +17,7 @@ use super::description::{Operation, fill};
 use super::fault::Fault;
 use super::http::{Answer, Call, Outcome, Request};
 use super::world::{Shared, World};
-use super::{apps, checks, diff, dispatches, pulls, reviews};
+use super::{apps, checks, comments, diff, dispatches, graphql, pulls, reviews};
 use crate::git_server;
 
 pub(super) const API_PREFIX: &str = "/api/v3";
@@ -35,21 +35,33 @@ fn handler(operation: &str) -> Option<Handler> {
         "checks/list-for-ref" => checks::list,
         "checks/update" => checks::update,
         "git/list-matching-refs" => diff::matching_refs,
+        "graphql" => graphql::answer,
+        "issues/create-comment" => comments::create,
         "issues/get" => pulls::issue,
+        "issues/get-comment" => comments::get,
+        "issues/list-comments" => comments::list,
+        "pulls/create-reply-for-review-comment" => comments::reply,
         "pulls/create-review" => reviews::create,
         "pulls/delete-pending-review" => reviews::delete,
         "pulls/dismiss-review" => reviews::dismiss,
         "pulls/get" => pulls::get,
         "pulls/get-review" => reviews::get,
+        "pulls/get-review-comment" => comments::get,
         "pulls/list" => pulls::list,
         "pulls/list-comments-for-review" => reviews::comments,
         "pulls/list-files" => diff::files,
+        "pulls/list-review-comments" => comments::list_inline,
         "pulls/list-reviews" => reviews::list,
         "pulls/submit-review" => reviews::submit,
+        "pulls/update-review" => reviews::update,
+        "reactions/create-for-issue-comment" => comments::react,
+        "reactions/create-for-pull-request-review-comment" => comments::react,
+        "reactions/list-for-pull-request-review-comment" => comments::reactions,
         "repos/compare-commits-with-basehead" => diff::compare,
         "repos/create-commit-status" => checks::create_status,
         "repos/create-dispatch-event" => dispatches::create,
         "repos/get" => apps::repository,
+        "repos/get-collaborator-permission-level" => comments::permission,
         "repos/get-combined-status-for-ref" => checks::combined_status,
         "repos/list-pull-requests-associated-with-commit" => pulls::of_commit,
         "users/get-authenticated" => apps::user,
@@ -69,7 +81,9 @@ pub(super) fn router(root: &Path, shared: &Arc<Shared>) -> Router {
         // What has arrived takes effect, even if its sender has gone.
         tokio::spawn(serve(for_api, request)).await.expect("the handler does not panic")
     };
-    git_server::router(root, authorise).route(&format!("{API_PREFIX}/{{*path}}"), any(api))
+    git_server::router(root, authorise)
+        .route(graphql::PATH, any(api.clone()))
+        .route(&format!("{API_PREFIX}/{{*path}}"), any(api))
 }
 
 async fn read(request: extract::Request) -> Option<Request> {
@@ -78,10 +92,11 @@ async fn read(request: extract::Request) -> Option<Request> {
     // Anything else fails every schema.
     let not_json = |_| String::from_utf8_lossy(&body).into();
     let json = || serde_json::from_slice(&body).unwrap_or_else(not_json);
+    let path = head.uri.path();
     Some(Request {
         method: head.method.to_string(),
         route: "",
-        path: head.uri.path().strip_prefix(API_PREFIX)?.into(),
+        path: path.strip_prefix(API_PREFIX).unwrap_or(path).into(),
         query: Query::<HashMap<_, _>>::try_from_uri(&head.uri).ok()?.0,
         headers: head.headers,
         body: if body.is_empty() { Value::Null } else { json() },

@@ -12,6 +12,7 @@ use sha2::Sha256;
 
 use super::DEADLINE;
 use super::apps::{APP_ID, APP_SLUG};
+use super::comments::Comment;
 use super::description::fill;
 use super::http::user;
 use super::world::World;
@@ -96,7 +97,9 @@ pub(super) fn about(
     let pull = &repository.pulls[&number];
     let mut values = match event {
         "pull_request" => {
-            json!({ "number": number, "pull_request": repository.pull_json(pull, &web_url) })
+            let mut shown = repository.pull_json(pull, &web_url);
+            shown["merged"] = pull.merged.into();
+            json!({ "number": number, "pull_request": shown })
         }
         "check_run" => {
             let run = repository.checks.iter().rfind(|it| it.head == pull.head);
@@ -117,6 +120,29 @@ pub(super) fn about(
     }
     values["sender"] = user(&pull.author);
     deliver(world, event, action, repo, values)
+}
+
+/// Marks the pull request as updated, too.
+pub(super) fn commented(world: &mut World, repo: &str, comment: &Comment) -> Webhook {
+    let web_url = world.web_url.clone();
+    let repository = world.named(repo);
+    let pull = repository.touch(comment.number).clone();
+    let pull = repository.pull_json(&pull, &web_url);
+    let (event, mut values) = match repository.threads.iter().find(|it| it.holds(comment.id)) {
+        Some(thread) => {
+            let shown = thread.json(comment, &repository.name, &web_url);
+            ("pull_request_review_comment", json!({ "pull_request": pull, "comment": shown }))
+        }
+        None => {
+            let link = json!({ "html_url": pull["html_url"] });
+            let issue =
+                json!({ "number": comment.number, "state": pull["state"], "pull_request": link });
+            let shown = comment.json(&repository.name, &web_url);
+            ("issue_comment", json!({ "issue": issue, "comment": shown }))
+        }
+    };
+    values["sender"] = user(&comment.login);
+    deliver(world, event, "created", repo, values)
 }
 
 pub(super) fn merge_group(world: &mut World, repo: &str, numbers: &[u64]) -> (String, Webhook) {

@@ -1,6 +1,6 @@
 //! All that the stand-in knows, behind one lock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::apps::Token;
 use super::fault::{Fault, Limit};
 use super::http::{Answer, Call, Request};
-use super::{CheckRun, CommitStatus, PullRequest, Review, ReviewComment};
+use super::{CheckRun, Comment, CommitStatus, PullRequest, Review, ReviewComment, Thread};
 use crate::GitRepo;
 
 /// Real ids no longer fit 32 bits.
@@ -35,6 +35,7 @@ pub(super) struct World {
     pub limits: HashMap<String, Limit>,
     pub refused_comments: Vec<Predicate>,
     pub is_dismissal_forbidden: bool,
+    pub may_write_contents: bool,
     pub requests: Vec<Request>,
     pub violations: Vec<String>,
     ids: u64,
@@ -50,6 +51,13 @@ pub(super) struct Repository {
     /// Title and body.
     pub issues: BTreeMap<u64, (String, String)>,
     pub reviews: Vec<Review>,
+    /// Those beside the diff.
+    pub comments: Vec<Comment>,
+    pub threads: Vec<Thread>,
+    /// Each a pull request's number and a body.
+    pub notifications: Vec<(u64, String)>,
+    /// Logins, in lower case.
+    pub writers: HashSet<String>,
     pub checks: Vec<CheckRun>,
     pub statuses: Vec<CommitStatus>,
 }
@@ -109,6 +117,10 @@ impl Repository {
             pulls: BTreeMap::new(),
             issues: BTreeMap::new(),
             reviews: Vec::new(),
+            comments: Vec::new(),
+            threads: Vec::new(),
+            notifications: Vec::new(),
+            writers: HashSet::new(),
             checks: Vec::new(),
             statuses: Vec::new(),
         }

@@ -1,8 +1,12 @@
 //! Gitea, with the users `dev` and `bot`.
 
+mod talk;
+
+use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::process::Command;
+use std::sync::Mutex;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -17,10 +21,12 @@ const PASSWORD: &str = "test-pass-123";
 /// Repositories belong to `dev`, and are named in full, as `dev/shop`.
 pub struct GiteaServer {
     _process: Process,
-    _home: Home,
+    home: Home,
     port: Port,
     dev_token: String,
     bot_token: String,
+    /// By login.
+    tokens: Mutex<HashMap<String, String>>,
 }
 
 impl GiteaServer {
@@ -38,7 +44,9 @@ impl GiteaServer {
         wait_until("Gitea to listen", || {
             TcpStream::connect((Ipv4Addr::LOCALHOST, port.number)).is_ok()
         });
-        Self { _process: process, _home: home, port, dev_token, bot_token }
+        let tokens = [("dev".into(), dev_token.clone()), ("bot".into(), bot_token.clone())];
+        let tokens = Mutex::new(HashMap::from(tokens));
+        Self { _process: process, home, port, dev_token, bot_token, tokens }
     }
 
     pub fn url(&self) -> String {
@@ -64,14 +72,10 @@ impl GiteaServer {
 
     /// `read`, `write` or `admin`.
     pub fn set_bot_permission(&self, repository: &str, permission: &str) {
-        self.api(
-            "PUT",
-            &format!("repos/{repository}/collaborators/bot"),
-            json!({ "permission": permission }),
-        );
+        self.set_permission(repository, "bot", permission);
     }
 
-    /// For every event about pull requests.
+    /// For every event about pull requests, their comments and reviews among them.
     pub fn add_webhook(&self, repository: &str, url: &str, secret: &str) {
         let config = json!({ "url": url, "content_type": "json", "secret": secret });
         let hook = json!({ "type": "gitea", "active": true, "events": ["pull_request"], "config": config });
@@ -119,11 +123,17 @@ impl GiteaServer {
     /// The status and the answer, which is a string if it is not JSON.
     pub fn api_as(&self, token: &str, method: &str, path: &str, body: Value) -> (u16, Value) {
         let body = if body.is_null() { String::new() } else { body.to_string() };
+        let path = format!("/api/v1/{}", path.trim_start_matches('/'));
+        let headers = format!("Authorization: token {token}\r\nContent-Type: application/json");
+        let (status, _, answer) = self.http(method, &path, &headers, &body);
+        (status, serde_json::from_str(&answer).unwrap_or_else(|_| answer.into()))
+    }
+
+    /// The status, the head and the body of the answer.
+    fn http(&self, method: &str, path: &str, headers: &str, body: &str) -> (u16, String, String) {
         // HTTP/1.0 has no chunks, and a plain socket works inside and outside an async runtime.
         let request = format!(
-            "{method} /api/v1/{} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\nAuthorization: token {token}\r\n\
-             Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-            path.trim_start_matches('/'),
+            "{method} {path} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
             self.port.number,
             body.len()
         );
@@ -134,7 +144,7 @@ impl GiteaServer {
         socket.read_to_string(&mut response).expect("Gitea answers");
         let (head, answer) = response.split_once("\r\n\r\n").expect("an HTTP response");
         let status = head.split(' ').nth(1).and_then(|code| code.parse().ok()).expect("a status");
-        (status, serde_json::from_str(answer).unwrap_or_else(|_| answer.into()))
+        (status, head.into(), answer.into())
     }
 }
 

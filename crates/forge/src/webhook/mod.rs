@@ -1,5 +1,7 @@
 //! Checks who sent a webhook, then reads what it gives cause to do.
 
+mod comments;
+
 use std::borrow::Cow;
 
 use conclave_core::posting::CHECK_NAME;
@@ -8,7 +10,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use sha2::Sha256;
 
 use crate::answer::one_line;
@@ -59,9 +61,9 @@ pub fn read(
     let id = required(header(kind, headers, "delivery").filter(is_id), "delivery id")?.to_owned();
     let hint = match required(header(kind, headers, "event"), "event name")? {
         event @ ("pull_request" | "check_run" | "check_suite" | "merge_group") => {
-            Payload::parse(&json)?.hint(kind, event)?
+            parse::<Payload>(&json)?.hint(kind, event)?
         }
-        _ => None,
+        event => comments::hint(kind, event, &json)?,
     };
     Ok(Delivery { id, hint })
 }
@@ -96,6 +98,15 @@ fn header<'a>(kind: ForgeKind, headers: &'a HeaderMap, name: &str) -> Option<&'a
 fn json_in(body: &[u8]) -> Cow<'_, [u8]> {
     let form = body.starts_with(b"payload=").then(|| url::form_urlencoded::parse(body).next());
     form.flatten().map_or(body.into(), |(_, json)| json.into_owned().into_bytes().into())
+}
+
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Rejected> {
+    serde_json::from_slice(json).map_err(|error| {
+        Rejected::Malformed(format!(
+            "the webhook's payload cannot be read: {}",
+            one_line(&error.to_string(), 200)
+        ))
+    })
 }
 
 fn required<T>(value: Option<T>, what: &str) -> Result<T, Rejected> {
@@ -153,15 +164,6 @@ struct Group {
 }
 
 impl Payload {
-    fn parse(json: &[u8]) -> Result<Self, Rejected> {
-        serde_json::from_slice(json).map_err(|error| {
-            Rejected::Malformed(format!(
-                "the webhook's payload cannot be read: {}",
-                one_line(&error.to_string(), 200)
-            ))
-        })
-    }
-
     fn hint(&self, kind: ForgeKind, event: &str) -> Result<Option<Hint>, Rejected> {
         let commit = |text: &str| required(commit_id(text), "commit id");
         let rerequested = |checked: &Checked| {
@@ -212,8 +214,16 @@ impl Payload {
     }
 
     fn repo(&self, forge: ForgeKind) -> Result<Repo, Rejected> {
-        let name = self.repository.as_ref().and_then(|it| repository_name(&it.full_name));
-        let installation = self.installation.as_ref().map(|it| it.id);
-        Ok(Repo { forge, name: required(name, "repository name")?, installation })
+        repo(forge, self.repository.as_ref(), self.installation.as_ref())
     }
+}
+
+fn repo(
+    forge: ForgeKind,
+    repository: Option<&Repository>,
+    installation: Option<&Id>,
+) -> Result<Repo, Rejected> {
+    let name =
+        required(repository.and_then(|it| repository_name(&it.full_name)), "repository name")?;
+    Ok(Repo { forge, name, installation: installation.map(|it| it.id) })
 }

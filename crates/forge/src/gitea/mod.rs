@@ -1,5 +1,9 @@
 //! Gitea and Forgejo.
 
+mod access;
+mod conversation;
+mod threads;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +11,7 @@ use async_trait::async_trait;
 use conclave_core::change::Limits;
 use conclave_core::diff;
 use conclave_core::finding::Side;
-use conclave_core::posting::{CheckStatus, Comment, Draft};
+use conclave_core::posting::{CheckStatus, Draft};
 use conclave_core::pull_request::{
     Ci, ForgeKind, Issue, MergeGroup, PullRequest, PullRequestId, Repo,
 };
@@ -17,10 +21,10 @@ use http::Method;
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, RwLock};
 
 use crate::client::{Client, Credentials};
-use crate::payloads::{Review, User};
+use crate::payloads::{Review, User, timeline_entry};
 use crate::pulls::if_readable;
 use crate::request::{Permission, Request};
 use crate::transport::{Transport, parse_url, without_slash};
@@ -31,6 +35,8 @@ pub struct Gitea {
     web_url: String,
     login: OnceCell<String>,
     neutral: OnceCell<&'static str>,
+    /// Shared while a pending review is created, and held alone by a reply, which would publish that.
+    drafting: RwLock<()>,
 }
 
 impl Gitea {
@@ -47,7 +53,13 @@ impl Gitea {
             transport: Transport::new(ForgeKind::Gitea, root, pacer, Duration::ZERO),
             credentials: Credentials::fixed(ForgeKind::Gitea, token)?,
         };
-        Ok(Self { client, web_url, login: OnceCell::new(), neutral: OnceCell::new() })
+        Ok(Self {
+            client,
+            web_url,
+            login: OnceCell::new(),
+            neutral: OnceCell::new(),
+            drafting: RwLock::default(),
+        })
     }
 
     async fn review(&self, id: &PullRequestId, review: u64) -> Result<Review> {
@@ -55,7 +67,7 @@ impl Gitea {
     }
 
     async fn pending(&self, id: &PullRequestId) -> Result<Option<u64>> {
-        let reviews = self.own_reviews(id).await?;
+        let reviews = self.client.reviews_by(id, &self.login(&id.repo).await?).await?;
         Ok(reviews
             .iter()
             .find(|review| review.state == ReviewState::Pending)
@@ -64,8 +76,7 @@ impl Gitea {
 
     /// Gitea puts a pending review on the timeline for all to see, and puts it there again when it is submitted.
     async fn take_off_timeline(&self, id: &PullRequestId, review: &Review) -> Result<()> {
-        let anchor = review.html_url.as_deref().and_then(|url| url.rsplit_once("#issuecomment-"));
-        let Some(entry) = anchor.and_then(|(_, entry)| entry.parse::<u64>().ok()) else {
+        let Some(entry) = review.html_url.as_deref().and_then(timeline_entry) else {
             return Ok(());
         };
         let read =
@@ -79,6 +90,23 @@ impl Gitea {
             }
             outcome => if_readable(outcome).map(drop),
         }
+    }
+
+    /// Creates and submits a review, and no pending one with it.
+    async fn post_alone(&self, id: &PullRequestId, creation: &Request<'_>) -> Result<OwnReview> {
+        if self.pending(id).await?.is_some() {
+            return Err(ForgeError::Refused(format!(
+                "you have a pending review on {id}, which Gitea would publish with this one: submit or delete it first"
+            )));
+        }
+        let outcome = self.client.submit(creation).await;
+        // Gitea adds the comments one by one to a pending review, which stays if one of them fails.
+        if outcome.is_err()
+            && let Err(error) = self.delete_leftover(id).await
+        {
+            tracing::warn!(%error, pull_request = %id, "a pending review may be left behind");
+        }
+        outcome
     }
 
     async fn delete_leftover(&self, id: &PullRequestId) -> Result<()> {
@@ -180,10 +208,13 @@ impl Forge for Gitea {
     }
 
     async fn own_reviews(&self, id: &PullRequestId) -> Result<Vec<OwnReview>> {
-        self.client.reviews_by(id, &self.login(&id.repo).await?).await
+        let mut reviews = self.client.reviews_by(id, &self.login(&id.repo).await?).await?;
+        self.show_edits(id, &mut reviews).await?;
+        Ok(reviews)
     }
 
     async fn create_pending(&self, id: &PullRequestId, head: &str, draft: &Draft) -> Result<u64> {
+        let _drafting = self.drafting.read().await;
         let review: Review = self.client.json(&creation(id, head, "PENDING", draft)).await?;
         self.take_off_timeline(id, &review).await?;
         Ok(review.id)
@@ -213,19 +244,7 @@ impl Forge for Gitea {
         action: Action,
         draft: &Draft,
     ) -> Result<OwnReview> {
-        if self.pending(id).await?.is_some() {
-            return Err(ForgeError::Refused(format!(
-                "you have a pending review on {id}, which Gitea would publish with this one: submit or delete it first"
-            )));
-        }
-        let outcome = self.client.submit(&creation(id, head, event(action), draft)).await;
-        // Gitea adds the comments one by one to a pending review, which stays if one of them fails.
-        if outcome.is_err()
-            && let Err(error) = self.delete_leftover(id).await
-        {
-            tracing::warn!(%error, pull_request = %id, "a pending review may be left behind");
-        }
-        outcome
+        self.post_alone(id, &creation(id, head, event(action), draft)).await
     }
 
     async fn delete_pending(&self, id: &PullRequestId, review: u64) -> Result<()> {
@@ -267,16 +286,18 @@ fn event(action: Action) -> &'static str {
 }
 
 fn creation<'a>(id: &'a PullRequestId, head: &str, event: &str, draft: &Draft) -> Request<'a> {
-    let comments: Vec<_> = draft.comments.iter().map(anchored).collect();
+    // A comment has one line. On the last of a range, it is shown below the others.
+    let comments =
+        draft.comments.iter().map(|it| anchored(&it.path, it.side, it.line_end, &it.body));
+    let comments: Vec<_> = comments.collect();
     let body =
         json!({ "commit_id": head, "event": event, "body": draft.body, "comments": comments });
     Request::review(id, Method::POST, "", Some(body))
 }
 
-/// A comment has one line. On the last of a range, it is shown below the others.
-fn anchored(comment: &Comment) -> Value {
-    let position = if comment.side == Side::Old { "old_position" } else { "new_position" };
-    json!({ "path": comment.path, "body": comment.body, position: comment.line_end })
+fn anchored(path: &str, side: Side, line: u32, body: &str) -> Value {
+    let position = if side == Side::Old { "old_position" } else { "new_position" };
+    json!({ "path": path, "body": body, position: line })
 }
 
 /// Whether the state `skipped` is known. Forgejo ends its version with the Gitea that it matches.
