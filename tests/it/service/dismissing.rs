@@ -88,3 +88,49 @@ fn a_change_key_finds_its_newest_review_and_counts_in_a_repeated_call() {
     let refusal = server.send(&server.admin, SubmitReviewRequest { afresh, ..request("", DIFF) });
     assert!(refusal.unwrap_err().message().contains("choose from architecture"));
 }
+
+#[test]
+fn a_second_patch_under_a_key_keeps_the_findings_and_pays_only_for_what_changed() {
+    let mut unpriced = off_by_one("major");
+    for (field, text) in [
+        ("category", "edge-case"),
+        ("quote", "amount += items[index].price"),
+        ("title", "Allow for gifts that have no price"),
+        ("body", "A gift's `price` is None, so adding it raises."),
+        ("suggestion", "        amount += items[index].price or 0"),
+    ] {
+        unpriced[field] = text.into();
+    }
+    unpriced["line_start"] = 4.into();
+    let finds = only("correctness", Reply::findings(vec![off_by_one("blocker"), unpriced]));
+    let world = World::with_cart(move |call| match call.prompt.contains("range(1, len") {
+        true => finds(call),
+        false => Reply::clean(),
+    });
+    let server = Server::start(&world);
+    let version = |greeting: &str, more: &[&str], code| {
+        world.repo.write("docs/greet.py", format!("GREETING = \"{greeting}\"\n"));
+        let before = world.model.calls().len();
+        let args = ["submit", "--wait", "--repo", "acme/shop", "--change", "cl-7"];
+        let report = server.json(&[&args, more].concat(), code);
+        let calls = world.model.calls().split_off(before);
+        assert!(calls.iter().any(|call| call.prompt.contains(greeting)));
+        (report, calls.iter().any(|call| call.prompt.contains("range(1, len")))
+    };
+
+    let (first, _) = version("Good morning", &[], 2);
+    assert_eq!(column(&first["findings"], "status"), ["new", "new"]);
+    dismiss(&server, &server.admin, first["id"].as_str().unwrap(), "logic-001").unwrap();
+    for (greeting, flags) in [("Good evening", &[][..]), ("Good night", &["--full"])] {
+        let (later, read_the_cart) = version(greeting, flags, 0);
+        assert_eq!(read_the_cart, !flags.is_empty());
+        assert_eq!(column(&later["findings"], "status"), ["dismissed", "open"]);
+        let fingerprints = |report: &serde_json::Value| column(&report["findings"], "fingerprint");
+        assert_eq!(fingerprints(&later), fingerprints(&first));
+    }
+    let newest = find(&server, &server.admin, "acme/shop", "cl-7").unwrap();
+    let report = newest.report.unwrap();
+    assert_eq!(report.findings[0].status(), FindingStatus::Open);
+    let undone = server.json(&["dismiss", &newest.id, &report.dismissed[0].id, "--undo"], 2);
+    assert_eq!(column(&undone["findings"], "status"), ["open", "open"]);
+}

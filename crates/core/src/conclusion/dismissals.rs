@@ -56,10 +56,16 @@ pub(super) fn apply(plan: &Plan, found: &mut Findings, surplus: &mut HashSet<Str
     if plan.dismissed.is_empty() {
         return;
     }
+    let kept: HashSet<String> = found.kept.iter().map(|it| it.fingerprint.clone()).collect();
     for place in 0..found.kept.len() {
         let own = fingerprints(&found.kept[place], &found.kept, &found.dropped);
         let finding = &mut found.kept[place];
-        let named = || plan.dismissed.iter().filter(|it| own.iter().any(|own| it.names(own)));
+        // Beside the dismissed finding itself, one that only looks like a former member is another defect.
+        let is_of = |it: &&Dismissed| match kept.contains(&it.fingerprint) {
+            true => it.fingerprint == own[0],
+            false => own.iter().any(|own| it.names(own)),
+        };
+        let named = || plan.dismissed.iter().filter(is_of);
         let Some(Dismissed { dismissal, .. }) = named().find(|it| holds(plan, it, finding)) else {
             finding.notes.extend(named().next().map(|it| lapse(plan, it, finding)));
             continue;

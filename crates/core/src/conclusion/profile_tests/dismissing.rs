@@ -82,6 +82,10 @@ fn a_dismissal_follows_a_finding_into_a_merge_and_out_of_it() {
     review.dismiss("sec-001", "").unwrap();
     let report = review.then(&[member, "correctness 4 logic 20 Close the socket"]);
     assert_eq!(kept(&report), ["logic-002 critical Close the socket"]);
+    let report = review.then(&[leader, "correctness 4 logic 20 Close the socket"]);
+    review.plan.dismissed[0].merged = vec![report.findings[1].fingerprint.clone()];
+    let report = review.then(&[leader, "correctness 4 logic 20 Close the socket"]);
+    assert_eq!(report.blocking, ["logic-001"]);
 }
 
 #[test]
