@@ -1,9 +1,9 @@
 //! How soon a webhook is answered, while its reviews are being made, and what a usual review asks of GitHub.
 
-use std::io::Write;
-use std::net::TcpStream;
+mod support;
+
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -12,15 +12,14 @@ use conclave_standins::{
 };
 use serde_json::json;
 
+use self::support::Role;
+
 const REPO: &str = "acme/shop";
 const SECRET: &str = "a secret of the benchmark's";
 const PULL_REQUESTS: usize = 50;
 const DELIVERIES: usize = 2_000;
 /// A hundred a second.
 const GAP: Duration = Duration::from_millis(10);
-
-/// Killed when it is dropped.
-struct Role(Child);
 
 fn main() -> anyhow::Result<()> {
     println!("store       median ms  99th ms  worst ms  reads  writes  ({DELIVERIES} deliveries)");
@@ -112,7 +111,7 @@ fn command(
     model: &ModelStandin,
 ) -> anyhow::Result<Command> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_conclave"));
-    command.arg(role).env_clear().stdout(Stdio::null());
+    command.arg(role).env_clear();
     command.env("PATH", std::env::var_os("PATH").context("no PATH")?).env("CONCLAVE_HOME", home);
     command.envs([
         ("RUST_LOG", "warn"),
@@ -126,29 +125,4 @@ fn command(
         ("CONCLAVE_WEBHOOK_SECRET", SECRET),
     ]);
     Ok(command)
-}
-
-impl Role {
-    /// Returns it with its address, once it is ready.
-    fn start(command: &mut Command) -> anyhow::Result<(Self, String)> {
-        let address = format!("127.0.0.1:{}", free_port());
-        let mut role = Self(command.env("CONCLAVE_HTTP", &address).spawn()?);
-        while !is_ready(&address).unwrap_or(false) {
-            ensure!(role.0.try_wait()?.is_none(), "a role has ended");
-            std::thread::sleep(GAP);
-        }
-        Ok((role, address))
-    }
-}
-
-fn is_ready(address: &str) -> std::io::Result<bool> {
-    let mut socket = TcpStream::connect(address)?;
-    socket.write_all(b"GET /readyz HTTP/1.0\r\n\r\n")?;
-    Ok(std::io::read_to_string(socket)?.split(' ').nth(1) == Some("200"))
-}
-
-impl Drop for Role {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
 }

@@ -44,6 +44,15 @@ need_linters() {
   fi
 }
 
+# A browser needs the system's fonts and folders, so it is not unpacked like the servers.
+need_browser() {
+  if have chromedriver && { have chromium || have chromium-browser || have google-chrome || ! have apt-get; }; then
+    return
+  fi
+  have apt-get || fail "Chromium could not be installed: put it and its chromedriver on PATH"
+  apt_install chromium chromium-driver fonts-dejavu-core
+}
+
 # The rest is installed into $tools, so it needs no root and starts no system service.
 # Each `from_*` function fails where its source is missing, and the next is tried.
 
