@@ -35,7 +35,12 @@ const CASES: [(&str, &str, &str, usize); 15] = [
     ("a rare verdict", ALL, "state=done&verdict=comment_only", 0),
     ("a small repository", ALL, "repository=tiny/tool", 10),
     ("nothing in a period", ALL, "period=day&repository=tiny/tool", 0),
-    ("every filter, no match", "acme/*", "q=zebra&repository=acme/monolith&state=done&period=month", 0),
+    (
+        "every filter, no match",
+        "acme/*",
+        "q=zebra&repository=acme/monolith&state=done&period=month",
+        0,
+    ),
     ("a small repository's token", "tiny/tool", "", 10),
     ("a small owner's token", "tiny/*,nobody/*", "", 10),
 ];
@@ -82,7 +87,8 @@ fn measure(
 
 /// In milliseconds, quickest first. The first request counts like the others.
 async fn time(address: &str, token: &str, query: &str, listed: usize) -> anyhow::Result<Vec<f64>> {
-    let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
+    let client =
+        Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build()?;
     let cookie = sign_in(&client, address, token).await?;
     let mut times = Vec::new();
     for _ in 0..REQUESTS {
@@ -143,7 +149,8 @@ async fn seed(database: &str) -> anyhow::Result<()> {
                   3, 120000000, 1, 0, {at}, {}, {ended})",
                 i64::MAX
             ));
-            posts.push(format!("('{id}', 'github:{repository}#{number}', '{id}', '{destination}')"));
+            posts
+                .push(format!("('{id}', 'github:{repository}#{number}', '{id}', '{destination}')"));
         }
         let sql = format!(
             "INSERT INTO reviews (id, runner, repository, title, searched, state, action, coverage,

@@ -1,4 +1,6 @@
 //! The program as its users run it, against real servers and strict stand-ins.
+//!
+//! thirtyfour adds to what a `String` can be added to, so here `a + &b` has to be `a + b.as_str()`.
 
 // A test's helpers may panic as freely as the test.
 #![allow(clippy::unwrap_used)]

@@ -12,6 +12,7 @@ use axum::routing::get;
 const SHEETS: &str = concat!(
     include_str!("../assets/base.css"),
     include_str!("../assets/parts.css"),
+    include_str!("../assets/list.css"),
     include_str!("../assets/review.css"),
 );
 

@@ -1,6 +1,8 @@
 //! The web console, as a browser reaches it.
 
+mod browser;
 mod deciding;
+mod listing;
 mod proxy;
 mod reading;
 mod safety;

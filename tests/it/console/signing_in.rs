@@ -30,7 +30,9 @@ fn a_token_signs_in_and_is_kept_nowhere() {
     let page = visitor.get("/dead-jobs").is(200).has(&["No dead jobs", "Sign out"]);
     before.get("/dead-jobs").is(303);
 
-    let kept = stored_text(&world.path("home/conclave.db")) + &server.process.log() + &page.html;
+    let kept =
+        [stored_text(&world.path("home/conclave.db")), server.process.log(), page.html.clone()]
+            .concat();
     let secret = visitor.cookie.split_once('=').unwrap().1;
     assert!(!kept.contains(&server.admin) && !kept.contains(secret));
     assert!(!visitor.cookie.contains(&server.admin));

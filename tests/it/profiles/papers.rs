@@ -61,7 +61,9 @@ fn a_callers_spec_is_masked_before_it_is_stored_or_shown() {
     std::fs::write(&spec, format!("Sign in with {token} first.")).unwrap();
     world.review(&["--profile=trace", "--spec", spec.to_str().unwrap()], 0);
     assert!(world.sent().contains("## The spec\\n> Sign in with"));
-    assert!(!(world.sent() + &stored_text(&world.path("home/conclave.db"))).contains(&token));
+    assert!(
+        !(world.sent() + stored_text(&world.path("home/conclave.db")).as_str()).contains(&token)
+    );
 }
 
 #[test]

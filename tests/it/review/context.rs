@@ -158,7 +158,7 @@ fn a_caller_that_is_ignored_stays_out_and_one_with_a_secret_is_masked() {
     world.repo.write("shop/deploy.py", call(&github_token()));
     change_signature(&world, PYTHON);
     world.review(&[], 0);
-    let sent = world.sent() + &stored_text(&world.path("home/conclave.db"));
+    let sent = world.sent() + stored_text(&world.path("home/conclave.db")).as_str();
     assert!(sent.contains("[masked secret]") && sent.contains("shop/deploy.py"));
     for private in ["merger", "deal.py", &github_token()] {
         assert!(!sent.contains(private), "{private}");

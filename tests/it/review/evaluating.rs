@@ -239,7 +239,7 @@ fn what_a_case_says_stays_text() {
         let mut command = world.command(&["eval", "review", "../cases", "--format", format]);
         let Ran { stdout, stderr, .. } = command.run().exited(3);
         assert!(stdout.contains("[2J"), "{stdout}");
-        assert!(!(stdout + &stderr).contains(['\u{1b}', '\u{9b}', '\u{202e}']));
+        assert!(!(stdout + stderr.as_str()).contains(['\u{1b}', '\u{9b}', '\u{202e}']));
     }
 }
 

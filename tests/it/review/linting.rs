@@ -41,7 +41,7 @@ fn a_linters_results_are_filtered_merged_and_shown_to_the_model() {
             .iter()
             .all(|call| call.prompt.contains("The loop skips the first item"))
     );
-    assert!(!(world.sent() + &report.to_string()).contains(&github_token()));
+    assert!(!(world.sent() + report.to_string().as_str()).contains(&github_token()));
 
     world.run(&["review", "--sarif", "src/cart.py"]).refused(&["src/cart.py", "SARIF"]);
 }

@@ -17,5 +17,6 @@ pub use github::{
 pub use inbox::{Inbox, Reception};
 pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, default_script};
 pub use servers::{
-    Certificates, Chromedriver, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port, tool,
+    Certificates, Chromedriver, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port,
+    tool,
 };

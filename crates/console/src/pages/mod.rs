@@ -1,6 +1,7 @@
 //! The pages, each with its routes.
 
 mod dead_jobs;
+mod list;
 mod review;
 mod sign_in;
 
@@ -15,6 +16,7 @@ type Routes = Router<Arc<Console>>;
 pub(crate) fn routes() -> Routes {
     let pages = [
         dead_jobs::routes(),
+        list::routes(),
         review::routes(),
         sign_in::routes(), //
     ];
