@@ -1,8 +1,5 @@
 //! The web pages, rendered on the server.
 
-// Not every part of the frame has a page yet.
-#![allow(dead_code)]
-
 mod assets;
 mod desk;
 mod fields;
