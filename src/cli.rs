@@ -9,7 +9,7 @@ use conclave_aggregator::render;
 use conclave_core::access::Scope;
 use conclave_core::state::State;
 
-use crate::commands::{answer, dismiss, patterns, profile, validate};
+use crate::commands::{answer, dismiss, patterns, profile, proposals, validate};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -100,6 +100,8 @@ pub(crate) enum Command {
     Profile(profile::Args),
     /// Keep the catalog of bug patterns
     Patterns(patterns::Args),
+    /// Accept or reject what repeated dismissals suggest, on the machine that has the store
+    Proposals(proposals::Args),
     /// Make, list and revoke API tokens, on the machine that has the store
     #[command(subcommand)]
     Token(TokenCommand),

@@ -55,14 +55,7 @@ impl Client {
     }
 
     pub(crate) fn in_process(gateway: Arc<Gateway>) -> Self {
-        let user = ["USER", "LOGNAME"]
-            .into_iter()
-            .find_map(|name| std::env::var(name).ok().filter(|user| !user.is_empty()));
-        let owner = Access {
-            name: user.unwrap_or_else(|| "terminal".into()),
-            scope: Scope::Admin,
-            repositories: Repositories::all(),
-        };
+        let owner = Access { name: user(), scope: Scope::Admin, repositories: Repositories::all() };
         let service = ServiceExt::<Request<Body>>::map_err(
             Routes::from(gateway.in_process_api(owner)),
             BoxError::from,
@@ -242,4 +235,10 @@ pub(crate) fn passes(review: &Review) -> Vec<PassProgress> {
         dead: pass.dead,
     };
     review.progress.iter().cloned().map(pass).collect()
+}
+
+/// Whoever is at the terminal, for the record.
+pub(crate) fn user() -> String {
+    let named = |name| std::env::var(name).ok().filter(|user| !user.is_empty());
+    ["USER", "LOGNAME"].into_iter().find_map(named).unwrap_or_else(|| "terminal".into())
 }

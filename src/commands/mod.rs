@@ -10,6 +10,7 @@ mod eval;
 mod list;
 pub(crate) mod patterns;
 pub(crate) mod profile;
+pub(crate) mod proposals;
 mod review;
 mod steer;
 mod submit;
@@ -44,6 +45,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Validate(args) => validate::run(args),
         Command::Profile(args) => profile::run(args, operator).await,
         Command::Patterns(args) => patterns::run(args, operator).await,
+        Command::Proposals(args) => proposals::run(args, &operator()?).await,
         Command::Token(command) => token::run(command, &operator()?).await,
         Command::Migrate => {
             local::open_migrated_store(&operator()?).await?;

@@ -12,6 +12,7 @@ mod fleet;
 mod gate;
 mod gitea;
 mod github;
+mod learning;
 mod profiles;
 mod review;
 mod service;

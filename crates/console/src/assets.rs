@@ -14,6 +14,7 @@ const SHEETS: &str = concat!(
     include_str!("../assets/parts.css"),
     include_str!("../assets/list.css"),
     include_str!("../assets/review.css"),
+    include_str!("../assets/learning.css"),
 );
 
 pub(crate) static STYLE: LazyLock<Asset> =

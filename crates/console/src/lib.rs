@@ -1,6 +1,7 @@
 //! The web pages, rendered on the server.
 
 mod assets;
+mod chart;
 mod desk;
 mod fields;
 mod guard;

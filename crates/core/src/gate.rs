@@ -12,6 +12,9 @@ use crate::time::Time;
 /// The pass, and the prefix of the ids, of the findings that people add.
 pub const GATE_PASS: &str = "gate";
 
+/// How the reason for dropping a finding begins, where a person removed it. Their name follows.
+pub(crate) const REMOVED_BY: &str = "removed at the gate by ";
+
 const MAX_EDITS: usize = 1_000;
 const MAX_TITLE_BYTES: usize = 500;
 const MAX_BODY_BYTES: usize = 20_000;

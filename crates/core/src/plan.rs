@@ -11,6 +11,7 @@ use crate::dismissal::Dismissed;
 use crate::finding::{Finding, Side};
 use crate::gate::{Decided, Decision};
 use crate::job::JobKey;
+use crate::learning::Learned;
 use crate::memory::Recall;
 use crate::papers::Papers;
 use crate::profile::Profile;
@@ -53,6 +54,9 @@ pub struct Plan {
     pub tier: Option<String>,
     pub papers: Papers,
     pub patterns: Vec<Pattern>,
+    /// The suppressions that maintainers have accepted. Their guidelines are in the profile's prompts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lessons: Vec<Learned>,
     /// Names the piece of work that a release gate's runs are about. `None` in any other review.
     pub thread: Option<String>,
     pub carried: Carried,

@@ -50,7 +50,10 @@ impl Gateway {
         let await_ci = store.run_errands(ErrandKind::AwaitCi, lease, &never, &stop, |errand| {
             self.await_ci(errand).boxed()
         });
-        tokio::join!(read, await_ci, stop.run_until_cancelled(catch_up));
+        let reactions = store.run_errands(ErrandKind::Reactions, lease, &never, &stop, |errand| {
+            self.follow_reactions(errand).boxed()
+        });
+        tokio::join!(read, reactions, await_ci, stop.run_until_cancelled(catch_up));
     }
 
     async fn read(&self, errand: Errand) -> Next {
@@ -83,7 +86,7 @@ impl Gateway {
 
         let mut started = None;
         let observed = if !pull_request.open {
-            Observed::Closed
+            if pull_request.merged { Observed::Merged } else { Observed::Closed }
         } else if !before.is_forced()
             && self.config.is_current(&before.generation, &pull_request).await?
         {

@@ -11,6 +11,7 @@ mod intake;
 mod lookups;
 mod planner;
 mod planning;
+mod reactions;
 mod relabelling;
 mod studying;
 mod tokens;

@@ -33,13 +33,15 @@ impl GatewayConfig {
         }
     }
 
-    /// Adds what the earlier reviews of the change have left to `review`.
+    /// Adds what the earlier reviews of the change have left to `review`, and the repository's lessons.
     pub async fn recall(
         &self,
         survey: &mut Survey,
         store: &Store,
         review: &ReviewId,
     ) -> Result<(), PlanError> {
+        let lessons = within(self.lease, store.lessons(survey.repository())).await?;
+        survey.add_lessons(lessons);
         if let Some(thread) = survey.thread(review) {
             let carried = within(self.lease, store.carried(&thread)).await?;
             survey.add_thread(thread, carried);

@@ -263,6 +263,7 @@ pub(crate) async fn concluded(
         crate::memories::concluded(tx, review, report, plan, now).await?;
         messages::concluded(tx, review, report, plan, now).await?;
         patterns::concluded(tx, review, report, plan, now).await?;
+        crate::learning::concluded(tx, review, report, plan, now).await?;
     }
     Ok(())
 }

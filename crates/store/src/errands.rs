@@ -34,6 +34,8 @@ pub enum ErrandKind {
     MergeGroup,
     /// Replace one review, which lacks only its verification, once CI has ended.
     AwaitCi,
+    /// Read the reactions to one pull request's findings.
+    Reactions,
     /// Hand one review's findings to the fix loop.
     FixLoop,
     /// Send one message to Slack.
@@ -79,6 +81,7 @@ impl ErrandKind {
             Self::Post => "post",
             Self::MergeGroup => "merge-group",
             Self::AwaitCi => "await-ci",
+            Self::Reactions => "reactions",
             Self::FixLoop => "fix-loop",
             Self::Slack => "slack",
         }

@@ -2,6 +2,7 @@
 
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
+use conclave_core::learning::Resolution;
 use conclave_core::posting::Destination;
 use conclave_core::pull_request::{ForgeKind, Hint, PullRequestId, Repo};
 use conclave_core::report::Report;
@@ -11,7 +12,7 @@ use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 
 use crate::errands::{ErrandKind, ask};
-use crate::{NewReview, PlanLease, Result, Store, Tx, advance, documents, posts};
+use crate::{NewReview, PlanLease, Result, Store, Tx, advance, documents, learning, posts};
 
 /// What the store knew of a pull request before it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,7 +31,9 @@ pub struct Tracked {
 /// What a reading of a pull request calls for.
 pub enum Observed<'a> {
     Unchanged,
+    /// Without a merge.
     Closed,
+    Merged,
     /// A new generation, whose review is planned from `plan_at` on, or is skipped for a reason.
     Changed {
         generation: String,
@@ -192,7 +195,7 @@ impl Store {
         let (mut tx, key) = (self.begin().await?, key(&before.id));
         let closed = match &observed {
             Observed::Requested { destination, .. } => destination.closed,
-            observed => matches!(observed, Observed::Closed),
+            observed => matches!(observed, Observed::Closed | Observed::Merged),
         };
         // A terminal's rows are of no use once its review is gone.
         let idle = (closed || !self.runner.is_empty()).then_some(now.0);
@@ -223,9 +226,15 @@ impl Store {
             return Ok(None);
         }
 
+        let ending = match observed {
+            Observed::Closed => Some(Resolution::Closed),
+            Observed::Merged => Some(Resolution::MergedOver),
+            _ => None,
+        };
+        let is_push = before.current.is_some() && matches!(observed, Observed::Changed { .. });
         let stopped = match observed {
             Observed::Unchanged => Vec::new(),
-            Observed::Closed => {
+            Observed::Closed | Observed::Merged => {
                 let stopped = self.stop_reviews(&mut tx, before, "", Ending::Closed, now).await?;
                 // If it is reopened, the review that was cut short has to be made.
                 if before.current.as_ref().is_some_and(|current| stopped.contains(current)) {
@@ -268,6 +277,11 @@ impl Store {
                 stopped
             }
         };
+        if ending.is_some() || (before.closed && !closed) {
+            learning::ended(&mut tx, &self.runner, &key, ending, now).await?;
+        } else if is_push {
+            learning::pushed(&mut tx, &self.runner, &key, now).await?;
+        }
         // Pull requests with one head share its check, so it matters when one leaves it or comes back.
         match &before.current {
             Some(review) if before.closed && !closed => {

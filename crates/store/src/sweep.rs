@@ -32,7 +32,7 @@ impl Store {
         Ok(query.bind(now.0).fetch_all(&self.pool).await?.into_iter().map(ReviewId).collect())
     }
 
-    /// Deletes what is kept only to recognise a repeated webhook or a reopened pull request.
+    /// Deletes what is kept only to recognise a repeated webhook or a reopened pull request, or to propose a lesson.
     pub async fn forget_before(&self, cutoff: Time) -> Result<()> {
         for sql in [
             "DELETE FROM deliveries WHERE received_at < $1",
@@ -40,6 +40,9 @@ impl Store {
             "DELETE FROM memories WHERE expires_at < $1",
             "DELETE FROM threads WHERE expires_at < $1",
             "DELETE FROM dismissal_scopes WHERE expires_at < $1",
+            "DELETE FROM proposals WHERE standing = 'pending' AND proposed_at < $1",
+            "UPDATE proposals SET wording = '' WHERE standing <> 'accepted' AND wording <> '' AND COALESCE(revoked_at, decided_at) < $1",
+            "DELETE FROM evidence WHERE dismissed_at < $1 AND proposal NOT IN (SELECT id FROM proposals WHERE standing = 'pending')",
             "DELETE FROM errands WHERE runner <> '' AND due_at < $1 AND due_at > 0",
         ] {
             sqlx::query(sql).bind(cutoff.0).execute(&self.pool).await?;

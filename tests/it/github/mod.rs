@@ -5,6 +5,7 @@ mod crashes;
 mod dismissing;
 mod events;
 mod generations;
+mod outcomes;
 mod papers;
 mod posting;
 mod refusals;

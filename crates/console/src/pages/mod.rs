@@ -2,6 +2,8 @@
 
 mod dead_jobs;
 mod list;
+mod outcomes;
+mod proposals;
 mod review;
 mod sign_in;
 
@@ -17,6 +19,8 @@ pub(crate) fn routes() -> Routes {
     let pages = [
         dead_jobs::routes(),
         list::routes(),
+        outcomes::routes(),
+        proposals::routes(),
         review::routes(),
         sign_in::routes(), //
     ];

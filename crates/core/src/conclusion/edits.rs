@@ -3,7 +3,7 @@
 use super::verdict::blocks;
 use super::{Findings, disputes, drop_where, identity, marks};
 use crate::finding::{Finding, Side};
-use crate::gate::{Decided, Decision, Edit, GATE_PASS};
+use crate::gate::{Decided, Decision, Edit, GATE_PASS, REMOVED_BY};
 use crate::plan::Plan;
 use crate::release::Mark;
 use crate::stage::Jobs;
@@ -53,7 +53,7 @@ pub(super) fn apply<'a>(plan: &'a Plan, jobs: &Jobs, found: &mut Findings<'a>) {
                         overrides.push(format!("{who} removed {id}"));
                     }
                     drop_where(findings, dropped, |_, it| {
-                        is_named(it, &id).then(|| format!("removed at the gate by {who}"))
+                        is_named(it, &id).then(|| format!("{REMOVED_BY}{who}"))
                     });
                 }
                 Edit::Reword { id, label, title, body, suggestion } => {

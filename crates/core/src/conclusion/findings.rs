@@ -56,6 +56,7 @@ impl<'a> Findings<'a> {
             fates: Fates::default(),
         };
         carrying::apply(plan, jobs, read, earlier, &mut found);
+        crate::learning::suppress(plan, &mut found.kept, &found.dropped);
         sift::ration_nits(plan, &mut found.kept, &mut found.dropped);
         release::add_regression(plan, &mut found);
 

@@ -24,6 +24,7 @@ mod verdict;
 pub(crate) mod verification;
 
 use self::findings::Findings;
+pub(crate) use self::merge::is_telling;
 pub use self::remembering::remember;
 use crate::finding::{Dropped, Finding};
 use crate::gate::{Decided, Decision};

@@ -178,7 +178,7 @@ fn ci(Ci { passed, pending, failed }: &Ci) -> String {
 }
 
 /// People's text cannot pass for a heading or a file of the prompt.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     text.trim()
         .lines()
         .flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}']))

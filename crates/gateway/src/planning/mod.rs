@@ -4,6 +4,7 @@ mod catalog;
 pub(crate) mod choices;
 mod context;
 mod kept;
+mod lessons;
 mod outline;
 mod packing;
 mod papers;
@@ -212,6 +213,7 @@ impl Survey {
         if !self.has_papers {
             self.add_papers(&[]);
         }
+        self.show_guidelines(audience);
         let scope = audience.and_then(|_| self.scope());
         let Self { change, mut plan, privacy, exclusions, background, shown, link, .. } = self;
         let routes = route(&change, &exclusions, audience.is_some(), &mut plan);

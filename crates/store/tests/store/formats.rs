@@ -26,6 +26,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Destination>("destinations");
     check::<Marked>("marks");
     check::<conclave_core::dismissal::Dismissed>("dismissals");
+    check::<Plan>("plans_with_lessons");
 }
 
 fn check<T: Serialize + DeserializeOwned>(name: &str) {

@@ -27,6 +27,7 @@ mod answers;
 mod dismissals;
 mod formats;
 mod intake;
+mod learning;
 mod leases;
 mod listing;
 mod opening;

@@ -2,6 +2,7 @@
 
 use conclave_core::finding::{Finding, Label, Side, Vocabulary};
 use conclave_core::job::Brief;
+use conclave_core::security::names_security;
 use serde_json::Value;
 
 use crate::text::{clean, clip, one_line, prose, without_escapes};
@@ -15,10 +16,6 @@ pub(super) const FILE: [&str; 5] = ["file", "path", "filepath", "filename", "loc
 const START: [&str; 5] = ["linestart", "startline", "line", "lines", "linenumber"];
 const END: [&str; 3] = ["lineend", "endline", "line"];
 const QUOTE: [&str; 4] = ["quote", "snippet", "codesnippet", "code"];
-
-/// How the names of security's own concerns begin.
-const SECURITY: &str = "secur vuln inject sql xss csrf ssrf auth access permission privilege secret credential crypt \
-                        exposure disclosure traversal deserial redirect privacy cwe";
 
 const TITLE_CHARS: usize = 80;
 const BODY_BYTES: usize = 8_000;
@@ -161,8 +158,7 @@ fn category(word: &str, known: &[String]) -> Option<String> {
         |name: &str| name.replace('-', "").replace('z', "s").trim_end_matches('s').to_owned();
     let listed = known.iter().find(|name| stem(name) == stem(&kebab));
     // A release gate holds security issues for triage, so a kind of one must not pass for something else.
-    let is_security =
-        words_of(&word).any(|word| SECURITY.split(' ').any(|it| word.starts_with(it)));
+    let is_security = names_security(&word);
     let listed = listed.or(known.iter().find(|name| is_security && *name == "security"));
     listed.cloned().or((!kebab.is_empty()).then_some(kebab))
 }

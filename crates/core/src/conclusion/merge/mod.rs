@@ -16,6 +16,7 @@ use std::collections::HashMap;
 use self::grouping::Reach;
 pub(super) use self::recognition::recognise;
 pub(super) use self::succession::succeed;
+pub(crate) use self::words::is_telling;
 use super::drop_where;
 use super::slices::SLICE_FIELD;
 use crate::finding::{Dropped, Finding};

@@ -148,6 +148,11 @@ fn parts(word: &str) -> Vec<String> {
     parts
 }
 
+/// Whether a word in lower case is any sign of what a finding is about.
+pub(crate) fn is_telling(word: &str) -> bool {
+    stem(word).is_some()
+}
+
 /// `None` for a word that tells nothing.
 fn stem(word: &str) -> Option<String> {
     static COMMON_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split(' ').collect());

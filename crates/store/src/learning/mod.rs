@@ -1,0 +1,62 @@
+//! What became of findings, and the proposals that their dismissals lead to.
+//!
+//! A transaction locks reviews first, then a change's resolutions, and last a repository's proposals.
+
+mod evidence;
+mod following;
+mod proposals;
+mod resolutions;
+
+pub use following::Unread;
+pub(crate) use following::{ended, pushed};
+pub use resolutions::Tallies;
+pub(crate) use resolutions::concluded;
+
+use conclave_core::finding::Severity;
+use conclave_core::learning::Subject;
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::query::Query;
+use sqlx::{Any, Row};
+
+use crate::Result;
+
+/// Far below either database's limit on the values of one statement.
+const ROWS_AT_ONCE: usize = 500;
+
+type Statement<'q> = Query<'q, Any, AnyArguments>;
+
+/// `rows` lists of `each` placeholders, numbered on from `taken`, each list followed by `shared`.
+fn values(rows: usize, each: usize, taken: usize, shared: &str) -> String {
+    let row = |row: usize| {
+        let own = (1..=each).map(|column| format!("${}", taken + row * each + column));
+        format!("({}{shared})", own.collect::<Vec<_>>().join(", "))
+    };
+    (0..rows).map(row).collect::<Vec<_>>().join(", ")
+}
+
+/// PostgreSQL's text cannot hold a NUL.
+fn text(text: &str) -> String {
+    text.replace('\0', "")
+}
+
+/// Binds the columns path, pass, category, rule and severity.
+fn bind_subject<'q>(query: Statement<'q>, subject: &Subject) -> Statement<'q> {
+    let Subject { path, pass, category, rule, severity } = subject;
+    let query =
+        [path, pass, category, rule].into_iter().fold(query, |it, next| it.bind(text(next)));
+    query.bind(i64::from(severity.level()))
+}
+
+fn subject(row: &AnyRow) -> Result<Subject> {
+    Ok(Subject {
+        path: row.try_get("path")?,
+        pass: row.try_get("pass")?,
+        category: row.try_get("category")?,
+        rule: row.try_get("rule")?,
+        severity: severity(row.try_get("severity")?),
+    })
+}
+
+fn severity(level: i64) -> Severity {
+    serde_json::from_value(level.into()).unwrap_or_default()
+}
