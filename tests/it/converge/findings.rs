@@ -41,6 +41,21 @@ fn a_reformat_or_an_edit_elsewhere_fixes_nothing_and_asks_no_judge() {
 }
 
 #[test]
+fn a_judge_is_asked_when_a_definition_that_the_code_names_changes() {
+    let cart =
+        format!("from stock import in_stock\n\n\n{}", CART.replace("= 0", "= in_stock(items)"));
+    let stock = "def in_stock(items):\n    return 0\n\n\ndef shelves():\n    return 4\n";
+    let branch = Branch::from(&[]);
+    branch.push(&[("cart.py", &cart), ("stock.py", stock)], 2);
+    branch.set(|mood| mood.is_blind = true);
+    let is_judged = |stock: String| {
+        branch.passes(&branch.push(&[("stock.py", &stock)], 2)).contains(&"verify".into())
+    };
+    assert!(!is_judged(stock.replace('4', "5")));
+    assert!(is_judged(stock.replace('0', "items[0].price")));
+}
+
+#[test]
 fn a_rewritten_line_with_the_same_defect_stays_one_open_finding() {
     let (branch, first) = Branch::with_cart();
     let report = branch.push(&[("src/cart.py", &CART.replace("index", "place"))], 2);

@@ -108,7 +108,7 @@ fn rows(call: &Call) -> Vec<(String, u32, &str)> {
             path = header.split('"').next()?.into();
         }
         let (number, code) = row.strip_prefix(['+', ' '])?.split_once('|')?;
-        Some((path.clone(), number.parse().ok()?, code))
+        Some((path.clone(), number.parse().ok()?, code)).filter(|_| !path.is_empty())
     });
     rows.collect()
 }

@@ -155,6 +155,19 @@ fn a_file_that_becomes_ignored_reaches_no_model() {
 }
 
 #[test]
+fn a_memory_that_does_not_open_costs_a_full_review() {
+    use sqlx::Connection;
+    let (branch, first) = Branch::with_cart();
+    let database = branch.world.path("home/conclave.db");
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let mut store = sqlx::SqliteConnection::connect(database.to_str().unwrap()).await.unwrap();
+        sqlx::query("UPDATE memories SET body = x'00'").execute(&mut store).await.unwrap();
+    });
+    let again = branch.world.review(&[], 2);
+    assert_eq!((branch.passes(&again).len(), fingerprints(&again)), (5, fingerprints(&first)));
+}
+
+#[test]
 fn other_work_on_the_same_branch_starts_afresh() {
     let (branch, _) = Branch::with_cart();
     branch

@@ -78,7 +78,10 @@ fn steady(text: &str) -> String {
 fn the_terminal_prints_a_table_and_an_array_that_validates() {
     let world = world();
     let [text, markdown, native] = ["text", "markdown", "native"].map(|format| {
-        world.run(&[&["review", "--format", format][..], &CHANGE].concat()).exited(2).stdout
+        world
+            .run(&[&["review", "--no-cache", "--format", format][..], &CHANGE].concat())
+            .exited(2)
+            .stdout
     });
     insta::assert_snapshot!([steady(&text), steady(&markdown), native.clone()].join("\n=====\n\n"));
     let ran = world.command(&["validate", "-"]).run_with_input(native.as_bytes()).exited(2);

@@ -71,7 +71,8 @@ fn a_patch_needs_no_repository_however_it_was_saved() {
         utf16,
     ];
     let review = |patch: Vec<u8>| {
-        let mut command = world.command(&["review", "--diff", "-", "--format", "json"]);
+        let mut command =
+            world.command(&["review", "--diff", "-", "--format", "json", "--no-cache"]);
         command.current_dir(world.path("")).run_with_input(&patch).report(0)["findings"].clone()
     };
     let findings = saved.map(review);

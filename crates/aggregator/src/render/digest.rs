@@ -123,7 +123,18 @@ pub(super) fn totals(report: &Report) -> Option<String> {
 }
 
 pub(super) fn cost(report: &Report) -> Option<String> {
-    let usage = Some(report.usage).filter(|usage| usage.calls > 0)?;
+    let reused = report.reused.as_ref().map(|it| {
+        format!(
+            "earlier work reused for {} of {} changed files",
+            it.files.len(),
+            report.change.files.len()
+        )
+    });
+    let usage = report.usage;
+    if usage.calls == 0 {
+        return reused.map(|reused| format!("no call; {reused}"));
+    }
+    let reused = reused.map(|reused| format!("; {reused}")).unwrap_or_default();
     let price = match usage.cost_usd {
         Some(usd) if usd > 0.0 && usd < 0.01 => format!("${usd:.4}"),
         Some(usd) => format!("${usd:.2}"),
@@ -136,7 +147,7 @@ pub(super) fn cost(report: &Report) -> Option<String> {
         cached => format!(" ({cached} cached)"),
     };
     Some(format!(
-        "{price}; {} {calls}{model}, {} tokens in{cached}, {} out",
+        "{price}; {} {calls}{model}, {} tokens in{cached}, {} out{reused}",
         usage.calls, usage.input_tokens, usage.output_tokens
     ))
 }

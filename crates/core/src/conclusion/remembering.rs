@@ -10,6 +10,7 @@ use crate::gate::{Decision, Edit};
 use crate::memory::{FileMemory, FileRecall, Keeps, Memory, Remembered, Said, Standing};
 use crate::parts::Slice;
 use crate::plan::Plan;
+use crate::release::REGRESSION_RULE;
 use crate::report::{PassStatus, Report};
 use crate::stage::Jobs;
 use crate::state::State;
@@ -95,7 +96,10 @@ fn findings(plan: &Plan, found: &Findings, is_shown: bool) -> Vec<Remembered> {
 
     let (mut findings, mut seen) = (Vec::new(), HashSet::new());
     for (finding, standing, is_told) in kept.chain(marked).chain(dropped) {
-        if seen.insert(&finding.fingerprint) {
+        // The release gate keeps its own record of a verification.
+        let is_regression =
+            plan.profile.release.is_some() && finding.rule.as_deref() == Some(REGRESSION_RULE);
+        if !is_regression && seen.insert(&finding.fingerprint) {
             let entry = entry(plan, found, finding, left.remove(&finding.fingerprint));
             findings.push(Remembered { standing, is_told: is_told || entry.is_told, ..entry });
         }

@@ -24,6 +24,8 @@ pub struct Occasion<'a> {
     pub afresh: &'a Afresh,
     /// Only a folder and a branch link it to the memory, so it may be other work altogether.
     pub is_loose: bool,
+    /// It is all that a branch adds to its base.
+    pub is_branch: bool,
     pub has_model: bool,
     pub is_private: &'a dyn Fn(&str) -> bool,
 }
@@ -44,7 +46,11 @@ impl Study<'_> {
 
         let mut memory = std::mem::take(&mut occasion.memory);
         let mut pairs = pair(&self.sources, &files, &memory);
-        if occasion.is_loose && !continues(plan, &files, &pairs, &memory) {
+        let is_same_work = match occasion.is_branch {
+            true => !pairs.is_empty(),
+            false => continues(plan, &files, &pairs, &memory),
+        };
+        if occasion.is_loose && !is_same_work {
             (memory, pairs) = Default::default();
         }
         let mut has_moved = false;

@@ -29,6 +29,7 @@ pub(super) struct Link {
     change_key: Option<String>,
     afresh: Afresh,
     has_chosen_profile: bool,
+    tier: Option<String>,
     is_loose: bool,
     memory: Memory,
     keeps: Keeps,
@@ -51,6 +52,7 @@ impl Survey {
             Site::Sent => json!(["sent", repository.to_lowercase()]),
         };
         let profile = self.link.has_chosen_profile.then_some(&self.plan.profile.name);
+        let profile = (profile, &self.link.tier);
         let change = match (pull_request, &self.link.change_key, site) {
             // What a caller chose must not settle the findings that the check rests on.
             (Some(number), ..) if !self.is_chosen => json!(["pull request", number]),
@@ -82,6 +84,7 @@ impl Link {
             change_key: choices.change_key.clone(),
             afresh: choices.afresh.clone(),
             has_chosen_profile: choices.profile.is_some() || !choices.profile_files.is_empty(),
+            tier: choices.tier.as_deref().map(str::to_lowercase),
             ..Self::default()
         }
     }
@@ -126,7 +129,9 @@ impl Link {
         }
         let Self { afresh, is_loose, memory, keeps, .. } = self;
         let Terms { has_model, is_private, .. } = *terms;
-        let occasion = Occasion { memory, keeps, afresh: &afresh, is_loose, has_model, is_private };
+        let is_branch = change.about.base_branch.is_some() && change.about.head_branch.is_some();
+        let occasion =
+            Occasion { memory, keeps, afresh: &afresh, is_loose, is_branch, has_model, is_private };
         plan.recall = Study::new(sources, background).recall(plan, occasion);
     }
 }

@@ -25,6 +25,8 @@ fn every_stored_document_opens_with_its_values() {
     check::<Report>("reports");
     check::<Destination>("destinations");
     check::<Marked>("marks");
+    check::<conclave_core::memory::Memory>("memories");
+    check::<Plan>("plans-with-recall");
     check::<conclave_core::dismissal::Dismissed>("dismissals");
     check::<Plan>("plans_with_lessons");
 }

@@ -30,6 +30,7 @@ mod intake;
 mod learning;
 mod leases;
 mod listing;
+mod memories;
 mod opening;
 mod patterns;
 mod pull_requests;

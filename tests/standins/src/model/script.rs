@@ -6,13 +6,17 @@ use super::call::Call;
 use super::reply::Reply;
 
 /// Reports one slight finding on the first added line of the prompt, or nothing where there is
-/// none, with the profile's fields and the parts that are asked for. It gives no verdict on claims.
+/// none, with the profile's fields and the parts that are asked for. The only verdict that it gives
+/// is to refute a claim whose quoted code is gone.
 ///
 /// It reads the format from the prompt, since a request that offers tools may carry no schema.
 pub fn default_script(call: &Call) -> Reply {
     let has_line = |line: &str| call.prompt.lines().any(|row| row == line);
     if call.pass == "verify" || has_line("# The claims") {
-        return Reply::json(json!({ "verdicts": [] }));
+        let claims = call.prompt.lines().filter_map(|row| serde_json::from_str::<Value>(row).ok());
+        let gone = claims.filter(|it| it["quote"].is_string() && it["line_start"].is_null());
+        let refuted = |it: Value| json!({ "id": it["id"], "reason": "The code is gone.", "verdict": "refuted" });
+        return Reply::json(json!({ "verdicts": gone.map(refuted).collect::<Vec<_>>() }));
     }
     let place = first_added_line(&call.prompt);
     let mut reply = json!({ "summary": "Read the change.", "key_concern": null, "findings": [] });
