@@ -16,9 +16,11 @@ async fn start(db: &Db, review: &str, keeps: Keeps) -> Lease {
         bundles: vec![PlannedBundle { paths: vec!["a".into()], passes: vec![pass.name.clone()] }],
         profile: Profile { passes: vec![pass], ..Profile::default() },
         lineage: Some("work".into()),
+        readable: true,
         ..Plan::default()
     };
     plan.recall.keeps = keeps;
+    plan.change.files.push(Default::default());
     db.queue(new_review(review)).await;
     let (lease, dossiers) =
         (db.planner(START).await.unwrap(), vec![Sealed::new(&Default::default())]);
