@@ -34,7 +34,8 @@ fn a_blocker_past_the_limit_of_findings_takes_its_turn_when_another_is_fixed() {
     (10..26)
         .for_each(|file| _ = world.repo.write(&format!("f{file}.py"), format!("x{file} = 1\n")));
     let first = world.review(&["--profile", "defects"], 2);
-    assert_eq!(column(&first["dropped"], "file"), ["f25.py"], "{:#}", first["dropped"]);
+    // The second is the check's remark that the change has no contract.
+    assert_eq!(column(&first["dropped"], "file"), ["f25.py", "null"]);
     std::fs::remove_file(world.repo.path().join("f10.py")).unwrap();
     let second = world.review(&["--profile", "defects"], 2);
     assert_eq!((&second["usage"]["calls"], standing(&second).len()), (&json!(0), 15));
