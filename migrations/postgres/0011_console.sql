@@ -2,8 +2,10 @@
 ALTER TABLE reviews ADD COLUMN findings BIGINT;  -- those of its report that count
 ALTER TABLE reviews ADD COLUMN nano_usd BIGINT;  -- also NULL where a price is unknown
 ALTER TABLE reviews ADD COLUMN searched TEXT;    -- its title and its repository, in lower case
--- To lower each title during a search would double its time. An open review's may yet change.
-UPDATE reviews SET searched = lower(title || ' ' || repository) WHERE ended_at IS NOT NULL;
+-- To lower each title during a search would double its time. An open review's may yet change, and in the
+-- C locale only ASCII is lowered.
+UPDATE reviews SET searched = lower(title || ' ' || repository)
+WHERE ended_at IS NOT NULL AND octet_length(title) = length(title);
 
 CREATE INDEX posts_by_number ON posts (split_part(pull_request, '#', 2), review_id);
 

@@ -8,6 +8,8 @@ ALTER TABLE jobs ADD COLUMN ended_at BIGINT;
 
 -- Holds all that a search asks about, so that one that finds nothing reads no row.
 CREATE INDEX reviews_to_search ON reviews (
-    id, repository, state, action, created_at, COALESCE(searched, lower(title || ' ' || repository))
+    id, repository, state, action, created_at,
+    COALESCE(searched, lower(title || ' ' || repository)),
+    CASE WHEN searched IS NULL THEN lower(title) END
 );
 CREATE INDEX posts_by_number ON posts (substr(pull_request, instr(pull_request, '#') + 1), review_id);

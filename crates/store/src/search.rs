@@ -14,8 +14,9 @@ use crate::conditions::Conditions;
 use crate::listing::{COLUMNS, listed};
 use crate::{Filter, Listed, Result, Store, listed_title, small};
 
-/// SQLite's `reviews_to_search` must hold the very same expression.
+/// SQLite's `reviews_to_search` must hold these two expressions, exactly.
 const SEARCHED: &str = "COALESCE(searched, lower(title || ' ' || repository))";
+const EARLIER_TITLE: &str = "CASE WHEN searched IS NULL THEN lower(title) END";
 /// Fewer digits would be found in some id by chance.
 const LEAST_OF_AN_ID: usize = 8;
 /// Each costs a test of every review that has the others, so any further ones count as one phrase.
@@ -84,7 +85,7 @@ impl Store {
         let mut ways = vec![has(SEARCHED, &part)];
         // The database lowered an earlier release's titles, and may know only of ASCII.
         if lower != word.to_ascii_lowercase() {
-            ways.push(has(SEARCHED, &conditions.bind(word.to_ascii_lowercase())));
+            ways.push(has(EARLIER_TITLE, &conditions.bind(word.to_ascii_lowercase())));
         }
         let is_of_an_id = |byte: u8| byte.is_ascii_hexdigit() || byte == b'-';
         if word.len() >= LEAST_OF_AN_ID && word.bytes().all(is_of_an_id) {
