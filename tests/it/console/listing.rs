@@ -80,3 +80,15 @@ fn the_next_page_keeps_the_search_and_neither_skips_nor_repeats() {
     admin.get(&older).has(&["B 98.", "B 0.", "Newest"]).lacks(&["B 100.", "Other", "Older"]);
     admin.get("/?before=r000").is(200).has(&["No older reviews"]);
 }
+
+#[test]
+fn a_listed_review_whose_work_was_reused_still_has_its_diff() {
+    let world = World::with_cart(|_| Reply::clean());
+    let server = Server::with(&world, &[]);
+    let submit = || server.json(&["submit", "--wait", "--change", "cart"], 0);
+    let calls = [submit(), submit()].map(|report| report["usage"]["calls"].as_u64().unwrap());
+    assert!(calls[0] > 0 && calls[1] == 0, "{calls:?}");
+    let mut admin = Visitor::signed_in(&server, &server.admin);
+    let newest = format!("/reviews/{}", admin.get("/").between("href=\"/reviews/", "\""));
+    admin.get(&newest).is(200).has(&["No job ran", "def total(items):"]);
+}

@@ -1,123 +1,17 @@
 //! The console in a real Chromium, on a service that reviews pull requests.
+//!
+//! With `CONSOLE_SCREENSHOTS=FOLDER`, each page is saved there in light, in dark and at a phone's width.
 
 mod chromium;
+mod scene;
 
-use conclave_standins::{Call, Gate, GithubStandin, Reply, default_script};
+use conclave_standins::Gate;
 use serde_json::json;
 use thirtyfour::Key;
 
-use self::chromium::Browser;
-use crate::service::server::Server;
+use self::scene::{EDITED, HOSTILE, REPO, Scene, TITLE, script};
+use crate::support::World;
 use crate::support::process::eventually;
-use crate::support::{CART, World, off_by_one};
-
-const REPO: &str = "acme/shop";
-const SECRET: &str = "a secret of the test's";
-const TITLE: &str = "Add up the cart, and apply coupons";
-const EDITED: &str = "Count the first item too";
-const HOSTILE: &str = "</title></textarea>\"'><img src=x onerror=document.title='ran'><script>document.title='ran'</script>";
-const COUPONS: &str = "\
-from cart import total
-
-
-def discounted(items, coupon):
-    amount = total(items)
-    if coupon is None:
-        return amount
-    return amount - amount * coupon.percent // 100
-";
-
-/// A service that holds every review for a person.
-struct Scene<'a> {
-    browser: Browser,
-    server: Server<'a>,
-    github: GithubStandin,
-}
-
-impl<'a> Scene<'a> {
-    fn start(world: &'a World) -> Self {
-        let github = GithubStandin::start();
-        github.repository(REPO, 1).write(".conclave.yml", "autonomous: false\n").commit("Set up");
-        let (url, app) = (github.api_url(), github.app_id().to_string());
-        let settings = [
-            ("CONCLAVE_MODE", "enforce"),
-            ("CONCLAVE_PRICE", "3,15"),
-            ("CONCLAVE_GITHUB_URL", &url),
-            ("CONCLAVE_GITHUB_APP_ID", &app),
-            ("CONCLAVE_GITHUB_APP_KEY", github.app_key()),
-            ("CONCLAVE_GITHUB_WRITE_GAP", "1ms"),
-            ("CONCLAVE_PUSH_SETTLE", "1ms"),
-            ("CONCLAVE_WEBHOOK_SECRET", SECRET),
-        ];
-        let server = Server::with(world, &settings);
-        Self { browser: Browser::start(server.process.url("")), server, github }
-    }
-
-    /// Returns the pull request's number.
-    fn open(&self, title: &str, files: &[(&str, &str)]) -> u64 {
-        let number = self.github.open_pull_request(REPO, |git| {
-            files.iter().for_each(|(path, text)| _ = git.write(path, *text));
-        });
-        self.github.edit(REPO, number, |pull| pull.title = title.into());
-        let webhook = self.github.webhook("pull_request", "opened", REPO, number);
-        assert_eq!(webhook.send(&self.server.process.url("/webhooks/github"), SECRET), 202);
-        number
-    }
-
-    fn open_cart(&self) -> u64 {
-        self.open(TITLE, &[("src/cart.py", CART), ("src/coupons.py", COUPONS)])
-    }
-
-    /// Leaves the browser on that list, once it has that many reviews.
-    fn wait_for_list(&self, query: &str, reviews: usize) {
-        eventually("the reviews are listed", || {
-            self.browser.open(&format!("/?{query}"));
-            self.browser.value("document.querySelectorAll('a.title').length") == reviews
-        });
-    }
-
-    #[track_caller]
-    fn assert_posted_once_as_edited(&self, number: u64) {
-        // The page does not reload under someone who is using it.
-        self.browser.shows("#state", "Done");
-        let [review] = self.github.reviews(REPO, number).try_into().unwrap();
-        assert_eq!((&*review.state, review.comments.len()), ("CHANGES_REQUESTED", 2));
-        let comment = review.comments.iter().find(|it| it.path == "src/cart.py").unwrap();
-        assert!(comment.body.contains(EDITED), "{review:#?}");
-        assert!(!format!("{review:?}").contains("Start the loop"), "{review:#?}");
-        assert_eq!(self.github.violations(), [""; 0]);
-    }
-}
-
-fn script(call: &Call) -> Reply {
-    let finding = |file: &str, line: u32, quote: &str, title: &str, body: &str| {
-        Reply::findings(vec![json!({
-            "label": "minor", "file": file, "line_start": line, "confidence": 0.9,
-            "quote": quote, "title": title, "body": body,
-        })])
-    };
-    let has = |code| call.prompt.contains(code);
-    match call.pass.as_str() {
-        "verify" => default_script(call),
-        "correctness" if has("range(1, len(items))") => {
-            Reply::findings(vec![off_by_one("blocker")])
-        }
-        "security" if has("coupon.percent") => finding(
-            "src/coupons.py",
-            8,
-            "return amount - amount * coupon.percent // 100",
-            "Refuse a coupon of more than 100 percent",
-            "Nothing bounds `coupon.percent`, so a mistyped coupon makes the total negative and pays the buyer.",
-        ),
-        "correctness" if has("onerror") => {
-            let body =
-                format!("{HOSTILE}\n\n[link](javascript:document.title='ran') ![image](/x.png)");
-            finding("<img src=x>.html", 1, HOSTILE, HOSTILE, &body)
-        }
-        "security" if has("def refund") => Reply::status(400, "the request was refused"),
-        _ => Reply::clean(),
-    }
-}
 
 #[test]
 fn a_held_review_is_watched_edited_and_posted_and_every_page_is_safe_and_fits() {
@@ -164,20 +58,39 @@ fn a_held_review_is_watched_edited_and_posted_and_every_page_is_safe_and_fits() 
     browser.shows("#finding-logic-001", EDITED);
     browser.inspect("review");
 
-    scene.open(
-        "Refund a cancelled order",
-        &[("src/refunds.py", "def refund(order):\n    return order.paid\n")],
-    );
-    scene.open(
-        "Describe the checkout in the manual",
-        &[("src/help.py", "HELP = 'Pay at the till.'\n")],
-    );
-    scene.wait_for_list("state=held", 2);
-    for (name, path) in [("list", "/"), ("dead-jobs", "/dead-jobs")] {
+    dismissals_become_a_proposal(&scene);
+    let refund = "def refund(order):\n    return order.paid\n";
+    scene.open("Refund a cancelled order", &[("src/refunds.py", refund)]);
+    scene.wait_for_list("state=held", 4);
+    for (name, path) in [("list", "/"), ("dead-jobs", "/dead-jobs"), ("outcomes", "/outcomes")] {
         browser.open(path);
         browser.inspect(name);
     }
     hostile_text_stays_text(&scene);
+}
+
+fn dismissals_become_a_proposal(scene: &Scene) {
+    let browser = &scene.browser;
+    let titles = ["Charge tax at the till", "Show tax on invoices", "Export tax for the accounts"];
+    for title in titles {
+        scene.open(title, &[("src/tax.py", &format!("TAX = 19\n# {title}\n"))]);
+    }
+    for title in titles {
+        scene.wait_for_list("state=held", titles.len());
+        browser.click("a.title", title);
+        browser.click("article a", "Dismiss");
+        browser.shows("button", "Dismiss finding");
+        browser.fill("[name=reason]", "Every rate here is in percent.");
+        browser.click("button", "Dismiss finding");
+        browser.shows("h1", title);
+    }
+    browser.inspect("dismissed");
+    browser.click("nav a", "Proposals");
+    browser.shows("article", "Every rate here is in percent.");
+    browser.inspect("proposals");
+    browser.click("button", "Accept");
+    browser.shows("button", "Revoke");
+    browser.inspect("proposal");
 }
 
 fn hostile_text_stays_text(scene: &Scene) {
@@ -190,7 +103,7 @@ fn hostile_text_stays_text(scene: &Scene) {
         assert_eq!(browser.value("document.title.endsWith('Conclave')"), true, "{name}");
         browser.inspect(name);
     };
-    scene.wait_for_list("state=held", 3);
+    scene.wait_for_list("state=held", 5);
     browser.fill("input[name=q]", HOSTILE);
     browser.press(Key::Enter);
     eventually("only one is listed", || {
