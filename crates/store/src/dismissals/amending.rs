@@ -43,8 +43,9 @@ pub(super) async fn apply(
         post.destination.stay(&mut report, Some(&plan), before);
     }
     documents::put(tx, &review.id, documents::REPORT, Sealed::new(&report)).await?;
-    let query = sqlx::query("UPDATE reviews SET action = $2 WHERE id = $1");
-    query.bind(&review.id.0).bind(report.action.as_str()).execute(&mut **tx).await?;
+    let query = sqlx::query("UPDATE reviews SET action = $2, findings = $3 WHERE id = $1");
+    let query = query.bind(&review.id.0).bind(report.action.as_str());
+    query.bind(report.open_findings().count() as i64).execute(&mut **tx).await?;
 
     if let Some(post) = post.filter(|it| it.destination.terms.terminal.is_none()) {
         // The check's summary changes even where its title does not.

@@ -85,6 +85,10 @@ fn dismissals_become_a_proposal(scene: &Scene) {
         browser.shows("h1", title);
     }
     browser.inspect("dismissed");
+    browser.click("nav a", "Held");
+    browser.shows("h1", "Held reviews");
+    let counts = "[...document.querySelectorAll('td.num:nth-child(4)')].map(it => it.innerText)";
+    assert_eq!(browser.value(counts), json!(["0", "0", "0"]));
     browser.click("nav a", "Proposals");
     browser.shows("article", "Every rate here is in percent.");
     browser.inspect("proposals");
