@@ -109,6 +109,8 @@ fn a_lesson_reaches_carried_findings_and_only_a_guideline_has_the_work_done_agai
     };
     assert!(push("plain", race, 2) > 0 && push("guarded", &guarded, 2) > 0);
 
+    let page = Visitor::signed_in(&server, &server.admin).get("/proposals");
+    page.is(200).has(&["<strong>blocker</strong> findings and below", "no longer block"]);
     world.run(&["proposals", "accept", suppression]).exited(0);
     assert_eq!((push("plain", race, 0), push("guarded", &guarded, 2)), (0, 0));
     world.run(&["proposals", "revoke", suppression]).exited(0);

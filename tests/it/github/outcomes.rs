@@ -16,6 +16,29 @@ fn tally(site: &Site) -> Tally {
 }
 
 #[test]
+fn a_finding_is_merged_over_with_the_thumbs_that_it_had_at_the_end() {
+    let site = Site::start(&[]);
+    let number = site.open(buggy);
+    assert_eq!(tally(&site)[Resolution::Open], 1);
+    assert!(!site.github.requests().iter().any(|it| it.path.contains("/reactions")));
+
+    let comment = site.github.threads(REPO, number)[0].id;
+    site.github.react(REPO, comment, "ann", "+1");
+    site.push(number, |git| {
+        git.write("notes.py", "note = 1\n");
+    });
+    assert_eq!(tally(&site).thumbs_up, 1);
+
+    for (login, reaction) in [("bob", "-1"), ("cy", "-1"), ("cy", "heart")] {
+        site.github.react(REPO, comment, login, reaction);
+    }
+    assert_eq!(send(&site.github.merge(REPO, number), &site.serve), 202);
+    let tally = tally(&site);
+    assert_eq!((tally.total(), tally[Resolution::MergedOver]), (1, 1));
+    assert_eq!((tally.thumbs_up, tally.thumbs_down), (1, 2));
+}
+
+#[test]
 fn a_fixed_finding_stays_fixed_and_an_open_one_is_closed_with_its_pull_request() {
     let site = Site::start(&[]);
     let [mended, abandoned] = [(); 2].map(|()| site.open(buggy));

@@ -107,7 +107,7 @@ fn overview(all: &Tally) -> Markup {
                     @for resolution in Resolution::ALL {
                         div {
                             dt { (chart::swatch(resolution)) (chart::name(resolution)) }
-                            dd { strong { (chart::share(all, resolution)) } " " span.muted { (number(all[resolution])) } }
+                            dd { strong { (chart::share(all, resolution)) } " " span.muted { "(" (number(all[resolution])) ")" } }
                             dd.hint { (meaning(resolution)) }
                         }
                     }
@@ -148,7 +148,7 @@ fn table(
                         th.num scope="col" { "Findings" }
                         @for it in Resolution::ALL { th.num scope="col" { (chart::swatch(it)) (chart::name(it)) } }
                         th.num scope="col" { "Thumbs up" }
-                        th.num scope="col" { "Down" }
+                        th.num scope="col" { "Thumbs down" }
                     } }
                     tbody {
                         @for (name, tally) in rows { (row(label(name), tally)) }

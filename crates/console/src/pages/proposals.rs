@@ -6,9 +6,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use conclave_checks::mask_text;
 use conclave_core::access::Scope;
+use conclave_core::finding::Severity;
 use conclave_core::learning::{
     ENOUGH_CHANGES, Evidence, Form, MAX_GUIDELINE_CHARS, Proposal, Ruled, Ruling, Standing,
 };
+use conclave_core::profile::{self, Profile};
 use conclave_core::time::Time;
 use conclave_store::Undecided;
 use maud::{Markup, html};
@@ -111,9 +113,7 @@ fn page(
     let title = format!("Proposal {}", proposal.id);
     let about = match proposal.standing {
         Standing::Pending => "It does nothing until it is accepted.",
-        Standing::Accepted => {
-            "It applies to every review that starts from now on, whose report names it."
-        }
+        Standing::Accepted => "It applies to new reviews, and their reports name it.",
         Standing::Rejected => "The same dismissals will not bring it back.",
         Standing::Revoked => "It no longer applies to new reviews.",
     };
@@ -155,7 +155,10 @@ fn card(viewer: &Viewer, proposal: &Proposal, typed: Option<&str>) -> Markup {
                 } @else if is_guideline && !lesson.wording.is_empty() {
                     blockquote { (text(&lesson.wording)) }
                 } @else if !is_guideline {
-                    p { "It covers findings of severity " (lesson.up_to.level()) " of 5 and below. They stay in the report, marked as suppressed." }
+                    p {
+                        "It covers " strong { (usual_label(lesson.up_to)) } " findings and below. They stay in the report, marked as suppressed"
+                        @if lesson.up_to >= Severity::CRITICAL { ", and " strong { "no longer block a merge" } } "."
+                    }
                 }
                 @if !evidence.is_empty() {
                     h3 { (counted(evidence.len(), "dismissal")) }
@@ -185,6 +188,11 @@ fn card(viewer: &Viewer, proposal: &Proposal, typed: Option<&str>) -> Markup {
             }
         }
     }
+}
+
+/// A lesson holds under any profile, so it is told in the default one's words.
+fn usual_label(severity: Severity) -> &'static str {
+    Profile::built_in(profile::DEFAULT).map_or("", |profile| profile.labels.name_for(severity))
 }
 
 fn dismissal(Evidence { review, subject, title, dismissal, .. }: &Evidence) -> Markup {
