@@ -11,6 +11,7 @@ mod eval;
 mod fleet;
 mod gate;
 mod gitea;
+mod gitea_pushes;
 mod github;
 mod learning;
 mod profiles;

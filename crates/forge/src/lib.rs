@@ -118,6 +118,8 @@ pub struct OwnReview {
     pub state: ReviewState,
     pub body: String,
     pub url: String,
+    /// The commit that it is of. `None` once the forge holds it to be stale.
+    pub commit: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -110,6 +110,7 @@ pub(crate) struct Review {
     user: Option<User>,
     state: String,
     dismissed: Option<bool>,
+    stale: Option<bool>,
     body: Option<String>,
     pub(crate) html_url: Option<String>,
     pub(crate) commit_id: Option<String>,
@@ -141,6 +142,7 @@ impl Review {
         Some(OwnReview {
             id: self.id,
             state: self.state()?,
+            commit: self.commit_id.filter(|_| self.stale != Some(true)),
             body: self.body.unwrap_or_default(),
             url: self.html_url.unwrap_or_default(),
         })

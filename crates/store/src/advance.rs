@@ -208,7 +208,10 @@ pub(crate) async fn route(
         let is_answer = answered.is_some();
         let route = match answered {
             Some(before) => destination.stay(&mut report, plan, before),
-            None => destination.route(&mut report, plan, decision),
+            None => {
+                let said = crate::said::said(&mut **tx, &destination.id).await?;
+                destination.route_after(&said, &mut report, plan, decision)
+            }
         };
         match route {
             Route::Keep => {}

@@ -23,6 +23,7 @@ mod planning;
 mod posts;
 mod pull_requests;
 mod reviews;
+mod said;
 mod search;
 mod sessions;
 mod sweep;

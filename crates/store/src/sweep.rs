@@ -36,6 +36,7 @@ impl Store {
     pub async fn forget_before(&self, cutoff: Time) -> Result<()> {
         for sql in [
             "DELETE FROM deliveries WHERE received_at < $1",
+            "DELETE FROM said WHERE used_at < $1 AND NOT EXISTS (SELECT 1 FROM posts WHERE posts.pull_request = said.pull_request)",
             "DELETE FROM pull_requests WHERE idle_since < $1",
             "DELETE FROM memories WHERE expires_at < $1",
             "DELETE FROM threads WHERE expires_at < $1",

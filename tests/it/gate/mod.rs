@@ -1,5 +1,6 @@
 //! The review of one pull request, and who decides what is posted.
 
+mod again;
 mod decisions;
 pub(crate) mod held;
 mod pty;

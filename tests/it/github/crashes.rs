@@ -4,22 +4,26 @@ use nix::sys::signal::Signal;
 use sqlx::Row;
 
 use super::site::*;
+use super::threads::EDIT;
 use crate::support::fleet::Fleet;
+use crate::support::rewording::is_outdated;
 
 const PULL: &str = "/pulls/{pull_number}";
 const ONE_PASS: &str = "passes: {architecture: false, security: false, conventions: false}";
 const CHECK_RUN: &str = "/check-runs/{check_run_id}";
 
 /// Every request that an aggregator makes for a review, and how many of its kind come before it.
-const STEPS: [(&str, &str, usize); 9] = [
+const STEPS: [(&str, &str, usize); 11] = [
     ("POST", "/check-runs", 0),
     ("GET", "/reviews", 0),
+    ("GET", "/pulls/{pull_number}/comments", 0),
     ("GET", PULL, 1),
     ("PUT", "/dismissals", 0),
     ("POST", "/reviews", 0),
-    ("GET", "/comments", 0),
+    ("GET", "/reviews/{review_id}/comments", 0),
     ("POST", "/events", 0),
     ("GET", PULL, 2),
+    (EDIT.0, EDIT.1, 0),
     ("PATCH", CHECK_RUN, 0),
 ];
 
@@ -142,6 +146,8 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
         let mut overruled = reviews.iter().skip(usize::from(is_pushed_to));
         assert!(overruled.all(|it| it.state == "DISMISSED"), "{repo}: {reviews:#?}");
         assert!(reviews.len() <= 1 + usize::from(is_pushed_to), "{repo}: {reviews:#?}");
+        assert!(reviews.iter().all(|it| is_outdated(&it.body)), "{repo}: {reviews:#?}");
+        assert!(!is_outdated(&last.body), "{repo}: {last:#?}");
         assert_eq!(github.check(&head), check, "{repo}");
         let runs = [github.checks(&reviews[0].commit), github.checks(&head)].concat();
         assert!(runs.iter().all(|run| run.conclusion.is_some()), "{repo}: {runs:#?}");
@@ -166,6 +172,48 @@ fn an_aggregator_paused_at_any_step_leaves_one_review() {
 #[test]
 fn an_aggregator_paused_at_any_step_across_a_push_leaves_no_stale_verdict() {
     posts_once(Mishap::Paused, true);
+}
+
+#[test]
+fn an_edit_or_a_reply_by_a_paused_aggregator_leaves_the_newest_summary_and_one_answer() {
+    let (model, late) = (Gate::new(), Gate::new());
+    model.open();
+    let service = Service::new(&model);
+    let github = &service.github;
+    let advisory = [ADVISORY, ("CONCLAVE_JOB_LEASE", "2s")];
+    let (gateway, _worker) = (service.start("gateway", &[ADVISORY]), service.start("worker", &[]));
+    let mut first = service.start("aggregator", &advisory);
+    let steps = [("acme/edit", EDIT), ("acme/reply", ("POST", "/replies"))];
+    let push = |change: fn(&GitRepo)| {
+        for (repo, _) in steps {
+            github.push(repo, 1, change);
+            github.tell(&gateway, "synchronize", repo, 1);
+        }
+    };
+    for (repo, (method, route)) in steps {
+        github.repository(repo, 7).write(".conclave.yml", ONE_PASS).commit("Add settings");
+        github.open_pull_request(repo, buggy);
+        github.inject(Fault::on(method, route).held_by(&late).within(repo));
+        github.tell(&gateway, "opened", repo, 1);
+    }
+    service.settle();
+    push(fixed);
+    github.wait_for(|| github.requests().iter().filter(|it| it.is_held).count() == steps.len());
+    service.pause(&first);
+    let _second = service.start("aggregator", &advisory);
+    push(|git| _ = git.write("rate.py", "RATE = 1\n"));
+    service.settle();
+    late.open();
+    first.signal(Signal::SIGCONT);
+    first.signal(Signal::SIGTERM);
+    assert_eq!(first.wait(), Some(0));
+    service.settle();
+
+    for (repo, _) in steps {
+        let [review] = github.posted(repo, 1).try_into().unwrap();
+        assert!(review.body.contains(&github.pull_request(repo, 1).head[..12]), "{review:#?}");
+        assert_eq!(github.threads(repo, 1)[0].comments.len(), 2, "{repo}");
+    }
 }
 
 #[test]

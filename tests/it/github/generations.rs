@@ -1,6 +1,7 @@
 //! Only the pull request as it is now gets a review, in whatever order things happen.
 
 use super::site::*;
+use super::threads::EDIT;
 
 #[test]
 fn a_push_during_a_review_hangs_up_on_the_model() {
@@ -67,8 +68,9 @@ fn a_burst_of_pushes_gives_one_review() {
         site.tell("synchronize", number);
         site.github.wait_for(|| site.github.count("GET", "/pulls/{pull_number}") > reads);
     }
-    let commits = Vec::from_iter(site.reviews(number).into_iter().map(|it| it.commit));
-    assert_eq!(commits, [first, site.head(number)]);
+    let [review] = site.reviews(number).try_into().unwrap();
+    assert!(review.commit == first && review.body.contains(&site.head(number)[..12]));
+    assert_eq!(site.github.count(EDIT.0, EDIT.1), 1);
     assert_eq!(site.paid_reviews(), 2);
 }
 
@@ -175,13 +177,16 @@ fn a_rerequested_check_gets_a_new_review() {
     let site = Site::start(&[ENFORCE]);
     let number = site.open(fixed);
     for (reviews, event) in [(1, "check_run"), (2, "check_suite")] {
-        assert_eq!(site.reviews(number).len(), reviews);
+        site.only_review(number);
+        assert_eq!(site.github.checks(&site.head(number)).len(), reviews);
         assert_eq!(
             send(&site.github.webhook(event, "rerequested", REPO, number), &site.serve),
             202
         );
     }
-    assert_eq!(site.reviews(number).len(), 3);
+    site.only_review(number);
+    assert_eq!(site.github.checks(&site.head(number)).len(), 3);
+    assert_eq!(site.github.count(EDIT.0, EDIT.1), 2);
     assert_eq!(site.github.check(&site.head(number)), "success");
 }
 

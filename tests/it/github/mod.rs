@@ -11,3 +11,4 @@ mod posting;
 mod refusals;
 mod ship;
 mod site;
+mod threads;

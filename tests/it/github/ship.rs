@@ -36,9 +36,9 @@ fn report_ci(site: &Site, number: u64, state: &str) {
 
 #[test]
 fn a_review_that_lacks_only_ci_is_made_again_when_ci_ends() {
-    for (at_first, at_last, calls, words) in [
-        (Some("pending"), "success", 2, "needs-changes"),
-        (None, "failure", 0, "The verification failed in CI"),
+    for (at_first, at_last, calls, posted, words) in [
+        (Some("pending"), "success", 2, 2, "needs-changes"),
+        (None, "failure", 0, 1, "The verification failed in CI"),
     ] {
         let (site, number) = gated(&[ENFORCE], PAPERS);
         if let Some(state) = at_first {
@@ -49,9 +49,13 @@ fn a_review_that_lacks_only_ci_is_made_again_when_ci_ends() {
             site.github.reviews(REPO, number).iter().any(|review| !review.is_pending())
         });
         assert_eq!(site.world.model.calls().len(), 0);
+        let blocked = site.github.reviews(REPO, number).remove(0);
 
         report_ci(&site, number, at_last);
-        let [blocked, next] = site.reviews(number).try_into().unwrap();
+        // With no finding to say, the summary is updated in place.
+        let reviews = site.reviews(number);
+        assert_eq!(reviews.len(), posted);
+        let next = &reviews[posted - 1];
         assert!(blocked.body.contains("blocked") && next.body.contains(words), "{next:#?}");
         assert_eq!(site.world.model.calls().len(), calls);
         assert_eq!(site.github.check(&site.head(number)), "failure");

@@ -2,6 +2,7 @@
 
 pub(crate) mod fleet;
 pub(crate) mod process;
+pub(crate) mod rewording;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

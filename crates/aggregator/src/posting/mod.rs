@@ -1,10 +1,13 @@
-//! Posts each review once, and withdraws the verdicts that have gone stale.
+//! Posts each review once, says each finding once, and withdraws the verdicts that have gone stale.
 //!
 //! Every run starts by looking at what the forge has, so it can follow a crash, a lost answer or
 //! another aggregator at any step. docs/architecture.md says why no order of these posts twice.
 
 mod placing;
+mod recalling;
 mod sending;
+mod tidying;
+mod updating;
 mod withdrawing;
 
 use std::sync::Arc;
@@ -20,6 +23,7 @@ use conclave_forge::{Forge, ForgeError, OwnReview, ReviewState};
 use conclave_queue::Notice;
 use conclave_store::{Errand, Next, Post, Settled, Store, StoreError};
 
+use self::sending::Letter;
 use crate::Aggregator;
 
 /// Every marker starts so. It is believed only on the reviewer's own reviews.
@@ -128,20 +132,34 @@ impl Aggregator {
 impl Poster<'_> {
     /// `None` if the review has been superseded, and so is to be retracted.
     async fn publish(&mut self, report: &Report) -> Result<Option<Settled>, Trouble> {
-        let posted = match self.find_posted(&self.reviews).cloned() {
-            Some(posted) => posted,
-            None if self.supersede_if_moved().await? => return Ok(None),
-            None => {
-                let notes = self.withdraw_earlier(report).await?;
-                self.send(report, &notes).await?
-            }
-        };
-        // A comment on an old commit does no harm, so only a verdict is worth another request.
-        if posted.state != ReviewState::Submitted(Action::CommentOnly)
-            && self.supersede_if_moved().await?
-        {
+        let found = self.find_posted(&self.reviews).cloned();
+        let scene = self.recall(report).await?;
+        if found.is_none() && self.supersede_if_moved().await? {
             return Ok(None);
         }
+        let mut outcome = self.outcome(&scene, report, found.is_none());
+        if self.closed {
+            outcome.stamp.verdict = Action::CommentOnly;
+        }
+        let (posted, is_own) = match found {
+            Some(posted) => (posted, true),
+            None => {
+                let notes = &self.withdraw_earlier(report).await?;
+                let letter =
+                    Letter { report, notes, history: &scene.history, stamp: &outcome.stamp };
+                match self.update_in_place(letter).await? {
+                    Some(updated) => (updated, false),
+                    None => (self.send(letter).await?, true),
+                }
+            }
+        };
+        self.remember(&outcome.changes).await?;
+        // A comment on an old commit does no harm, so only a verdict is worth another request.
+        let gave_verdict = is_own && posted.state != ReviewState::Submitted(Action::CommentOnly);
+        if gave_verdict && self.supersede_if_moved().await? {
+            return Ok(None);
+        }
+        self.tidy(&scene, &outcome, Some(&posted)).await?;
         Ok(Some(Settled::Posted(posted.url)))
     }
 

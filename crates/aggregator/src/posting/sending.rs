@@ -1,30 +1,26 @@
 //! Sends a review that the forge does not have yet.
 
-use conclave_core::posting::Draft;
+use conclave_core::posting::{Draft, History, Stamp};
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::{Action, Report};
 use conclave_forge::{ForgeError, OwnReview, ReviewState};
 use conclave_store::Pending;
 
 use super::{Poster, Trouble};
-use crate::render::{DraftOptions, draft};
+use crate::render::{DraftOptions, Sequel, draft_after};
 
 /// A report, and what its summary has to add.
 #[derive(Clone, Copy)]
 pub(super) struct Letter<'a> {
     pub report: &'a Report,
     pub notes: &'a [String],
+    pub history: &'a History,
+    pub stamp: &'a Stamp,
 }
 
 impl Poster<'_> {
-    pub(super) async fn send(
-        &mut self,
-        report: &Report,
-        notes: &[String],
-    ) -> Result<OwnReview, Trouble> {
-        let open = report.pull_request.as_ref().filter(|_| !self.closed);
-        let action = open.map_or(Action::CommentOnly, |it| it.posts_as);
-        let letter = Letter { report, notes };
+    pub(super) async fn send(&mut self, letter: Letter<'_>) -> Result<OwnReview, Trouble> {
+        let action = letter.stamp.verdict;
         if self.is_person() {
             self.send_in_one_call(letter, action).await
         } else {
@@ -157,10 +153,20 @@ impl Poster<'_> {
         }
     }
 
-    pub(super) fn draft(&self, Letter { report, notes }: Letter<'_>, demoted: &[String]) -> Draft {
-        draft(
-            report,
-            &DraftOptions { forge: self.forge.kind(), marker: &self.marker, demoted, notes },
-        )
+    pub(super) fn draft(&self, letter: Letter<'_>, demoted: &[String]) -> Draft {
+        self.draft_marked(letter, demoted, &self.marker)
+    }
+
+    pub(super) fn draft_marked(
+        &self,
+        letter: Letter<'_>,
+        demoted: &[String],
+        marker: &str,
+    ) -> Draft {
+        let Letter { report, notes, history, stamp } = letter;
+        let marker = &format!("{}\n{marker}", stamp.marker());
+        let options = DraftOptions { forge: self.forge.kind(), marker, demoted, notes };
+        let sequel = Sequel { history, after: &stamp.ledger, takes_commands: !self.is_person() };
+        draft_after(report, &options, sequel)
     }
 }

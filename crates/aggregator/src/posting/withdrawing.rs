@@ -1,5 +1,6 @@
 //! Takes back verdicts that no longer hold.
 
+use conclave_core::posting::Stamp;
 use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
 use conclave_forge::{ForgeError, OwnReview, ReviewState};
@@ -14,7 +15,7 @@ impl Poster<'_> {
             && report.blocking.is_empty()
             && report.action != Action::RequestChanges;
         let why_clean = match self.post.state {
-            State::Done => "After a mark or a dispute, nothing blocks.",
+            State::Done => "After a dismissal, a mark or a dispute, nothing blocks.",
             _ => "A later review has nothing that blocks.",
         };
         let mut notes = Vec::new();
@@ -46,11 +47,21 @@ impl Poster<'_> {
         if !self.is_person() {
             self.delete_strays(None).await?;
         }
-        // One that is done comes here when a mark or a dispute has lifted its block.
-        if matches!(self.post.state, State::Skipped | State::Done) && self.post.is_current {
-            self.withdraw_earlier(report).await?;
+        // One that has been posted comes here when a dismissal, a mark or a dispute has changed it.
+        let is_posted = matches!(self.post.state, State::Done | State::Failed)
+            && report.pull_request.as_ref().is_some_and(|pull| pull.posted.is_some());
+        let mut notes = Vec::new();
+        if (is_posted || self.post.state == State::Skipped) && self.post.is_current {
+            notes = self.withdraw_earlier(report).await?;
+        }
+        if is_posted {
+            self.refresh(report, &notes).await?;
         }
         let Some(posted) = self.find_posted(&self.reviews) else { return Ok(Settled::NotPosted) };
+        if let Some(stamp) = Stamp::read(&posted.body) {
+            let stored = self.store.said(&self.post.destination.id).await?;
+            self.remember(&stored.recall([&stamp.ledger], &[]).beyond(&stored)).await?;
+        }
         let is_verdict = matches!(
             posted.state,
             ReviewState::Submitted(Action::Approve | Action::RequestChanges)

@@ -248,10 +248,10 @@ fn bounded<'a>(mut all: impl Iterator<Item = Group<'a>>) -> Vec<Group<'a>> {
 
 /// The open findings that are posted as comments, and those that are not, each worst first.
 pub(super) fn placed<'a>(
-    report: &'a Report,
+    findings: impl Iterator<Item = &'a Finding>,
     demoted: &[String],
 ) -> (Vec<&'a Finding>, Vec<&'a Finding>) {
-    let mut findings: Vec<_> = report.open_findings().collect();
+    let mut findings: Vec<_> = findings.collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let mut candidates = 0;
     findings.into_iter().partition(|finding| {

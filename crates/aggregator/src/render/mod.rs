@@ -20,6 +20,7 @@ use conclave_core::report::Report;
 
 pub use native::{Tally, artifact, native, validate};
 pub use posted::{DraftOptions, check_summary, draft};
+pub(crate) use posted::{Sequel, draft_after, fixed_reply, replaced};
 pub use text::gate::{numbered, preview};
 pub use visible::printable;
 

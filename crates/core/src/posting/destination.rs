@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Ledger;
 use crate::gate::{Decided, Decision};
 use crate::plan::Plan;
 use crate::pull_request::PullRequestId;
@@ -80,6 +81,17 @@ impl Destination {
         plan: Option<&Plan>,
         decision: Option<&Decision>,
     ) -> Route {
+        self.route_after(&Ledger::default(), report, plan, decision)
+    }
+
+    /// The same, on a pull request where some findings have been `said`, and so get no comment.
+    pub fn route_after(
+        &self,
+        said: &Ledger,
+        report: &mut Report,
+        plan: Option<&Plan>,
+        decision: Option<&Decision>,
+    ) -> Route {
         if (self.closed || self.own) && report.action != Action::CommentOnly {
             report.action = Action::CommentOnly;
             report.reason += if self.closed {
@@ -103,7 +115,7 @@ impl Destination {
                 held = Some("it has changed since the last decision".into());
                 Route::Hold
             }
-            _ => match self.reason_to_ask(report, plan) {
+            _ => match self.reason_to_ask(said, report, plan) {
                 None => Route::AutoPost,
                 Some(reason) if attended => {
                     held = Some(reason);
@@ -151,13 +163,13 @@ impl Destination {
         }
     }
 
-    fn reason_to_ask(&self, report: &Report, plan: Option<&Plan>) -> Option<String> {
+    fn reason_to_ask(&self, said: &Ledger, report: &Report, plan: Option<&Plan>) -> Option<String> {
         // A review that could not be planned has nothing to decide on. Only a service tells the forge of it.
         if !self.is_autonomous(plan) || (plan.is_none() && self.terms.terminal.is_some()) {
             return Some("a person decides what is posted".into());
         }
         let (comments, rail) = (
-            report.open_findings().filter(|finding| finding.inline).count(),
+            report.open_findings().filter(|it| it.inline && !said.has_said(it)).count(),
             plan?.settings.safety_rail_threshold,
         );
         (comments > rail as usize).then(|| {

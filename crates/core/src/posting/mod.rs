@@ -1,13 +1,23 @@
 //! What is written to a forge: a review, and a check.
 
 mod check;
+#[cfg(test)]
+mod converging_tests;
 mod destination;
+mod ledger;
+mod progress;
+mod summary;
 #[cfg(test)]
 mod tests;
+mod thread;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::destination::{Destination, Mode, Route, Terminal, Terms};
+pub use self::ledger::{Ledger, Said};
+pub use self::progress::{Closing, Fixed, History, Voice};
+pub use self::summary::{OwnSummary, REPLACED_MARKER, Stamp};
+pub use self::thread::{FIXED_MARKER, OwnThread};
 use crate::finding::Side;
 
 /// The name that branch protection knows the check, or the commit status, by.

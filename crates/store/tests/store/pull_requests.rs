@@ -1,7 +1,7 @@
 //! Generations, errands, the fence on posting, and decisions at the gate.
 
 use conclave_core::gate::{Decided, Decision};
-use conclave_core::posting::{Check, CheckStatus, Destination, Mode, Terms};
+use conclave_core::posting::{Check, CheckStatus, Closing, Destination, Ledger, Mode, Said, Terms};
 use conclave_core::pull_request::{Hint, PullRequestId, Repo};
 
 use crate::support::*;
@@ -13,6 +13,8 @@ contract![
     a_new_generation_supersedes_the_review_in_flight,
     only_the_holder_of_the_lease_records_a_pending_review_and_only_once,
     a_review_that_is_superseded_while_it_is_posted_stays_unsettled,
+    what_was_said_only_grows_and_one_poster_answers_a_thread,
+    a_summary_that_a_late_edit_may_have_covered_is_written_again,
     a_check_that_may_have_covered_a_newer_one_has_it_written_again,
     of_two_people_deciding_one_posts,
     a_rerun_also_takes_up_what_the_deadline_stopped,
@@ -145,6 +147,41 @@ async fn a_review_that_is_superseded_while_it_is_posted_stays_unsettled(db: &Db)
     assert!(!db.may_write(&errand, &post).await.unwrap());
     assert!(!db.settle(&post, Settled::Posted("url".into()), START).await.unwrap());
     assert_eq!(db.unsettled_post(&errand).await.unwrap().unwrap().state, State::Superseded);
+}
+
+async fn what_was_said_only_grows_and_one_poster_answers_a_thread(db: &Db) {
+    let pull = &pull_request();
+    let ledger = |turn, closed| Ledger([("f1".into(), Said { turn, closed })].into());
+    db.race(async |store, n| {
+        store.record_said(pull, &ledger(1 + n as u32 % 2, 0), START).await.unwrap()
+    })
+    .await;
+    assert_eq!(db.said(pull).await.unwrap(), ledger(2, 0));
+
+    let closing = &Closing { thread: 0, fingerprint: "f1".into(), turn: 2, is_fixed: true };
+    let claim = async |store: &Store, _| store.claim_answer(pull, closing, START).await.unwrap();
+    assert_eq!(count(&db.race(claim).await, true), 1);
+    db.release_answer(pull, closing).await.unwrap();
+    assert_eq!(count(&db.race(claim).await, true), 1);
+    db.record_said(pull, &ledger(2, 2), START).await.unwrap();
+    assert!(!db.claim_answer(pull, closing, at(100_000)).await.unwrap());
+    db.forget_before(at(100_000)).await.unwrap();
+    assert_eq!(db.said(pull).await.unwrap(), Ledger::default());
+}
+
+async fn a_summary_that_a_late_edit_may_have_covered_is_written_again(db: &Db) {
+    let (paused, post) = posting(db).await;
+    let holder = errand(db, ErrandKind::Post, START + LEASE).await.unwrap();
+    db.uncover_summaries(&paused, &post, START).await.unwrap();
+    db.settle(&post, Settled::Posted("url".into()), START).await.unwrap();
+    let again = db.unsettled_post(&holder).await.unwrap().unwrap();
+    db.uncover_summaries(&holder, &again, START).await.unwrap();
+    db.settle(&again, Settled::NotPosted, START).await.unwrap();
+    assert_eq!(db.unsettled_post(&holder).await.unwrap(), None);
+
+    push(db, "r2", "b").await;
+    let earlier = db.earlier_reports(&db.post(&id("r2")).await.unwrap().unwrap()).await.unwrap();
+    assert_eq!(Vec::from_iter(earlier.into_iter().map(|report| report.id)), [id("r1")]);
 }
 
 async fn a_check_that_may_have_covered_a_newer_one_has_it_written_again(db: &Db) {

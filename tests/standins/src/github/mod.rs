@@ -182,6 +182,13 @@ impl GithubStandin {
         id
     }
 
+    /// As a maintainer may, with anyone's review.
+    pub fn rewrite_review(&self, repo: &str, id: u64, body: &str) {
+        let mut world = self.shared.lock();
+        let review = world.named(repo).reviews.iter_mut().find(|review| review.id == id);
+        review.expect("such a review").body = body.into();
+    }
+
     /// Queues the pull requests for `main`, each on the one before. Returns the last commit, and its webhook.
     pub fn merge_group(&self, repo: &str, numbers: &[u64]) -> (String, Webhook) {
         webhook::merge_group(&mut self.shared.lock(), repo, numbers)

@@ -47,7 +47,7 @@ impl Sheet {
     }
 
     /// Nothing, where there are no items.
-    pub(super) fn list(
+    pub(in crate::render) fn list(
         &mut self,
         need: Need,
         heading: &str,

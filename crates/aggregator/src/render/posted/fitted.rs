@@ -3,8 +3,9 @@
 use conclave_core::report::Report;
 
 use super::guard::defused;
+use super::standing::Standing;
 use super::summary::{apology, caveat};
-use super::{DraftOptions, LONGEST_BODY, code, line};
+use super::{DraftOptions, LONGEST_BODY, code, comment, line};
 use crate::render::digest;
 use crate::render::markdown::sheet::{Need, Sheet};
 
@@ -18,7 +19,19 @@ const SHARES: [(Need, usize); 6] = [
     (Need::Extra, 1),
 ];
 
-pub(super) fn review(mut sheet: Sheet, report: &Report, options: &DraftOptions) -> String {
+pub(super) fn review(
+    mut sheet: Sheet,
+    report: &Report,
+    standing: Standing,
+    options: &DraftOptions,
+) -> String {
+    // The layout has the text of every open finding already.
+    let threadless = standing.threadless.iter().map(|finding| comment::brief(finding));
+    sheet.add(Need::Verdict, standing.counts.unwrap_or_default());
+    sheet.list(Need::Detail, "**New**", standing.new);
+    sheet.list(Need::Detail, "**Still open**", standing.open.into_iter().chain(threadless));
+    sheet.list(Need::Detail, "**Fixed**", standing.fixed);
+    sheet.list(Need::Detail, "**Dismissed**", standing.dismissed);
     for note in options.notes {
         sheet.add(Need::Gap, format!("> **Note:** {}", line(note)));
     }

@@ -5,6 +5,7 @@ use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
 
 use super::guard::defused;
+use super::standing::Standing;
 use super::{DraftOptions, LONGEST_BODY, code, comment, line};
 use crate::render::digest::{self, Group};
 use crate::render::layout;
@@ -14,19 +15,47 @@ const MOST_WARNINGS: usize = 10;
 /// In bytes, kept for naming the findings whose text does not fit.
 const FOR_TITLES: usize = 10_000;
 
-/// `rest` are the findings that have no comment.
+/// `rest` are the findings that have not been said before, and get no comment.
 pub(super) fn review(
     report: &Report,
     comments: usize,
     rest: &[&Finding],
+    standing: Standing,
     options: &DraftOptions,
 ) -> String {
     let mut room = Room::new(LONGEST_BODY.saturating_sub(options.marker.len()));
     let mut parts = opening(report, comments, options.notes, &mut room);
     let details = details(report, &mut room);
-    let heading = if comments == 0 { "#### Findings" } else { "#### More findings" };
-    parts.extend(rest.first().map(|_| heading.to_owned()));
-    let mut rest = rest.iter().copied().peekable();
+    let [new, open, fixed, dismissed] =
+        [standing.new, standing.open, standing.fixed, standing.dismissed]
+            .map(|items| room.all(items.into_iter(), "\n"));
+    let first = match (&standing.counts, comments) {
+        (Some(_), _) => "New",
+        (None, 0) => "Findings",
+        (None, _) => "More findings",
+    };
+    parts.extend(standing.counts);
+    for (heading, list, whole) in [
+        (first, new, rest),
+        ("Still open", open, &standing.threadless[..]),
+        ("Fixed", fixed, &[][..]),
+        ("Dismissed", dismissed, &[][..]),
+    ] {
+        if !list.is_empty() || !whole.is_empty() {
+            parts.extend([format!("#### {heading}"), list]);
+            parts.extend(in_full(whole, &mut room));
+        }
+    }
+    parts.extend(details);
+    parts.extend(room.apology(report));
+    parts.push(options.marker.into());
+    joined(parts)
+}
+
+/// The text of as many findings as fit, and the titles of the others.
+fn in_full(findings: &[&Finding], room: &mut Room) -> Vec<String> {
+    let mut parts = Vec::new();
+    let mut rest = findings.iter().copied().peekable();
     while let Some(text) = rest.peek().map(|finding| comment::in_the_summary(finding))
         && text.len() + FOR_TITLES <= room.bytes
     {
@@ -35,12 +64,9 @@ pub(super) fn review(
     }
     if rest.peek().is_some() {
         parts.push("There is no room for the text of these:".into());
-        parts.push(titles(rest, &mut room));
+        parts.push(titles(rest, room));
     }
-    parts.extend(details);
-    parts.extend(room.apology(report));
-    parts.push(options.marker.into());
-    joined(parts)
+    parts
 }
 
 pub(super) fn check(report: &Report) -> String {

@@ -2,7 +2,7 @@
 
 use conclave_core::change::MASK;
 use conclave_core::finding::{Finding, Severity, Side};
-use conclave_core::posting::Draft;
+use conclave_core::posting::{Draft, finding_marker, marked_finding};
 use conclave_core::pull_request::ForgeKind::{self, Gitea, Github};
 use conclave_core::report::Action;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream};
@@ -141,7 +141,10 @@ fn assert_all_inert(report: &Report) {
     for forge in [Github, Gitea] {
         let Draft { body, comments } = drafted(report, forge);
         assert_inert(body.strip_suffix(MARKER).unwrap());
-        comments.iter().for_each(|comment| assert_inert(&comment.body));
+        for comment in &comments {
+            let marker = marked_finding(&comment.body).map(finding_marker).unwrap_or_default();
+            assert_inert(comment.body.strip_suffix(&marker).unwrap());
+        }
     }
     assert_inert(&check_summary(report));
 }

@@ -20,7 +20,7 @@ pub fn preview(report: &Report, width: usize) -> String {
     }
     super::warnings(&mut page, report);
     super::summary(&mut page, report);
-    let (inline, rest) = digest::placed(report, &[]);
+    let (inline, rest) = digest::placed(report.open_findings(), &[]);
     for (heading, findings) in [("In the summary", rest), ("Inline comments", inline)] {
         if findings.is_empty() {
             continue;
