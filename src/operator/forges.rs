@@ -123,19 +123,21 @@ impl Operator {
         })
     }
 
+    /// Its items have commas between them.
+    pub(super) fn list(&self, key: &'static str) -> Vec<String> {
+        let text = self.0.text(key).unwrap_or_default();
+        text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+    }
+
     pub(super) fn filters(&self) -> anyhow::Result<Filters> {
-        let list = |key| {
-            let text = self.0.text(key).unwrap_or_default();
-            text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
-        };
         Ok(Filters {
             repositories: self.0.parsed("repositories", str::parse)?,
             skip_repositories: self.0.parsed("skip_repositories", str::parse)?,
-            branches: list("branches"),
+            branches: self.list("branches"),
             skip_drafts: self.0.parsed("skip_drafts", units::switch)?.unwrap_or(false),
             skip_bots: self.0.parsed("skip_bots", units::switch)?.unwrap_or(false),
-            labels: list("labels"),
-            skip_labels: list("skip_labels"),
+            labels: self.list("labels"),
+            skip_labels: self.list("skip_labels"),
         })
     }
 

@@ -28,6 +28,7 @@ const KEYS: &[&str] = &[
     "bug_patterns",
     "cache",
     "catch_up",
+    "command_bots",
     "concurrency",
     "console_session",
     "console_url",

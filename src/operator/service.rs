@@ -44,6 +44,7 @@ impl Operator {
             forges,
             terms: self.terms()?,
             filters: self.filters()?,
+            command_bots: self.list("command_bots"),
             settle: self.span("push_settle", Duration::from_secs(3))?,
             catch_up: self.span("catch_up", Duration::from_mins(30))?,
         })

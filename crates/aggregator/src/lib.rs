@@ -6,6 +6,7 @@ pub mod messages;
 mod outbox;
 mod posting;
 pub mod render;
+mod replies;
 mod sweep;
 
 use std::sync::Arc;
@@ -36,6 +37,7 @@ pub struct Aggregator {
     checks: Notify,
     posts: Notify,
     merge_groups: Notify,
+    replies: Notify,
 }
 
 #[derive(Clone)]
@@ -60,6 +62,7 @@ impl Aggregator {
             checks: Notify::new(),
             posts: Notify::new(),
             merge_groups: Notify::new(),
+            replies: Notify::new(),
         }
     }
 
@@ -94,6 +97,9 @@ impl Aggregator {
             store.run_errands(ErrandKind::Post, lease, &self.posts, stop, |errand| self
                 .post_reviews(errand)
                 .boxed()),
+            store.run_errands(ErrandKind::Reply, lease, &self.replies, stop, |errand| {
+                self.send_replies(errand).boxed()
+            }),
             store.run_errands(ErrandKind::MergeGroup, lease, &self.merge_groups, stop, |errand| {
                 self.check_merge_group(errand).boxed()
             }),

@@ -38,7 +38,7 @@ impl Aggregator {
                     [&self.outbox, &self.checks].iter().for_each(|it| it.notify_one())
                 }
                 Ok(Notice::Ended(_)) => {
-                    [&self.checks, &self.posts].iter().for_each(|it| it.notify_one())
+                    [&self.checks, &self.posts, &self.replies].iter().for_each(|it| it.notify_one())
                 }
                 Err(RecvError::Closed) => std::future::pending().await,
             }

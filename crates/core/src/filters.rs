@@ -23,6 +23,11 @@ impl Filters {
             && !self.skip_repositories.as_ref().is_some_and(|globs| globs.include(repository))
     }
 
+    /// For a review that a person has asked for, which a draft gets too.
+    pub fn reason_to_refuse(&self, pull_request: &PullRequest) -> Option<String> {
+        Self { skip_drafts: false, ..self.clone() }.reason_to_skip(pull_request)
+    }
+
     pub fn reason_to_skip(&self, pull_request: &PullRequest) -> Option<String> {
         let has = |label: &&String| {
             pull_request.labels.iter().any(|own| own.to_lowercase() == label.to_lowercase())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bundle::Bundle;
 use crate::codebase::Reach;
+use crate::command::Question;
 use crate::finding::{Dropped, Finding, Verification, Vocabulary};
 use crate::parts::{Diagram, Slice};
 use crate::profile::{Part, Shape};
@@ -62,6 +63,9 @@ pub struct Brief {
     pub claims: Vec<Finding>,
     /// What a person holds against the one claim.
     pub objection: Option<String>,
+    /// What a person asks about the one claim. The answer is the outcome's summary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
     /// The parts that it is to return.
     pub returns: Vec<Part>,
     pub lists_only: bool,

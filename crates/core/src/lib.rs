@@ -7,6 +7,7 @@ pub mod bundle;
 pub mod catalog;
 pub mod change;
 pub mod codebase;
+pub mod command;
 pub mod conclusion;
 pub mod diff;
 pub mod dismissal;

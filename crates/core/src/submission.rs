@@ -123,6 +123,20 @@ impl Afresh {
             Self::Everything => true,
         }
     }
+
+    /// The work of both.
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Nothing, one) | (one, Self::Nothing) => one,
+            (Self::Passes(mut passes), Self::Passes(more)) => {
+                passes.extend(more);
+                passes.sort();
+                passes.dedup();
+                Self::Passes(passes)
+            }
+            _ => Self::Everything,
+        }
+    }
 }
 
 impl Source {

@@ -53,7 +53,22 @@ impl Gateway {
         let reactions = store.run_errands(ErrandKind::Reactions, lease, &never, &stop, |errand| {
             self.follow_reactions(errand).boxed()
         });
-        tokio::join!(read, reactions, await_ci, stop.run_until_cancelled(catch_up));
+        let obey =
+            store.run_errands(ErrandKind::Command, lease, &self.commented, &stop, |errand| {
+                self.obey(errand).boxed()
+            });
+        let find_replies =
+            store.run_errands(ErrandKind::FindReplies, lease, &self.replied, &stop, |errand| {
+                self.find_replies(errand).boxed()
+            });
+        tokio::join!(
+            read,
+            reactions,
+            await_ci,
+            obey,
+            find_replies,
+            stop.run_until_cancelled(catch_up)
+        );
     }
 
     async fn read(&self, errand: Errand) -> Next {
@@ -93,10 +108,15 @@ impl Gateway {
             Observed::Unchanged
         } else {
             let destination = self.destination(forge.as_ref(), &pull_request, false).await?;
-            let skip = self.config.filters.reason_to_skip(&pull_request);
+            let skip = match before.order() {
+                Some(_) => self.config.filters.reason_to_refuse(&pull_request),
+                None => self.config.filters.reason_to_skip(&pull_request),
+            };
             let is_push = before.current.is_some() && !before.is_forced();
             let plan_at = if is_push { now + self.config.settle } else { now };
-            let submission = submission(pull_request, None, Choices::default());
+            let afresh = before.order().cloned().unwrap_or_default();
+            let submission =
+                submission(pull_request, None, Choices { afresh, ..Choices::default() });
             let review = self.seal(
                 started.insert(new_id()).clone(),
                 before.id.repo.name.clone(),
@@ -178,7 +198,7 @@ impl Gateway {
         })
     }
 
-    async fn announce_stopped(&self, reviews: Vec<ReviewId>) {
+    pub(crate) async fn announce_stopped(&self, reviews: Vec<ReviewId>) {
         for review in reviews {
             self.queue.notify(Notice::Ended(review)).await;
         }

@@ -4,6 +4,7 @@ mod advisories;
 mod awaiting;
 mod catch_up;
 mod choices;
+mod commands;
 mod fetching;
 mod generations;
 mod grpc;
@@ -46,6 +47,10 @@ pub struct Gateway {
     accepted: Notify,
     /// Wakes the reader of pull requests.
     hinted: Notify,
+    /// Wakes the reader of comments.
+    commented: Notify,
+    /// Wakes the search for replies that no webhook named.
+    replied: Notify,
     watchers: Watchers,
 }
 
@@ -71,6 +76,8 @@ pub struct GatewayConfig {
     pub forges: Forges,
     pub terms: Terms,
     pub filters: Filters,
+    /// The logins of the bots that may give commands.
+    pub command_bots: Vec<String>,
     /// How long a push is left before it is reviewed, so that a burst of them gives one review.
     pub settle: Duration,
     /// How often a forge is searched for pull requests whose webhooks were missed.
@@ -85,6 +92,8 @@ impl Gateway {
             config,
             accepted: Notify::new(),
             hinted: Notify::new(),
+            commented: Notify::new(),
+            replied: Notify::new(),
             watchers: Watchers::default(),
         })
     }

@@ -8,7 +8,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_LENGTH;
 use axum::routing::post;
-use conclave_core::pull_request::ForgeKind;
+use conclave_core::pull_request::{ForgeKind, Hint};
 use conclave_core::time::Time;
 use conclave_forge::webhook::{self, Delivery, Rejected};
 use secrecy::SecretString;
@@ -108,7 +108,11 @@ impl Intake {
             .await
         {
             Ok(true) => {
-                self.gateway.hinted.notify_one();
+                match hint {
+                    Hint::Comment { .. } => self.gateway.commented.notify_one(),
+                    Hint::Replies { .. } => self.gateway.replied.notify_one(),
+                    _ => self.gateway.hinted.notify_one(),
+                }
                 Ok((StatusCode::ACCEPTED, "accepted".into()))
             }
             Ok(false) => Ok((StatusCode::OK, "already accepted".into())),

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use conclave_core::command::QUESTION_PASS;
 use conclave_core::conclusion::{Ending, conclude};
 use conclave_core::finding::DISPUTE_PASS;
 use conclave_core::gate::{Decided, Decision};
-use conclave_core::job::{JobKey, Outcome, ReviewId};
+use conclave_core::job::{Brief, JobKey, Outcome, ReviewId};
 use conclave_core::plan::Plan;
 use conclave_core::posting::{Mode, Route};
 use conclave_core::report::Report;
@@ -93,18 +94,7 @@ pub(crate) async fn next_stage(
         }
         Stage::Run(ready) => {
             for (key, brief) in ready {
-                sqlx::query(
-                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at)
-                     VALUES ($1, $2, $3, $4, $5, 'waiting', 0, $6, $7)",
-                )
-                .bind(&review.id.0)
-                .bind(key.pass)
-                .bind(i64::from(key.bundle))
-                .bind(i64::from(key.round))
-                .bind(&review.runner)
-                .bind(Sealed::new(&brief).into_bytes()).bind(now.0)
-                .execute(&mut **tx)
-                .await?;
+                add_job(tx, review, key, &brief, now).await?;
             }
             if review.state != State::Running {
                 check_move(review, State::Running)?;
@@ -115,6 +105,28 @@ pub(crate) async fn next_stage(
             Ok(Advanced::Ready)
         }
     }
+}
+
+pub(crate) async fn add_job(
+    tx: &mut Tx,
+    review: &Locked,
+    key: JobKey,
+    brief: &Brief,
+    now: Time,
+) -> Result<()> {
+    sqlx::query(
+                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at)
+         VALUES ($1, $2, $3, $4, $5, 'waiting', 0, $6, $7)",
+                )
+                .bind(&review.id.0)
+                .bind(key.pass)
+                .bind(i64::from(key.bundle))
+                .bind(i64::from(key.round))
+                .bind(&review.runner)
+                .bind(Sealed::new(brief).into_bytes()).bind(now.0)
+                .execute(&mut **tx)
+                .await?;
+    Ok(())
 }
 
 async fn has_open_jobs(tx: &mut Tx, review: &Locked) -> Result<bool> {
@@ -158,8 +170,8 @@ pub(crate) async fn stop(tx: &mut Tx, review: &Locked, ending: Ending, now: Time
         Err(error) => return Err(error),
     };
     let sql = "UPDATE jobs SET state = 'stopped', holder = '', ended_at = $2
-               WHERE review_id = $1 AND state IN ('waiting', 'offered', 'leased')";
-    sqlx::query(sql).bind(&review.id.0).bind(now.0).execute(&mut **tx).await?;
+               WHERE review_id = $1 AND pass <> $3 AND state IN ('waiting', 'offered', 'leased')";
+    sqlx::query(sql).bind(&review.id.0).bind(now.0).bind(QUESTION_PASS).execute(&mut **tx).await?;
     end(tx, review, report, plan.as_ref(), now).await
 }
 
@@ -342,9 +354,11 @@ pub(crate) async fn plan(tx: &mut Tx, review: &Locked) -> Result<Option<Plan>> {
 
 pub(crate) async fn jobs(tx: &mut Tx, review: &Locked) -> Result<Jobs> {
     let rows: Vec<(String, i64, i64, Option<Vec<u8>>)> = sqlx::query_as(
-        "SELECT pass, bundle, round, CASE WHEN state IN ('done', 'dead', 'replaced') THEN outcome END FROM jobs WHERE review_id = $1",
+        "SELECT pass, bundle, round, CASE WHEN state IN ('done', 'dead', 'replaced') THEN outcome END
+         FROM jobs WHERE review_id = $1 AND pass <> $2",
     )
     .bind(&review.id.0)
+    .bind(QUESTION_PASS)
     .fetch_all(&mut **tx)
     .await?;
     let mut jobs = Jobs::new();

@@ -40,6 +40,12 @@ pub enum ErrandKind {
     FixLoop,
     /// Send one message to Slack.
     Slack,
+    /// Carry out the commands in one pull request's comments.
+    Command,
+    /// Look for the new comments in one pull request's threads.
+    FindReplies,
+    /// Reply to one pull request's commands.
+    Reply,
 }
 
 /// An errand under a lease.
@@ -84,6 +90,9 @@ impl ErrandKind {
             Self::Reactions => "reactions",
             Self::FixLoop => "fix-loop",
             Self::Slack => "slack",
+            Self::Command => "command",
+            Self::FindReplies => "find-replies",
+            Self::Reply => "reply",
         }
     }
 }

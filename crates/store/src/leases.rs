@@ -1,6 +1,7 @@
 //! A job from its claim to its result.
 
 use conclave_core::attempt::{AttemptPolicy, Fate, Lease, Task};
+use conclave_core::command::QUESTION_PASS;
 use conclave_core::job::{Outcome, Retry};
 use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
@@ -103,7 +104,9 @@ impl Store {
     ) -> Result<Advanced> {
         let mut tx = self.begin().await?;
         let review = advance::lock(&mut tx, &lease.review).await?;
-        let Some(review) = review.filter(|review| review.state == State::Running) else {
+        let is_question = lease.key.pass == QUESTION_PASS;
+        let Some(review) = review.filter(|review| review.state == State::Running || is_question)
+        else {
             return Ok(Advanced::Not);
         };
         let sql = "SELECT holder, attempts, state, due_at, outcome,
@@ -138,6 +141,8 @@ impl Store {
         let fate = policy.fate(&outcome, small(attempts));
         let (state, due, attempts) = match fate {
             Fate::Done => ("done", now, attempts),
+            // A retry would revive it, and post the review once more.
+            Fate::Dead if is_question => ("replaced", now, attempts),
             Fate::Dead => ("dead", now, attempts),
             Fate::Again { after, uses_attempt } => {
                 ("waiting", now + after, attempts - i64::from(!uses_attempt))
@@ -152,7 +157,7 @@ impl Store {
 
         let advanced = match fate {
             Fate::Again { .. } => Advanced::Ready,
-            _ if open_in_pass > 1 => Advanced::Stored,
+            _ if open_in_pass > 1 || review.state != State::Running => Advanced::Stored,
             _ => advance::after_pass(&mut tx, &review, now).await?,
         };
         tx.commit().await?;

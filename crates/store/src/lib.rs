@@ -3,6 +3,7 @@
 //! Every write is safe to repeat. A transaction locks its review's row before it touches the review's jobs.
 
 mod advance;
+mod commands;
 mod conditions;
 mod connect;
 mod decisions;
@@ -22,6 +23,7 @@ mod patterns;
 mod planning;
 mod posts;
 mod pull_requests;
+mod questions;
 mod reviews;
 mod said;
 mod search;
@@ -35,6 +37,7 @@ use conclave_core::state::State;
 use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
 
 pub use advance::Advanced;
+pub use commands::{Effect, Noted, Stage};
 pub use connect::within;
 pub use decisions::Undecided;
 pub use errands::{Errand, ErrandKind, Next};
@@ -45,6 +48,7 @@ pub use messages::{Fate, MessageKind, Owed};
 pub use planning::PlanLease;
 pub use posts::{Pending, Post, Settled};
 pub use pull_requests::{Observed, Tracked};
+pub use questions::Sought;
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};
 pub use search::{Found, Search};
 pub use timeline::JobSpan;

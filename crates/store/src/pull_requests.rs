@@ -8,11 +8,15 @@ use conclave_core::pull_request::{ForgeKind, Hint, PullRequestId, Repo};
 use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
-use conclave_core::submission::Submission;
+use conclave_core::submission::{Afresh, Submission};
 use conclave_core::time::Time;
 
 use crate::errands::{ErrandKind, ask};
-use crate::{NewReview, PlanLease, Result, Store, Tx, advance, documents, learning, posts};
+use crate::{
+    NewReview, PlanLease, Result, Store, Tx, advance, commands, documents, learning, posts,
+};
+
+const PAUSED: &str = "reviews are paused. Comment `/conclave review` or `/conclave resume`";
 
 /// What the store knew of a pull request before it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +30,8 @@ pub struct Tracked {
     pub closed: bool,
     forced: i64,
     readings: i64,
+    paused: bool,
+    order: Option<Afresh>,
 }
 
 /// What a reading of a pull request calls for.
@@ -55,6 +61,11 @@ impl Tracked {
     /// Someone has asked for another review, whether or not anything changed.
     pub fn is_forced(&self) -> bool {
         self.forced > 0
+    }
+
+    /// If that was by a command, the work that it wants done again.
+    pub fn order(&self) -> Option<&Afresh> {
+        self.order.as_ref().filter(|_| self.is_forced())
     }
 }
 
@@ -93,7 +104,12 @@ impl Store {
             Hint::MergeGroup(group) => {
                 ask(&mut *tx, &self.runner, ErrandKind::MergeGroup, &to_json(group), now).await?
             }
-            Hint::Comment { .. } | Hint::Replies { .. } => {}
+            Hint::Comment { id, comment } => {
+                commands::note(&mut tx, &self.runner, id, &[*comment], now).await?
+            }
+            Hint::Replies { id } => {
+                ask(&mut *tx, &self.runner, ErrandKind::FindReplies, &to_json(id), now).await?
+            }
         }
         tx.commit().await?;
         Ok(true)
@@ -123,7 +139,7 @@ impl Store {
         Ok(tx.commit().await?)
     }
 
-    async fn hint(
+    pub(crate) async fn hint(
         &self,
         tx: &mut Tx,
         id: &PullRequestId,
@@ -150,11 +166,24 @@ impl Store {
     /// By the subject of its errand.
     pub async fn tracked_as(&self, key: &str) -> Result<Option<Tracked>> {
         let query = sqlx::query_as(
-            "SELECT id, generation, review_id, hinted_head, forced, readings, idle_since FROM pull_requests WHERE runner = $1 AND key = $2",
+            "SELECT id, generation, review_id, hinted_head, forced, readings, idle_since, paused,
+                 CASE WHEN ordered = 1 THEN afresh ELSE '' END
+             FROM pull_requests WHERE runner = $1 AND key = $2",
         );
-        let row: Option<(String, _, String, _, _, _, Option<i64>)> =
+        let row: Option<(String, _, String, _, _, _, Option<i64>, i64, String)> =
             query.bind(&self.runner).bind(key).fetch_optional(&self.pool).await?;
-        let Some((id, generation, current, hinted_head, forced, readings, idle_since)) = row else {
+        let Some((
+            id,
+            generation,
+            current,
+            hinted_head,
+            forced,
+            readings,
+            idle_since,
+            paused,
+            order,
+        )) = row
+        else {
             return Ok(None);
         };
         let current = (!current.is_empty()).then_some(ReviewId(current));
@@ -166,6 +195,8 @@ impl Store {
             closed: idle_since.is_some() && self.runner.is_empty(),
             forced,
             readings,
+            paused: paused != 0,
+            order: serde_json::from_str(&order).ok(),
         }))
     }
 
@@ -252,8 +283,15 @@ impl Store {
                     .await?;
                 self.insert_review(&mut tx, review, u32::MAX, plan_at, now).await?;
                 posts::attach(&mut tx, &self.runner, &id, &destination, now).await?;
-                if let (Some(reason), Some(review)) = (skip, advance::lock(&mut tx, &id).await?) {
-                    let report = Report::bare(id, review.title.clone(), State::Skipped, reason);
+                commands::take_order(&mut tx, &self.runner, before).await?;
+                // A skipped review would let a merge through, where a cancelled one is incomplete.
+                let paused = (before.paused && !before.is_forced())
+                    .then(|| (State::Cancelled, PAUSED.into()));
+                let unmade = skip.map(|reason| (State::Skipped, reason)).or(paused);
+                if let (Some((state, reason)), Some(review)) =
+                    (unmade, advance::lock(&mut tx, &id).await?)
+                {
+                    let report = Report::bare(id, review.title.clone(), state, reason);
                     advance::end(&mut tx, &review, report, None, now).await?;
                 }
                 stopped

@@ -39,6 +39,8 @@ impl Store {
             "DELETE FROM said WHERE used_at < $1 AND NOT EXISTS (SELECT 1 FROM posts WHERE posts.pull_request = said.pull_request)",
             "DELETE FROM pull_requests WHERE idle_since < $1",
             "DELETE FROM memories WHERE expires_at < $1",
+            "DELETE FROM commands WHERE moved_at < $1 AND stage = 'done' AND NOT EXISTS (
+                 SELECT 1 FROM pull_requests WHERE pull_requests.runner = commands.runner AND key = pull_request)",
             "DELETE FROM threads WHERE expires_at < $1",
             "DELETE FROM dismissal_scopes WHERE expires_at < $1",
             "DELETE FROM proposals WHERE standing = 'pending' AND proposed_at < $1",

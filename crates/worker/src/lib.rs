@@ -4,6 +4,7 @@ mod anchor;
 mod dialogue;
 mod pass;
 mod prompt;
+mod question;
 mod reply;
 #[cfg(test)]
 mod samples;

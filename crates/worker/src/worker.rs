@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use conclave_core::attempt::{Lease, Task, Ticket};
-use conclave_core::job::{Outcome, Retry, ReviewId};
+use conclave_core::command::QUESTION_PASS;
+use conclave_core::job::{Outcome, Retry};
 use conclave_model::Model;
 use conclave_queue::{Answer, Delivery, JobResult, Notice, Question, Queue};
 use futures::StreamExt;
@@ -90,7 +91,7 @@ impl Worker {
             outcome = self.attempt(&lease, task, span) => outcome,
             () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
             () = self.hold(&lease, span) => return,
-            () = ended(&mut notices, &lease.review) => return,
+            () = ended(&mut notices, &lease) => return,
         };
         if let Some(failure) = &outcome.failure {
             tracing::info!(review.id = %lease.review, job = %lease.key, "an attempt failed: {}", failure.reason);
@@ -99,7 +100,7 @@ impl Worker {
         tokio::select! {
             () = self.report(&result, span, slot, stop) => {}
             () = self.hold(&result.lease, span) => {}
-            () = ended(&mut notices, &result.lease.review) => {}
+            () = ended(&mut notices, &result.lease) => {}
         }
     }
 
@@ -131,6 +132,9 @@ impl Worker {
         let pass = AbortOnDropHandle::new(tokio::spawn(async move {
             let asker = Asker { model: &model, review: &review, lookups: Some(&lookups) };
             match (task.dossier.open(), task.brief.open()) {
+                (Ok(dossier), Ok(brief)) if brief.question.is_some() => {
+                    crate::question::run(asker, &dossier, &brief).await
+                }
                 (Ok(dossier), Ok(brief)) if !brief.claims.is_empty() => {
                     crate::verify::run(asker, &dossier, &brief).await
                 }
@@ -168,10 +172,15 @@ impl Worker {
     }
 }
 
-async fn ended(notices: &mut broadcast::Receiver<Notice>, review: &ReviewId) {
+/// A question outlasts its review.
+async fn ended(notices: &mut broadcast::Receiver<Notice>, lease: &Lease) {
     loop {
         match notices.recv().await {
-            Ok(Notice::Ended(ended)) if ended == *review => return,
+            Ok(Notice::Ended(ended))
+                if ended == lease.review && lease.key.pass != QUESTION_PASS =>
+            {
+                return;
+            }
             Err(RecvError::Closed) => std::future::pending().await,
             _ => {}
         }

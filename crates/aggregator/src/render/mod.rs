@@ -19,6 +19,7 @@ mod visible;
 use conclave_core::report::Report;
 
 pub use native::{Tally, artifact, native, validate};
+pub(crate) use posted::reply;
 pub use posted::{DraftOptions, check_summary, draft};
 pub(crate) use posted::{Sequel, draft_after, fixed_reply, replaced};
 pub use text::gate::{numbered, preview};

@@ -109,7 +109,7 @@ fn claims(plan: &Plan, read: &Account, findings: &[Finding]) -> Vec<(JobKey, Vec
 }
 
 /// Without its label or its confidence, which would sway the judge.
-pub(super) fn claim(finding: &Finding) -> Finding {
+pub(crate) fn claim(finding: &Finding) -> Finding {
     let clipped = |text: &String| text.chars().take(MAX_CLAIM_CHARS).collect();
     Finding {
         id: finding.id.clone(),

@@ -77,6 +77,11 @@ impl Codebase {
         })
     }
 
+    /// Whether a model may be shown a file at this path.
+    pub fn may_show(&self, path: &str) -> bool {
+        self.names.objection(path).is_none()
+    }
+
     /// Sorted. Regular files only, and nothing private.
     pub(crate) fn paths(&self) -> &[String] {
         &self.tree.paths

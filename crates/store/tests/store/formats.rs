@@ -21,6 +21,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Scope>("scopes");
     check::<Vec<FileDiff>>("diffs");
     check::<Brief>("briefs");
+    check::<Brief>("questions");
     check::<Outcome>("outcomes");
     check::<Report>("reports");
     check::<Destination>("destinations");

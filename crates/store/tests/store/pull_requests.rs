@@ -22,11 +22,11 @@ contract![
     a_lane_gives_each_write_its_own_turn,
 ];
 
-fn pull_request() -> PullRequestId {
+pub(crate) fn pull_request() -> PullRequestId {
     PullRequestId { repo: Repo { name: "acme/shop".into(), ..Repo::default() }, number: 1 }
 }
 
-fn generation(review: &str, head: &str) -> Observed<'static> {
+pub(crate) fn generation(review: &str, head: &str) -> Observed<'static> {
     let destination = Destination {
         id: pull_request(),
         head: head.into(),
@@ -43,13 +43,13 @@ fn generation(review: &str, head: &str) -> Observed<'static> {
     }
 }
 
-async fn push(db: &Db, review: &str, head: &str) -> Vec<ReviewId> {
+pub(crate) async fn push(db: &Db, review: &str, head: &str) -> Vec<ReviewId> {
     let before = db.tracked(&pull_request()).await.unwrap();
     db.observe(&before, generation(review, head), START).await.unwrap().unwrap()
 }
 
 /// Leaves `r1` being posted, and returns its errand and its post.
-async fn posting(db: &Db) -> (Errand, Post) {
+pub(crate) async fn posting(db: &Db) -> (Errand, Post) {
     push(db, "r1", "a").await;
     db.save(&db.planner(START).await.unwrap(), 1).await;
     db.finish(START).await;
@@ -59,7 +59,7 @@ async fn posting(db: &Db) -> (Errand, Post) {
     (errand, post)
 }
 
-async fn errand(store: &Store, kind: ErrandKind, now: Time) -> Option<Errand> {
+pub(crate) async fn errand(store: &Store, kind: ErrandKind, now: Time) -> Option<Errand> {
     store.claim_errand(kind, LEASE, now).await.unwrap()
 }
 

@@ -1,5 +1,6 @@
 //! Reads a model's reply, which is untrusted: keeps what is good and records the rest.
 
+mod answer;
 mod claim;
 mod extract;
 mod fields;
@@ -20,6 +21,7 @@ use conclave_core::parts::{Diagram, Slice};
 use conclave_core::paths::file_name;
 use conclave_core::profile::Part;
 
+pub(crate) use self::answer::read_answer;
 pub(crate) use self::claim::Claim;
 pub(crate) use self::parts::is_same;
 pub(crate) use self::verdicts::read_verdicts;

@@ -3,6 +3,7 @@
 mod comment;
 mod fitted;
 mod guard;
+mod reply;
 mod standing;
 mod summary;
 
@@ -11,6 +12,7 @@ use conclave_core::posting::{Comment, Draft, History, finding_marker};
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::Report;
 
+pub(crate) use self::reply::reply;
 use self::standing::Standing;
 pub(crate) use self::standing::{Sequel, fixed_reply, replaced};
 use super::digest;
