@@ -11,6 +11,7 @@ mod eval;
 mod fleet;
 mod gate;
 mod gitea;
+mod gitea_commands;
 mod gitea_pushes;
 mod github;
 mod learning;

@@ -1,6 +1,7 @@
 //! The service as a GitHub App, against the strict stand-in and with GitHub's example webhooks.
 
 mod checks;
+mod commands;
 mod crashes;
 mod dismissing;
 mod events;
