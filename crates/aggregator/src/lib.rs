@@ -89,7 +89,7 @@ impl Aggregator {
         if self.config.forges.is_empty() {
             return stop.cancelled().await;
         }
-        let (store, lease) = (&self.store, self.config.attempts.lease.min(LONGEST_ERRAND_LEASE));
+        let (store, lease) = (&self.store, self.errand_lease());
         tokio::join!(
             store.run_errands(ErrandKind::Check, lease, &self.checks, stop, |errand| self
                 .update_check(errand)
@@ -104,6 +104,10 @@ impl Aggregator {
                 self.check_merge_group(errand).boxed()
             }),
         );
+    }
+
+    fn errand_lease(&self) -> Duration {
+        self.config.attempts.lease.min(LONGEST_ERRAND_LEASE)
     }
 
     async fn announce(&self, review: &ReviewId, advanced: Advanced) {

@@ -19,7 +19,7 @@ use crate::render::reply;
 const LONGEST_QUESTION: Duration = Duration::from_hours(2);
 const LONGEST_OWED: Duration = Duration::from_hours(24);
 const TRIES_WHEN_DENIED: u32 = 3;
-/// Gitea refuses a reply for as long as a review is being posted.
+/// A reply is refused for as long as the reviewer has a pending review.
 const TRIES_WHEN_REFUSED: u32 = 8;
 
 impl Aggregator {
@@ -33,7 +33,7 @@ impl Aggregator {
         }
     }
 
-    /// Returns when to look again, if a job is still open.
+    /// Returns when to look again, if something has to wait.
     async fn send_all(&self, errand: &Errand) -> Result<Option<Time>, Trouble> {
         let mut again = None;
         for mut noted in self.store.commands(errand).await? {
@@ -48,7 +48,16 @@ impl Aggregator {
                 noted = Noted { moved: Time::now(), ..next };
             }
             if noted.stage == Stage::Owed {
-                match self.send_reply(errand, &noted).await {
+                let send = self.send_reply(errand, &noted);
+                // On Gitea, a reply in a thread would publish a review that is being posted.
+                let sent = match noted.comment {
+                    CommentId::BesideDiff(_) => Some(send.await),
+                    CommentId::InThread(_) => {
+                        self.store.between_posts(errand, self.errand_lease(), send).await?
+                    }
+                };
+                let Some(sent) = sent else { return Ok(Some(noted.next_look(Time::now()))) };
+                match sent {
                     Err(Trouble::Forge(error)) if gives_up(&error, errand, &noted) => {
                         tracing::error!(pull_request = %noted.id, "a reply could not be posted: {error}")
                     }

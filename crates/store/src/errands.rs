@@ -178,6 +178,34 @@ impl Store {
         }
     }
 
+    /// Runs `work` under the lease for posting to the errand's pull request. `None` if a post is due or under way.
+    pub async fn between_posts<T>(
+        &self,
+        errand: &Errand,
+        lease: Duration,
+        work: impl Future<Output = T>,
+    ) -> Result<Option<T>> {
+        let post = Errand {
+            kind: ErrandKind::Post,
+            asked: 1,
+            failures: 0,
+            mark: Time(0),
+            ..errand.clone()
+        };
+        let sql = "INSERT INTO errands (runner, kind, subject, holder, due_at, lease_until) VALUES ($1, $2, $3, $4, $5, $6)
+                   ON CONFLICT DO NOTHING";
+        let (now, mut done) = (Time::now(), None);
+        let query = self.on_errand(sql, &post).bind(now.0).bind((now + lease).0);
+        if query.execute(&self.pool).await?.rows_affected() > 0 {
+            let run = async {
+                done = Some(work.await);
+                Next::Done
+            };
+            self.run_errand(post, lease, run).await;
+        }
+        Ok(done)
+    }
+
     pub async fn ask(&self, kind: ErrandKind, subject: &str, now: Time) -> Result<()> {
         ask(&self.pool, &self.runner, kind, subject, now).await
     }

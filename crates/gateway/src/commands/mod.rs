@@ -13,7 +13,7 @@ use conclave_core::command::{Author, Command, HELP, Permit, Record, permit};
 use conclave_core::job::ReviewId;
 use conclave_core::pull_request::CommentId;
 use conclave_core::time::Time;
-use conclave_forge::Forge;
+use conclave_forge::{Forge, ForgeError};
 use conclave_queue::Notice;
 use conclave_store::{Effect, Errand, ErrandKind, Next, Noted, Stage};
 
@@ -184,12 +184,20 @@ impl Gateway {
 impl Turn<'_> {
     async fn take(&self) -> Result<Step, PlanError> {
         let command = &self.heard.command;
-        let may_write = !self.heard.author.is_bot
-            && self.forge.may_write(&self.noted.id.repo, &self.noted.author).await?;
+        let access = match self.heard.author.is_bot {
+            true => Ok(false),
+            false => self.forge.may_write(&self.noted.id.repo, &self.noted.author).await,
+        };
+        let (may_write, doubt) = match access {
+            Err(ForgeError::Denied(why)) => {
+                (false, format!(" Your access could not be checked: {why}"))
+            }
+            access => (access?, String::new()),
+        };
         match permit(Author { may_write, ..self.heard.author }, command, self.record()) {
             Permit::Allow => {}
             Permit::Ignore => return Ok(Step::Ignore),
-            Permit::Refuse(reply) => return Ok(Step::Refuse(reply)),
+            Permit::Refuse(reply) => return Ok(Step::Refuse(reply + &doubt)),
         }
         match command {
             Command::Help => Ok(Step::reply(HELP)),

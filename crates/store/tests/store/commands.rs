@@ -14,6 +14,7 @@ contract![
     an_order_takes_over_what_the_one_it_supersedes_had_yet_to_do,
     a_reading_from_before_a_pause_or_its_end_is_made_again,
     a_question_runs_beside_its_review_and_never_moves_it,
+    a_reply_and_a_post_never_run_at_once,
 ];
 
 /// A new comment, as its gateway finds it.
@@ -118,4 +119,19 @@ async fn a_question_runs_beside_its_review_and_never_moves_it(db: &Db) {
     carry_out(db, 3, question()).await;
     db.drop_question(&id("r1"), 2).await.unwrap();
     assert_eq!((sought(2).await, db.offers(DEADLINE).await), (Sought::Ended(None), vec![]));
+}
+
+async fn a_reply_and_a_post_never_run_at_once(db: &Db) {
+    carry_out(db, 1, Effect::None).await;
+    let reply = errand(db, ErrandKind::Reply, START).await.unwrap();
+    let post = async || errand(db, ErrandKind::Post, Time::now()).await;
+    assert_eq!(db.between_posts(&reply, LEASE, async { 1 }).await.unwrap(), Some(1));
+    assert!(post().await.is_none());
+    let meanwhile = async {
+        db.ask(ErrandKind::Post, &reply.subject, START).await.unwrap();
+        post().await.is_none()
+    };
+    assert_eq!(db.between_posts(&reply, LEASE, meanwhile).await.unwrap(), Some(true));
+    assert_eq!(db.between_posts(&reply, LEASE, async { 1 }).await.unwrap(), None);
+    assert!(post().await.is_some());
 }
