@@ -1,6 +1,6 @@
 //! Asks a server, and tries again where that can help.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use conclave_core::job::Usage;
@@ -11,10 +11,11 @@ use crate::endpoint::Endpoint;
 use crate::exchange::{Answer, ModelError, Request, Trouble};
 use crate::pacing::{LONGEST_WAIT, Pause, backoff};
 use crate::rejection::{Cause, Rejection};
-use crate::reply::{Reply, Stop};
+use crate::reply::{Reply, Stop, estimated_input};
 use crate::settings::{ModelInfo, ModelSettings, SetupError};
+use crate::steward::{Admissions, Call, Denial, Settlement, Steward};
 use crate::transport::{Fault, Transport};
-use crate::wire::{Outgoing, Protocol};
+use crate::wire::{Offer, Outgoing, Protocol};
 
 const TRIES: u32 = 3;
 const RATE_LIMIT_WAITS: u32 = 6;
@@ -27,6 +28,18 @@ pub(crate) struct Client {
     transport: Transport,
     dialect: Mutex<Dialect>,
     pause: Pause,
+}
+
+/// Why a try gave no answer. A steward's denial is not tried again.
+enum Miss {
+    Failed(Diagnosis),
+    Denied(Denial),
+}
+
+impl From<Diagnosis> for Miss {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self::Failed(diagnosis)
+    }
 }
 
 impl Client {
@@ -50,14 +63,25 @@ impl Client {
         self.dialect().has(Feature::Tools)
     }
 
-    pub(crate) async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
+    pub(crate) async fn ask(
+        &self,
+        request: Request<'_>,
+        stewards: &[&Arc<dyn Steward>],
+    ) -> Result<Answer, ModelError> {
         let Self { info, endpoint, pause, first_backoff, .. } = self;
         let mut usage = Usage::default();
         let (mut failures, mut waits) = (0, 0);
         let Diagnosis { trouble, what, .. } = loop {
-            let mut diagnosis = match self.try_once(&request, &mut usage).await {
+            let mut diagnosis = match self.try_once(&request, stewards, &mut usage).await {
                 Ok(answer) => return Ok(answer),
-                Err(diagnosis) => diagnosis,
+                Err(Miss::Failed(diagnosis)) => diagnosis,
+                Err(Miss::Denied(Denial { trouble, what })) => {
+                    return Err(ModelError {
+                        trouble,
+                        message: format!("{} {what}", info.name),
+                        usage,
+                    });
+                }
             };
             let asked = diagnosis.retry_after.unwrap_or_default();
             match diagnosis.trouble {
@@ -100,18 +124,32 @@ impl Client {
     async fn try_once(
         &self,
         request: &Request<'_>,
+        stewards: &[&Arc<dyn Steward>],
         usage: &mut Usage,
-    ) -> Result<Answer, Diagnosis> {
+    ) -> Result<Answer, Miss> {
         let request = &mut { *request };
         loop {
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
+            let offer = Offer::new(request, dialect, self.endpoint.provider);
+            let mut call = Call {
+                model: &self.info,
+                request,
+                input_tokens: estimated_input(request, offer),
+                max_output_tokens: request.max_output_tokens,
+            };
+            let admissions = Admissions::ask(stewards, &mut call).await.map_err(Miss::Denied)?;
+            request.max_output_tokens = call.max_output_tokens;
+
             let outgoing = self.outgoing(dialect, request);
             let mut reply = Reply::default();
-            let outcome = self.transport.exchange(&outgoing, &mut reply).await;
-            if reply.began {
-                *usage += reply.charged_tokens(request, outgoing.offer).usage(self.info.price);
+            let outcome =
+                self.transport.exchange(&outgoing, &mut reply, &|| admissions.began()).await;
+            let settlement = self.settlement(request, offer, &reply, outcome.as_ref().err());
+            if let Settlement::Answered(used) = settlement {
+                *usage += used;
             }
+            admissions.settle(settlement).await;
             match outcome {
                 // A small model that is held to no shape may say nothing at all.
                 Ok(()) if outgoing.offer.callable && !outgoing.offer.shaped && reply.is_blank() => {
@@ -126,11 +164,31 @@ impl Client {
                 {
                     request.tools = &[];
                 }
-                Ok(()) => return self.answer(reply, outgoing, request, *usage),
+                Ok(()) => return Ok(self.answer(reply, outgoing, request, *usage)?),
                 Err(Fault::Rejected(rejection))
                     if !reply.began && self.learn(&rejection, dialect, &outgoing, request) => {}
-                Err(fault) => return Err(Diagnosis::of_fault(&fault, &self.endpoint)),
+                Err(fault) => return Err(Diagnosis::of_fault(&fault, &self.endpoint).into()),
             }
+        }
+    }
+
+    fn settlement(
+        &self,
+        request: &Request<'_>,
+        offer: Offer,
+        reply: &Reply,
+        fault: Option<&Fault>,
+    ) -> Settlement {
+        if reply.began {
+            return Settlement::Answered(
+                reply.charged_tokens(request, offer).usage(self.info.price),
+            );
+        }
+        match fault.map(|fault| Diagnosis::of_fault(fault, &self.endpoint).trouble) {
+            Some(Trouble::RateLimited(least)) => {
+                Settlement::RateLimited(least.max(self.first_backoff))
+            }
+            _ => Settlement::Failed,
         }
     }
 

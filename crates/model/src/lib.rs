@@ -15,6 +15,7 @@ mod recording;
 mod rejection;
 mod reply;
 mod settings;
+mod steward;
 mod transport;
 mod wire;
 
@@ -24,6 +25,7 @@ pub use exchange::{
 pub use model::Model;
 pub use price::Price;
 pub use settings::{ModelInfo, ModelSettings, SetupError};
+pub use steward::{Admission, Call, Denial, Settlement, Steward};
 
 #[cfg(test)]
 mod tests;

@@ -8,6 +8,7 @@ use crate::client::Client;
 use crate::exchange::{Answer, ModelError, Request};
 use crate::recording::Recording;
 use crate::settings::{ModelInfo, ModelSettings, SetupError};
+use crate::steward::Steward;
 
 /// Clones share their connections, their rate-limit pause and what they learn about the server.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ enum Source {
     Server(Box<Client>),
     Recorder(Model, Recording),
     Replay(Recording),
+    Stewarded(Model, Arc<dyn Steward>),
 }
 
 impl Model {
@@ -36,10 +38,16 @@ impl Model {
         Ok(Self(Arc::new(Source::Replay(Recording::open(folder)?))))
     }
 
+    /// The steward that is added last is asked first.
+    pub fn stewarded(self, steward: Arc<dyn Steward>) -> Self {
+        Self(Arc::new(Source::Stewarded(self, steward)))
+    }
+
     pub fn info(&self) -> &ModelInfo {
         match &*self.0 {
             Source::Server(client) => &client.info,
             Source::Recorder(_, recording) | Source::Replay(recording) => &recording.info,
+            Source::Stewarded(inner, _) => inner.info(),
         }
     }
 
@@ -49,15 +57,20 @@ impl Model {
         match &*self.0 {
             Source::Server(client) => client.has_tools(),
             Source::Recorder(_, recording) | Source::Replay(recording) => recording.has_tools,
+            Source::Stewarded(inner, _) => inner.has_tools(),
         }
     }
 
     /// Tries again where that can help. Dropping the future closes the connection.
     pub async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
-        let (mut model, mut recordings) = (self, Vec::new());
+        let (mut model, mut recordings, mut stewards) = (self, Vec::new(), Vec::new());
         let mut outcome = loop {
             match &*model.0 {
-                Source::Server(client) => break client.ask(request).await,
+                Source::Server(client) => break client.ask(request, &stewards).await,
+                Source::Stewarded(inner, steward) => {
+                    stewards.push(steward);
+                    model = inner;
+                }
                 Source::Replay(recording) => break recording.replay(&request).await,
                 Source::Recorder(inner, recording) => {
                     let slot = recording.claim(&request).await?;

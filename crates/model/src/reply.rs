@@ -96,8 +96,7 @@ impl Reply {
     pub(crate) fn charged_tokens(&self, request: &Request<'_>, offer: Offer) -> Tokens {
         let mut tokens = self.tokens;
         if tokens.input == 0 {
-            tokens.input =
-                estimate(prompt(request, offer).iter().map(|text| text.len()).sum()) as u64;
+            tokens.input = estimated_input(request, offer) as u64;
         }
         if tokens.output == 0 || !self.complete {
             tokens.output = tokens.output.max(estimate(self.output_bytes()) as u64);
@@ -121,6 +120,10 @@ impl Reply {
             prompt.iter().flat_map(|text| text.bytes()).filter(|byte| !byte.is_ascii_whitespace());
         (visible.count() / 5 > context).then_some(context)
     }
+}
+
+pub(crate) fn estimated_input(request: &Request<'_>, offer: Offer) -> usize {
+    estimate(prompt(request, offer).iter().map(|text| text.len()).sum())
 }
 
 fn prompt<'a>(request: &Request<'a>, offer: Offer) -> Vec<Cow<'a, str>> {

@@ -80,6 +80,7 @@ impl Transport {
         &self,
         outgoing: &Outgoing,
         reply: &mut Reply,
+        began: &(dyn Fn() + Sync),
     ) -> Result<(), Fault> {
         let Outgoing { protocol, url, headers, body, .. } = outgoing;
         let sending = self.http.post(url.clone()).headers(headers.clone()).json(body).send();
@@ -106,7 +107,7 @@ impl Transport {
         {
             return Err(Fault::Rejected(Rejection::from_body(400, b"a grammar rules out tools")));
         }
-        match self.read_reply(response, *protocol, reply).await {
+        match self.read_reply(response, *protocol, reply, began).await {
             Err(Fault::Cut | Fault::Silent(_) | Fault::Garbled(_)) if reply.complete => Ok(()),
             outcome => outcome,
         }
@@ -137,6 +138,7 @@ impl Transport {
         mut response: Response,
         protocol: Protocol,
         reply: &mut Reply,
+        began: &(dyn Fn() + Sync),
     ) -> Result<(), Fault> {
         let mut frames = Frames::default();
         let mut received = 0;
@@ -149,9 +151,12 @@ impl Transport {
             };
             let ending = match timeout(patience, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => {
-                    let size = reply.size();
+                    let (size, had_begun) = (reply.size(), reply.began);
                     received += chunk.len();
                     absorb(frames.push(&chunk), protocol, reply)?;
+                    if reply.began && !had_begun {
+                        began();
+                    }
                     if frames.buffered() > REPLY_LIMIT || received > STREAM_LIMIT {
                         return Err(Fault::TooLarge);
                     }
