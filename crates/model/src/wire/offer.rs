@@ -19,7 +19,7 @@ pub(crate) struct Offer {
 }
 
 impl Offer {
-    pub(super) fn new(request: &Request<'_>, dialect: Dialect, provider: Provider) -> Self {
+    pub(crate) fn new(request: &Request<'_>, dialect: Dialect, provider: Provider) -> Self {
         // Ollama has no `tool_choice`, and its `format` silently rules out every call.
         let is_ollama = provider == Provider::Ollama;
         let with_shape = !is_ollama && dialect.has(Feature::ToolsWithFormat);
