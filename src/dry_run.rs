@@ -7,6 +7,7 @@ use conclave_core::codebase::Reach;
 use conclave_core::plan::Plan;
 use conclave_core::profile::FanOut;
 use conclave_core::report::Reused;
+use conclave_core::routing::Routing;
 use conclave_core::stage::{self, Jobs};
 use conclave_core::tokens;
 use conclave_gateway::{Audience, Planned, Survey};
@@ -24,7 +25,9 @@ const REPLY_TOKENS: usize = 1_000;
 struct Call {
     pass: String,
     bundle: u32,
+    model: Option<String>,
     input_tokens: usize,
+    cost_usd: Option<f64>,
     system: String,
     shared: String,
     own: String,
@@ -39,12 +42,12 @@ struct Estimate {
 }
 
 pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyhow::Result<()> {
-    let model = operator.model_settings()?.map(|settings| settings.info()).transpose()?;
-    let context_tokens =
-        model.as_ref().map(|model| model.context_tokens).or(operator.context_tokens()?);
-    let context_tokens = context_tokens.unwrap_or(Audience::USUAL_CONTEXT_TOKENS);
-    let audience =
-        Audience { model: model.as_ref().map(|model| model.name.clone()), context_tokens };
+    let models = operator.models()?;
+    let audience = operator.audience()?.unwrap_or(Audience {
+        model: None,
+        context_tokens: operator.context_tokens()?.unwrap_or(Audience::USUAL_CONTEXT_TOKENS),
+        routing: Routing::default(),
+    });
     let Planned { plan, dossiers, .. } = survey.plan(Some(&audience));
 
     let (mut calls, mut has_tools) = (Vec::new(), false);
@@ -54,19 +57,28 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
         let passes = planned.passes.iter().filter_map(|name| plan.profile.pass(name));
         for pass in passes.filter(|pass| pass.each.is_none() && plan.is_in_tier(&pass.name)) {
             let brief = stage::brief(&plan, pass, bundle, &Jobs::new());
+            let name = plan.models.get(&pass.name).or(plan.model.as_ref());
+            let info = models.iter().map(|it| &it.info).find(|info| Some(&info.name) == name);
+            let context_tokens = info.map_or(audience.context_tokens, |info| info.context_tokens);
             let conclave_worker::Prompt { system, shared, own } =
                 conclave_worker::prompt(&dossier, &brief, context_tokens);
             let input_tokens = tokens::estimate(system.len() + shared.len() + own.len());
-            calls.push(Call { pass: brief.pass, bundle, input_tokens, system, shared, own });
+            let cost_usd = info.and_then(|info| info.estimate_usd(input_tokens, REPLY_TOKENS));
+            let (pass, model) = (brief.pass, name.cloned());
+            calls.push(Call { pass, bundle, model, input_tokens, cost_usd, system, shared, own });
         }
     }
     let input_tokens = calls.iter().map(|call| call.input_tokens).sum();
     let output_tokens = calls.len() * REPLY_TOKENS;
-    let cost_usd = model.and_then(|model| model.estimate_usd(input_tokens, output_tokens));
+    let cost_usd = match models.first().filter(|_| plan.models.is_empty() || calls.is_empty()) {
+        Some(main) => main.info.estimate_usd(input_tokens, output_tokens),
+        None => cost_of(calls.iter()).filter(|_| !models.is_empty()),
+    };
     let estimate = Estimate { calls: calls.len(), input_tokens, output_tokens, cost_usd };
 
     if format == Format::Json {
         let (reused, unreviewed) = (Reused::by(&plan), plan.gaps().cloned().collect::<Vec<_>>());
+        let trivial = plan.trivial;
         let Plan { profile, model, change, bundles, excluded, warnings, tier, papers, .. } = plan;
 
         let mut run = json!({
@@ -75,6 +87,9 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
         });
         if let Some(reused) = reused {
             run["reused"] = json!(reused);
+        }
+        if trivial {
+            run["trivial"] = true.into();
         }
         if let Some(tier) = tier {
             run["tier"] = tier.into();
@@ -88,6 +103,27 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
     // Tabs are part of the code that the prompts quote.
     let safe = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
     terminal::print(&text.lines().map(safe).collect::<String>())
+}
+
+fn cost_of<'a>(calls: impl Iterator<Item = &'a Call>) -> Option<f64> {
+    calls.map(|call| call.cost_usd).sum()
+}
+
+/// The model and the cost of each pass, where they do not all have the main one.
+fn list_models(out: &mut String, plan: &Plan, calls: &[Call]) -> std::fmt::Result {
+    if plan.trivial {
+        writeln!(out, "The change is trivial.")?;
+    }
+    for pass in plan.profile.passes.iter().filter(|_| !plan.models.is_empty()) {
+        let own = || calls.iter().filter(|call| call.pass == pass.name);
+        if let Some(model) = own().find_map(|call| call.model.as_ref()) {
+            let cost = cost_of(own()).map_or("price unknown".into(), |usd| format!("${usd:.4}"));
+            writeln!(out, "{}: {model}, {cost}", pass.name)?;
+        }
+    }
+    let is_later = |(pass, _): &(&String, &String)| plan.profile.pass(pass).is_none();
+    let mut later = plan.models.iter().filter(is_later);
+    later.try_for_each(|(pass, model)| writeln!(out, "{pass}: {model}, if it is needed"))
 }
 
 /// The prompts come first, so that the plan and the cost are what is left on the screen.
@@ -136,8 +172,11 @@ fn text(
     }
     plan.warnings.iter().try_for_each(|warning| writeln!(out, "warning: {warning}"))?;
     writeln!(out, "The deterministic checks have {}.", counted(plan.checks.len(), "finding"))?;
+    list_models(&mut out, plan, calls)?;
     let cost = match (&plan.model, estimate.cost_usd) {
         (None, _) => "unknown, since no model is named".into(),
+        (_, None) if !plan.models.is_empty() => "unknown; give each model a price".into(),
+        (_, Some(cost)) if !plan.models.is_empty() => format!("${cost:.4}"),
         (Some(model), None) => format!("unknown for {model}; set CONCLAVE_PRICE"),
         (Some(model), Some(cost)) => format!("${cost:.4} with {model}"),
     };

@@ -103,9 +103,10 @@ impl LocalRun {
         let store = store.for_runner(&id.0);
         let messenger = operator.messenger(&store, &forges)?;
         let queue: Arc<dyn Queue> = Arc::new(InProcess::default());
-        let audience = model.as_ref().map(Model::info).map(|info| Audience {
-            model: Some(info.name.clone()),
-            context_tokens: info.context_tokens,
+        let audience = model.as_ref().map(|model| Audience {
+            model: Some(model.info().name.clone()),
+            context_tokens: model.info().context_tokens,
+            routing: model.routing(),
         });
         let usual = operator.gateway(audience, forges.clone())?;
         // The modes are the service's. A person posts the review as it is shown.

@@ -15,17 +15,24 @@ impl Operator {
             None => provider(name) == provider(&reviewer.model),
         };
         let is_same = is_beside && name.trim() == reviewer.model;
-        // The reviewer's key goes to no other endpoint.
+        // The reviewer's credentials go to no other endpoint.
+        let beside = match is_beside {
+            true => self.with_credentials(&reviewer.model, self.command(&self.0)?.as_ref())?,
+            false => {
+                ModelSettings { base_url: base_url.map(Into::into), key_header: None, ..reviewer }
+            }
+        };
         let api_key = self.0.secret("judge_api_key")?;
         let settings = ModelSettings {
             model: name.into(),
-            base_url: base_url.map(Into::into).or(reviewer.base_url.filter(|_| is_beside)),
-            api_key: api_key.or(self.0.secret("api_key")?.filter(|_| is_beside)),
+            credential_command: beside.credential_command.filter(|_| api_key.is_none()),
+            api_key: api_key.or(beside.api_key),
             anthropic_api_key: self.0.secret("anthropic_api_key")?,
             openai_api_key: self.0.secret("openai_api_key")?,
-            context_tokens: reviewer.context_tokens.filter(|_| is_same),
-            price: reviewer.price.filter(|_| is_same),
-            ..reviewer
+            context_tokens: beside.context_tokens.filter(|_| is_same),
+            price: beside.price.filter(|_| is_same),
+            is_in_table: false,
+            ..beside
         };
         Model::new(settings).map_err(|error| anyhow!(Self::for_judge(&error.to_string())))
     }

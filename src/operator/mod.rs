@@ -4,17 +4,18 @@ mod catalog;
 mod console;
 mod forges;
 mod judge;
+mod lists;
 mod messages;
+mod models;
 mod service;
 mod sources;
+mod tables;
 mod units;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use conclave_core::change::Limits;
-use conclave_gateway::Audience;
-use conclave_model::{Model, ModelSettings};
 
 use self::sources::Sources;
 use crate::terminal;
@@ -25,6 +26,8 @@ const KEYS: &[&str] = &[
     "anthropic_version",
     "base_url",
     "branches",
+    "breaker_failures",
+    "breaker_pause",
     "bug_patterns",
     "cache",
     "catch_up",
@@ -32,8 +35,11 @@ const KEYS: &[&str] = &[
     "console_session",
     "console_url",
     "context_tokens",
+    "credential_command",
+    "credential_timeout",
     "database_connections",
     "drain_timeout",
+    "fallback_models",
     "fix_loop_dispatch",
     "fix_loop_repository",
     "fix_loop_rounds",
@@ -48,6 +54,7 @@ const KEYS: &[&str] = &[
     "home",
     "http",
     "job_lease",
+    "key_header",
     "labels",
     "max_attempts",
     "max_backlog",
@@ -61,12 +68,14 @@ const KEYS: &[&str] = &[
     "mode",
     "model",
     "model_timeout",
+    "models",
     "nats_ca",
     "nats_cert",
     "nats_key",
     "nats_replicas",
     "on_incomplete",
     "osv_url",
+    "pass_models",
     "price",
     "push_settle",
     "queue_window",
@@ -74,6 +83,7 @@ const KEYS: &[&str] = &[
     "retention",
     "retry_backoff",
     "review_deadline",
+    "rpm",
     "server",
     "server_ca",
     "skip_bots",
@@ -91,6 +101,8 @@ const KEYS: &[&str] = &[
     "tls_cert",
     "tls_key",
     "tools",
+    "tpm",
+    "trivial_model",
 ];
 /// Each also has a `_file` form.
 const SECRETS: &[&str] = &[
@@ -102,6 +114,7 @@ const SECRETS: &[&str] = &[
     "gitea_token",
     "github_app_key",
     "github_token",
+    "headers",
     "judge_api_key",
     "nats_credentials",
     "nats_url",
@@ -125,6 +138,8 @@ impl Operator {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
         operator.0.add_environment(environment).iter().for_each(|warning| terminal::warn(warning));
+
+        operator.0.add_models_variable()?;
 
         let named = std::env::var_os("CONCLAVE_SETTINGS")
             .filter(|path| !path.is_empty())
@@ -157,47 +172,8 @@ impl Operator {
             .context("there is no data folder: set CONCLAVE_HOME")
     }
 
-    /// Without its keys, which planning has no use for.
-    pub(crate) fn model_settings(&self) -> anyhow::Result<Option<ModelSettings>> {
-        let context_tokens = self.context_tokens()?;
-        let Some(model) = self.0.text("model") else { return Ok(None) };
-        let usual = ModelSettings::new(model);
-        Ok(Some(ModelSettings {
-            base_url: self.0.text("base_url"),
-            context_tokens,
-            timeout: self.0.parsed("model_timeout", units::span)?.unwrap_or(usual.timeout),
-            first_backoff: self
-                .0
-                .parsed("retry_backoff", units::span)?
-                .unwrap_or(usual.first_backoff),
-            anthropic_version: self.0.text("anthropic_version"),
-            price: self.0.parsed("price", str::parse)?,
-            tools: self.0.parsed("tools", units::switch)?.unwrap_or(usual.tools),
-            ..usual
-        }))
-    }
-
-    pub(crate) fn audience(&self) -> anyhow::Result<Option<Audience>> {
-        let info = self.model_settings()?.map(|settings| settings.info()).transpose()?;
-        Ok(info
-            .map(|info| Audience { model: Some(info.name), context_tokens: info.context_tokens }))
-    }
-
-    pub(crate) fn model(&self) -> anyhow::Result<Option<Model>> {
-        let Some(settings) = self.model_settings()? else { return Ok(None) };
-        Ok(Some(Model::new(ModelSettings {
-            api_key: self.0.secret("api_key")?,
-            anthropic_api_key: self.0.secret("anthropic_api_key")?,
-            openai_api_key: self.0.secret("openai_api_key")?,
-            ..settings
-        })?))
-    }
-
     pub(crate) fn context_tokens(&self) -> anyhow::Result<Option<usize>> {
-        self.0.parsed("context_tokens", |text| match units::count(text)? {
-            tokens @ MIN_CONTEXT_TOKENS.. => Ok(tokens),
-            _ => Err(format!("a review needs a context of at least {MIN_CONTEXT_TOKENS} tokens")),
-        })
+        self.0.parsed("context_tokens", context_size)
     }
 
     pub(crate) fn concurrency(&self) -> anyhow::Result<usize> {
@@ -218,6 +194,13 @@ impl Operator {
                 .parsed("max_content_size", units::bytes)?
                 .unwrap_or(usual.content_bytes),
         })
+    }
+}
+
+fn context_size(text: &str) -> Result<usize, String> {
+    match units::count(text)? {
+        tokens @ MIN_CONTEXT_TOKENS.. => Ok(tokens),
+        _ => Err(format!("a review needs a context of at least {MIN_CONTEXT_TOKENS} tokens")),
     }
 }
 

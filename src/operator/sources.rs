@@ -14,7 +14,15 @@ use super::{KEYS, SECRETS};
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Sources(BTreeMap<String, Given>);
+pub(super) struct Sources(BTreeMap<String, Given>, Models);
+
+#[derive(Default)]
+struct Models {
+    /// By the model's name.
+    tables: BTreeMap<String, Sources>,
+    /// The main model that `--model` took the place of.
+    before_flag: Option<String>,
+}
 
 struct Given {
     text: String,
@@ -24,7 +32,7 @@ struct Given {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+pub(super) enum Rank {
     File,
     Environment,
     Flag,
@@ -32,6 +40,9 @@ enum Rank {
 
 impl Sources {
     pub(super) fn add_flag(&mut self, key: &str, text: &str) {
+        if key == "model" {
+            self.1.before_flag = self.text(key);
+        }
         self.add(key, text, format!("--{}", key.replace('_', "-")), Rank::Flag);
     }
 
@@ -88,12 +99,11 @@ impl Sources {
                     .map(|key| format!("; did you mean {key}?"));
                 bail!("{origin} is not a setting{}", hint.unwrap_or_default());
             }
-            let text = match &value {
-                toml::Value::Array(items) => {
-                    items.iter().map(plain).collect::<Option<Vec<_>>>().map(|all| all.join(","))
-                }
-                value => plain(value),
-            };
+            if key == "models" {
+                self.add_models(&value, &path.display().to_string(), Rank::File)?;
+                continue;
+            }
+            let text = flatten(&key, &value);
             self.add(
                 &key,
                 &text.with_context(|| format!("{origin} takes a string or a number"))?,
@@ -105,10 +115,39 @@ impl Sources {
     }
 
     /// An empty value counts as none, since that is how CI systems pass a variable that is not set.
-    fn add(&mut self, key: &str, text: &str, origin: String, rank: Rank) {
+    pub(super) fn add(&mut self, key: &str, text: &str, origin: String, rank: Rank) {
         if !text.trim().is_empty() && self.0.get(key).is_none_or(|given| given.rank < rank) {
             self.0.insert(key.into(), Given { text: text.trim().into(), origin, rank });
         }
+    }
+
+    /// Key by key, so that the environment can add a secret to the file's table.
+    pub(super) fn merge_model(&mut self, name: String, table: Self) {
+        let known = self.1.tables.entry(name).or_default();
+        for (key, Given { text, origin, rank }) in table.0 {
+            known.add(&key, &text, origin, rank);
+        }
+    }
+
+    pub(super) fn model(&self, name: &str) -> Option<&Self> {
+        self.1.tables.get(name)
+    }
+
+    pub(super) fn model_names(&self) -> impl Iterator<Item = &String> {
+        self.1.tables.keys()
+    }
+
+    pub(super) fn model_before_flag(&self) -> Option<&str> {
+        self.1.before_flag.as_deref()
+    }
+
+    pub(super) fn is_flag(&self, key: &str) -> bool {
+        self.0.get(key).is_some_and(|given| given.rank == Rank::Flag)
+    }
+
+    /// How the operator wrote the setting, if it is set.
+    pub(super) fn origin(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(|given| given.origin.as_str())
     }
 
     pub(super) fn text(&self, key: &str) -> Option<String> {
@@ -160,8 +199,26 @@ pub(super) fn variable(key: &str) -> String {
 }
 
 fn nearest(key: &str) -> Option<String> {
-    let distances = known().map(|known| (strsim::damerau_levenshtein(key, &known), known));
+    closest(key, known())
+}
+
+pub(super) fn closest(key: &str, known: impl Iterator<Item = String>) -> Option<String> {
+    let distances = known.map(|known| (strsim::damerau_levenshtein(key, &known), known));
     distances.min().filter(|(distance, _)| *distance <= key.len() / 3).map(|(_, known)| known)
+}
+
+/// The value as it would stand in the environment.
+pub(super) fn flatten(key: &str, value: &toml::Value) -> Option<String> {
+    match (key, value) {
+        ("credential_command", toml::Value::Array(_))
+        | ("headers" | "pass_models", toml::Value::Table(_)) => serde_json::to_string(value).ok(),
+        ("fallback_models", toml::Value::Array(items)) if items.is_empty() => Some("none".into()),
+        (_, toml::Value::Array(items)) => {
+            let between = if key == "headers" { "\n" } else { "," };
+            items.iter().map(plain).collect::<Option<Vec<_>>>().map(|all| all.join(between))
+        }
+        _ => plain(value),
+    }
 }
 
 fn plain(value: &toml::Value) -> Option<String> {

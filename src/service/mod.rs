@@ -92,6 +92,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         // A fleet's gateway need not know the workers' model.
         let unknown = Audience {
             model: None,
+            routing: Default::default(),
             context_tokens: operator.context_tokens()?.unwrap_or(Audience::USUAL_CONTEXT_TOKENS),
         };
         let audience = operator.audience()?.or((role != Role::All).then_some(unknown));

@@ -67,6 +67,9 @@ pub struct Brief {
     pub lists_only: bool,
     /// The one slice that it is to model.
     pub slice: Option<Slice>,
+    /// It is for the operator's model for trivial changes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trivial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +98,9 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     /// The model that was asked.
     pub model: Option<String>,
+    /// The model that should have been, where `model` is its fallback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback_for: Option<String>,
     /// The worker had no model named, so it read nothing.
     pub no_model: bool,
     pub usage: Usage,

@@ -29,6 +29,7 @@ pub mod profile;
 pub mod pull_request;
 pub mod release;
 pub mod report;
+pub mod routing;
 pub mod sealed;
 pub mod security;
 pub mod settings;

@@ -34,6 +34,12 @@ pub struct Plan {
     pub draft: bool,
     /// The model that the bundles were sized for, where the planner knew it.
     pub model: Option<String>,
+    /// The passes that go to another model, as far as the planner knew.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub models: BTreeMap<String, String>,
+    /// Its passes go to the operator's model for trivial changes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trivial: bool,
     /// The passes that the caller chose, if any were.
     pub chosen: Option<Vec<String>>,
     /// Whether any file is left for a model, once the exclusions and the passes that are off are taken out.

@@ -14,6 +14,7 @@ use crate::parts::Diagram;
 use crate::plan::Plan;
 use crate::profile::Layout;
 use crate::release::{Readiness, Release};
+use crate::routing::PassModel;
 use crate::state::State;
 
 pub const SCHEMA: u32 = 1;
@@ -28,6 +29,9 @@ pub struct Report {
     pub versions: Versions,
     /// `None` when only the deterministic checks ran.
     pub model: Option<String>,
+    /// The models that answered, by pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<PassModel>,
     pub change: ChangeSummary,
     pub coverage: Coverage,
     pub excluded: Vec<Excluded>,

@@ -132,6 +132,7 @@ pub fn brief(plan: &Plan, pass: &Pass, bundle: u32, jobs: &Jobs) -> Brief {
         earlier: earlier.into_iter().take(MAX_EARLIER).map(outline).collect(),
         returns: pass.returns.clone(),
         lists_only: pass.lists_only,
+        trivial: plan.trivial,
         ..Brief::default()
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use conclave_core::job::Usage;
 
+use crate::chain::Blame;
 use crate::diagnosis::Diagnosis;
 use crate::dialect::{Dialect, Feature};
 use crate::endpoint::Endpoint;
@@ -12,7 +13,7 @@ use crate::exchange::{Answer, ModelError, Request, Trouble};
 use crate::pacing::{LONGEST_WAIT, Pause, backoff};
 use crate::rejection::{Cause, Rejection};
 use crate::reply::{Reply, Stop, estimated_input};
-use crate::settings::{ModelInfo, ModelSettings, SetupError};
+use crate::settings::{ModelInfo, ModelSettings, SetupError, for_table};
 use crate::steward::{Admissions, Call, Denial, Settlement, Steward};
 use crate::transport::{Fault, Transport};
 use crate::wire::{Offer, Outgoing, Protocol};
@@ -23,6 +24,7 @@ const RATE_LIMIT_WAITS: u32 = 6;
 pub(crate) struct Client {
     pub info: ModelInfo,
     context_is_declared: bool,
+    is_in_table: bool,
     first_backoff: Duration,
     endpoint: Endpoint,
     transport: Transport,
@@ -51,6 +53,7 @@ impl Client {
         Ok(Self {
             info,
             context_is_declared: settings.context_tokens.is_some(),
+            is_in_table: settings.is_in_table,
             first_backoff: settings.first_backoff,
             transport: Transport::new(&endpoint, settings.timeout)?,
             endpoint,
@@ -67,20 +70,19 @@ impl Client {
         &self,
         request: Request<'_>,
         stewards: &[&Arc<dyn Steward>],
-    ) -> Result<Answer, ModelError> {
+    ) -> Result<Answer, (ModelError, Blame)> {
         let Self { info, endpoint, pause, first_backoff, .. } = self;
         let mut usage = Usage::default();
         let (mut failures, mut waits) = (0, 0);
-        let Diagnosis { trouble, what, .. } = loop {
+        let Diagnosis { trouble, blame, what, .. } = loop {
             let mut diagnosis = match self.try_once(&request, stewards, &mut usage).await {
                 Ok(answer) => return Ok(answer),
                 Err(Miss::Failed(diagnosis)) => diagnosis,
                 Err(Miss::Denied(Denial { trouble, what })) => {
-                    return Err(ModelError {
-                        trouble,
-                        message: format!("{} {what}", info.name),
-                        usage,
-                    });
+                    let is_held = matches!(trouble, Trouble::RateLimited(_));
+                    let blame = if is_held { Blame::Held } else { Blame::Ours };
+                    let message = format!("{} {what}", info.name);
+                    return Err((ModelError { trouble, message, usage }, blame));
                 }
             };
             let asked = diagnosis.retry_after.unwrap_or_default();
@@ -116,8 +118,9 @@ impl Client {
                 _ => break diagnosis,
             }
         };
+        let what = if self.is_in_table { for_table(&what) } else { what };
         let message = format!("{} at {} {what}", info.name, endpoint.origin());
-        Err(ModelError { trouble, message, usage })
+        Err((ModelError { trouble, message, usage }, blame))
     }
 
     /// Rewording a request for the server is part of the same try. It ends, as a dialect only narrows.
@@ -128,6 +131,7 @@ impl Client {
         usage: &mut Usage,
     ) -> Result<Answer, Miss> {
         let request = &mut { *request };
+        let mut may_renew = true;
         loop {
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
@@ -141,15 +145,37 @@ impl Client {
             let admissions = Admissions::ask(stewards, &mut call).await.map_err(Miss::Denied)?;
             request.max_output_tokens = call.max_output_tokens;
 
+            // After the stewards, whose wait could outlast it.
+            let token = match &self.endpoint.command {
+                Some(command) => match command.token().await {
+                    Ok(token) => Some(token),
+                    Err(why) => {
+                        admissions.settle(Settlement::Unsent).await;
+                        return Err(Diagnosis::of_command(&why).into());
+                    }
+                },
+                None => None,
+            };
             let outgoing = self.outgoing(dialect, request);
+            let headers = self.endpoint.sign(&outgoing.headers, token.as_ref());
             let mut reply = Reply::default();
-            let outcome =
-                self.transport.exchange(&outgoing, &mut reply, &|| admissions.began()).await;
+            let outcome = self
+                .transport
+                .exchange(&outgoing, headers, &mut reply, &|| admissions.began())
+                .await;
             let settlement = self.settlement(request, offer, &reply, outcome.as_ref().err());
             if let Settlement::Answered(used) = settlement {
                 *usage += used;
             }
             admissions.settle(settlement).await;
+            if let (Err(Fault::Rejected(rejection)), Some(command), Some(token)) =
+                (&outcome, &self.endpoint.command, &token)
+                && rejection.status == 401
+                && std::mem::take(&mut may_renew)
+            {
+                command.discard(token).await;
+                continue;
+            }
             match outcome {
                 // A small model that is held to no shape may say nothing at all.
                 Ok(()) if outgoing.offer.callable && !outgoing.offer.shaped && reply.is_blank() => {

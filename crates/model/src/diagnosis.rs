@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::chain::Blame;
 use crate::endpoint::Endpoint;
 use crate::exchange::Trouble;
 use crate::rejection::{Cause, Rejection};
@@ -12,6 +13,7 @@ use crate::transport::{Fault, REPLY_LIMIT};
 #[derive(Debug)]
 pub(crate) struct Diagnosis {
     pub trouble: Trouble,
+    pub blame: Blame,
     /// Worded to follow the model's name. It holds no credential.
     pub what: String,
     /// The least wait that the server asked for.
@@ -35,7 +37,7 @@ impl Diagnosis {
             Fault::TooLarge => {
                 let what =
                     format!("sent a reply that is over the limit of {} MiB", REPLY_LIMIT >> 20);
-                return Self::new(Trouble::Permanent, what);
+                return Self { blame: Blame::Request, ..Self::new(Trouble::Permanent, what) };
             }
             Fault::Unreachable(cause) => format!(
                 "could not be reached ({}). Check CONCLAVE_BASE_URL, and that the server is up",
@@ -88,7 +90,18 @@ impl Diagnosis {
             None if is_empty => (Trouble::Transient, "gave an empty answer".into()),
             Some(Stop::OutputLimit | Stop::Tools) | None => return None,
         };
-        Some(Self::new(trouble, what))
+        let blame = match reply.stop {
+            Some(Stop::ContextFull) => Blame::Ours,
+            Some(Stop::Interrupted(_)) => Blame::Down,
+            _ => Blame::Request,
+        };
+        Some(Self { blame, ..Self::new(trouble, what) })
+    }
+
+    pub(crate) fn of_command(why: &str) -> Self {
+        let what =
+            format!("was not asked: its credential command {why}. Run it by hand to see why");
+        Self::new(Trouble::Transient, what)
     }
 
     pub(crate) fn of_truncation(context_tokens: usize) -> Self {
@@ -149,10 +162,19 @@ impl Diagnosis {
         if !cure.is_empty() {
             what.extend([". ", &cure]);
         }
-        Self { trouble, what, retry_after: rejection.retry_after }
+        let usual = Self { retry_after: rejection.retry_after, ..Self::new(trouble, what) };
+        match rejection.cause() {
+            Cause::SpendCap => Self { blame: Blame::Down, ..usual },
+            Cause::Refused => Self { blame: Blame::Request, ..usual },
+            _ => usual,
+        }
     }
 
     fn new(trouble: Trouble, what: String) -> Self {
-        Self { trouble, what, retry_after: None }
+        let blame = match trouble {
+            Trouble::Transient | Trouble::RateLimited(_) => Blame::Down,
+            Trouble::ContextExceeded(_) | Trouble::Permanent => Blame::Ours,
+        };
+        Self { trouble, blame, what, retry_after: None }
     }
 }

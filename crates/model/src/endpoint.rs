@@ -3,14 +3,17 @@
 use std::net::IpAddr;
 
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
+use crate::credential::{CredentialCommand, Token};
+use crate::headers;
 use crate::settings::{ModelSettings, Provider, SetupError};
 use crate::wire::Protocol;
 
 const CURRENT_ANTHROPIC_VERSION: &str = "2026-10-21";
 const OLD_ANTHROPIC_VERSION: &str = "2023-06-01";
+const VERTEX_MODELS: &str = "/publishers/anthropic/models";
 /// The most of a server's own words that a message repeats.
 const QUOTE_CHARS: usize = 400;
 
@@ -22,10 +25,12 @@ pub(crate) struct Endpoint {
     pub is_official: bool,
     /// The setting that the key came from, if there is a key.
     pub key_setting: Option<&'static str>,
+    pub command: Option<CredentialCommand>,
     /// Without a route, and for Anthropic and Ollama without `/v1`.
     base: Url,
-    key: Option<HeaderValue>,
-    bearer: Option<HeaderValue>,
+    key: Option<SecretString>,
+    key_header: Option<HeaderName>,
+    extra: HeaderMap,
     anthropic_version: Option<HeaderValue>,
     secrets: Vec<SecretString>,
 }
@@ -42,32 +47,45 @@ impl Endpoint {
                 let key = key.as_ref()?.expose_secret().trim();
                 (!key.is_empty()).then_some((setting, key))
             });
-        if let (None, Some((setting, _))) = (key, own_key) {
+        let command = settings.credential_command.clone();
+        let key = key.filter(|_| command.is_none());
+        if let (None, None, Some((setting, _))) = (key, &command, own_key) {
             let problem = "is not set: set it or CONCLAVE_API_KEY, or name another endpoint with \
                            CONCLAVE_BASE_URL";
             return Err(SetupError::new(setting, problem));
         }
-        let with_prefix = |prefix: &str| {
-            key.map(|(setting, key)| header(setting, &format!("{prefix}{key}"))).transpose()
+        key.map(|(setting, key)| headers::value(setting, key)).transpose()?;
+        let key_header = settings.key_header.as_deref();
+        let extra = headers::extra(&settings.headers)?;
+        let other_setting = match command {
+            Some(_) => Some("what its credential command prints"),
+            None => (!extra.is_empty()).then_some("CONCLAVE_API_KEY and CONCLAVE_HEADERS"),
         };
+        let given = key.map(|(_, key)| key).into_iter().chain(headers::secrets(&settings.headers));
         let version = settings.anthropic_version.as_deref();
         Ok(Self {
             provider,
             name: name.to_owned(),
             is_official: own_key.is_some() || provider == Provider::Azure,
-            key_setting: key.map(|(setting, _)| setting),
-            key: with_prefix("")?,
-            bearer: with_prefix("Bearer ")?,
-            anthropic_version: version
-                .map(|v| header("CONCLAVE_ANTHROPIC_VERSION", v))
+            key_setting: key.map(|(setting, _)| setting).or(other_setting),
+            command,
+            key: key.map(|(_, key)| key.into()),
+            key_header: key_header
+                .map(|it| headers::name("CONCLAVE_KEY_HEADER", it))
                 .transpose()?,
-            secrets: secrets(&base, key.map(|(_, key)| key)),
+            extra,
+            anthropic_version: version
+                .map(|v| headers::value("CONCLAVE_ANTHROPIC_VERSION", v))
+                .transpose()?,
+            secrets: secrets(&base, given),
             base,
         })
     }
 
-    pub(crate) fn url(&self, protocol: Protocol) -> Url {
+    pub(crate) fn url(&self, protocol: Protocol, is_streamed: bool) -> Url {
+        let method = if is_streamed { "streamRawPredict" } else { "rawPredict" };
         let route = match (protocol, self.provider) {
+            (Protocol::Anthropic, _) if self.is_vertex() => &format!("{}:{method}", self.name),
             (Protocol::Anthropic, _) => "v1/messages",
             (Protocol::Ollama, _) => "api/chat",
             (Protocol::OpenAi, Provider::Ollama) => "v1/chat/completions",
@@ -78,33 +96,50 @@ impl Endpoint {
         url
     }
 
+    /// All but the key's.
     pub(crate) fn headers(&self, old_version: bool) -> HeaderMap {
-        let mut headers = HeaderMap::new();
-        let (key_header, as_bearer) = match self.provider {
-            Provider::Anthropic => {
-                let usual =
-                    if old_version { OLD_ANTHROPIC_VERSION } else { CURRENT_ANTHROPIC_VERSION };
-                let version =
-                    self.anthropic_version.clone().unwrap_or(HeaderValue::from_static(usual));
-                // The current version takes a bearer and the old one a key. A gateway may read either.
-                let is_old = version == OLD_ANTHROPIC_VERSION;
-                headers.insert("anthropic-version", version);
-                ((is_old || !self.is_official).then_some("x-api-key"), !is_old || !self.is_official)
-            }
-            Provider::Azure => {
-                let is_jwt =
-                    self.key.as_ref().is_some_and(|key| key.as_bytes().starts_with(b"eyJ"));
-                ((!is_jwt).then_some("api-key"), is_jwt)
-            }
-            Provider::OpenAi | Provider::Ollama => (None, true),
-        };
-        if let (Some(name), Some(key)) = (key_header, &self.key) {
-            headers.insert(name, key.clone());
-        }
-        if let (true, Some(bearer)) = (as_bearer, &self.bearer) {
-            headers.insert("authorization", bearer.clone());
+        let mut headers = self.extra.clone();
+        if self.provider == Provider::Anthropic && !self.is_vertex() {
+            let usual = if old_version { OLD_ANTHROPIC_VERSION } else { CURRENT_ANTHROPIC_VERSION };
+            let version = self.anthropic_version.clone().unwrap_or(HeaderValue::from_static(usual));
+            headers.insert("anthropic-version", version);
         }
         headers
+    }
+
+    /// `headers`, with the token or else the key. One that the operator set stands.
+    pub(crate) fn sign(&self, headers: &HeaderMap, token: Option<&Token>) -> HeaderMap {
+        let mut headers = headers.clone();
+        let key = token.map(Token::text).or(self.key.as_ref().map(|key| key.expose_secret()));
+        let Some(key) = key else { return headers };
+        let own = HeaderName::from_static;
+        let names = match (&self.key_header, self.provider) {
+            (Some(name), _) => vec![name.clone()],
+            (None, Provider::Anthropic) if !self.is_vertex() => {
+                // The current version takes a bearer and the old one a key. A gateway may read either.
+                let version = headers.get("anthropic-version");
+                match (self.is_official, version.is_some_and(|it| it == OLD_ANTHROPIC_VERSION)) {
+                    (false, _) => vec![own("x-api-key"), AUTHORIZATION],
+                    (true, true) => vec![own("x-api-key")],
+                    (true, false) => vec![AUTHORIZATION],
+                }
+            }
+            (None, Provider::Azure) if !key.starts_with("eyJ") => vec![own("api-key")],
+            (None, _) => vec![AUTHORIZATION],
+        };
+        for name in names {
+            let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
+            // Keys are checked at the start, and tokens as they are read.
+            if let Ok(value) = headers::value("", &format!("{scheme}{key}")) {
+                headers.entry(name).or_insert(value);
+            }
+        }
+        headers
+    }
+
+    /// Vertex takes the Messages API with the model in the path and the version in the body.
+    pub(crate) fn is_vertex(&self) -> bool {
+        self.provider == Provider::Anthropic && self.base.path().ends_with(VERTEX_MODELS)
     }
 
     pub(crate) fn is_https(&self) -> bool {
@@ -126,7 +161,9 @@ impl Endpoint {
 
     /// A server's words, fit for a message: one bounded line, with no credential.
     pub(crate) fn quote(&self, words: &str) -> String {
-        let hidden = self.secrets.iter().fold(words.to_owned(), |text, secret| hide(&text, secret));
+        let tokens = self.command.as_ref().map(CredentialCommand::recent).unwrap_or_default();
+        let secrets = tokens.iter().chain(&self.secrets);
+        let hidden = secrets.fold(words.to_owned(), |text, secret| hide(&text, secret));
         let words = hidden.split(|c: char| c.is_whitespace() || c.is_control());
         let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
         if let Some((end, _)) = line.char_indices().nth(QUOTE_CHARS) {
@@ -189,17 +226,8 @@ fn provider_key<'a>(
     }
 }
 
-fn header(setting: &'static str, text: &str) -> Result<HeaderValue, SetupError> {
-    let mut value =
-        HeaderValue::from_str(text).ok().filter(|_| text.is_ascii()).ok_or_else(|| {
-            SetupError::new(setting, "holds a line break or another stray character: copy it again")
-        })?;
-    value.set_sensitive(true);
-    Ok(value)
-}
-
-/// All that a server could echo: the key, the URL's user and password, and its query's values.
-fn secrets(base: &Url, key: Option<&str>) -> Vec<SecretString> {
+/// All that a server could echo: what is `given`, the URL's user and password, and its query's values.
+fn secrets<'a>(base: &'a Url, given: impl Iterator<Item = &'a str>) -> Vec<SecretString> {
     let mut decoder = base.clone();
     let login =
         format!("user={}&password={}", base.username(), base.password().unwrap_or_default());
@@ -207,7 +235,7 @@ fn secrets(base: &Url, key: Option<&str>) -> Vec<SecretString> {
     let pairs =
         decoder.query_pairs().chain(base.query_pairs()).filter(|(name, _)| name != "api-version");
     let mut secrets: Vec<String> = pairs.map(|(_, value)| value.into_owned()).collect();
-    secrets.extend([key, base.password()].into_iter().flatten().map(str::to_owned));
+    secrets.extend(given.chain(base.password()).map(str::to_owned));
     secrets.retain(|secret| !secret.is_empty());
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     secrets.into_iter().map(SecretString::from).collect()

@@ -1,13 +1,17 @@
 //! Model providers: requests, retries and cost.
 
+mod breaker;
 mod calls;
 mod catalog;
+mod chain;
 mod client;
+mod credential;
 mod diagnosis;
 mod dialect;
 mod endpoint;
 mod exchange;
 mod frames;
+mod headers;
 mod model;
 mod pacing;
 mod price;
@@ -19,6 +23,9 @@ mod steward;
 mod transport;
 mod wire;
 
+pub use breaker::BreakerPolicy;
+pub use chain::{Candidate, Roster, Trial};
+pub use credential::CredentialCommand;
 pub use exchange::{
     Answer, ModelError, Request, Tool, ToolCall, ToolResult, ToolUse, Trouble, Turn,
 };

@@ -4,6 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use conclave_core::routing::Routing;
+
+use crate::chain::{Candidate, Roster, Watch};
 use crate::client::Client;
 use crate::exchange::{Answer, ModelError, Request};
 use crate::recording::Recording;
@@ -19,6 +22,8 @@ enum Source {
     Recorder(Model, Recording),
     Replay(Recording),
     Stewarded(Model, Arc<dyn Steward>),
+    Leading(Model, Roster),
+    Watched(Model, Arc<Watch>),
 }
 
 impl Model {
@@ -43,11 +48,58 @@ impl Model {
         Self(Arc::new(Source::Stewarded(self, steward)))
     }
 
+    /// Asked directly, it is still this model alone. [`Self::chain`] leads to the others.
+    pub fn leading(self, roster: Roster) -> Self {
+        Self(Arc::new(Source::Leading(self, roster)))
+    }
+
+    pub(crate) fn watched(self, watch: Arc<Watch>) -> Self {
+        Self(Arc::new(Source::Watched(self, watch)))
+    }
+
+    /// The model for a job and then its fallbacks, each under this one's stewards. Never empty.
+    pub fn chain(&self, pass: &str, is_trivial: bool) -> Vec<Candidate> {
+        let mut chain = Vec::new();
+        match &*self.0 {
+            Source::Leading(main, roster) => {
+                let first = roster.routing.model_for(pass, is_trivial);
+                chain = roster.chain(first.unwrap_or(&main.info().name));
+            }
+            Source::Stewarded(inner, steward) => {
+                chain = inner.chain(pass, is_trivial);
+                for candidate in &mut chain {
+                    candidate.model = candidate.model.clone().stewarded(steward.clone());
+                }
+            }
+            _ => {}
+        }
+        if chain.is_empty() { vec![Candidate::alone(self.clone())] } else { chain }
+    }
+
+    pub fn routing(&self) -> Routing {
+        self.roster().map(|roster| roster.routing.clone()).unwrap_or_default()
+    }
+
+    /// Each model's name, and whether its breaker is open.
+    pub fn breakers(&self) -> Vec<(String, bool)> {
+        self.roster().map(Roster::breakers).unwrap_or_default()
+    }
+
+    fn roster(&self) -> Option<&Roster> {
+        match &*self.0 {
+            Source::Leading(_, roster) => Some(roster),
+            Source::Stewarded(inner, _) => inner.roster(),
+            _ => None,
+        }
+    }
+
     pub fn info(&self) -> &ModelInfo {
         match &*self.0 {
             Source::Server(client) => &client.info,
             Source::Recorder(_, recording) | Source::Replay(recording) => &recording.info,
-            Source::Stewarded(inner, _) => inner.info(),
+            Source::Stewarded(inner, _) | Source::Leading(inner, _) | Source::Watched(inner, _) => {
+                inner.info()
+            }
         }
     }
 
@@ -57,16 +109,30 @@ impl Model {
         match &*self.0 {
             Source::Server(client) => client.has_tools(),
             Source::Recorder(_, recording) | Source::Replay(recording) => recording.has_tools,
-            Source::Stewarded(inner, _) => inner.has_tools(),
+            Source::Stewarded(inner, _) | Source::Leading(inner, _) | Source::Watched(inner, _) => {
+                inner.has_tools()
+            }
         }
     }
 
     /// Tries again where that can help. Dropping the future closes the connection.
     pub async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
         let (mut model, mut recordings, mut stewards) = (self, Vec::new(), Vec::new());
+        let mut watch: Option<&Watch> = None;
         let mut outcome = loop {
             match &*model.0 {
-                Source::Server(client) => break client.ask(request, &stewards).await,
+                Source::Server(client) => {
+                    let outcome = client.ask(request, &stewards).await;
+                    if let Some(watch) = watch {
+                        watch.note(outcome.as_ref().err().map(|(_, blame)| *blame));
+                    }
+                    break outcome.map_err(|(error, _)| error);
+                }
+                Source::Leading(inner, _) => model = inner,
+                Source::Watched(inner, watcher) => {
+                    watch = Some(watcher);
+                    model = inner;
+                }
                 Source::Stewarded(inner, steward) => {
                     stewards.push(steward);
                     model = inner;

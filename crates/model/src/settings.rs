@@ -6,6 +6,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog;
+use crate::credential::CredentialCommand;
 use crate::price::{Price, Tokens};
 
 #[derive(Clone)]
@@ -32,6 +33,14 @@ pub struct ModelSettings {
     pub first_backoff: Duration,
     /// Whether tools may be offered to the model. True by default.
     pub tools: bool,
+    /// Gives a token in place of any key.
+    pub credential_command: Option<CredentialCommand>,
+    /// The one header that carries the key or the token. By default the provider's usual ones.
+    pub key_header: Option<String>,
+    /// Sent with every request.
+    pub headers: Vec<(String, SecretString)>,
+    /// Messages name the keys of the model's own table, not the main model's variables.
+    pub is_in_table: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +82,10 @@ impl ModelSettings {
             price: None,
             first_backoff: Duration::from_millis(500),
             tools: true,
+            credential_command: None,
+            key_header: None,
+            headers: Vec::new(),
+            is_in_table: false,
         }
     }
 
@@ -142,7 +155,22 @@ impl ModelInfo {
     }
 }
 
+/// `message`, for a model whose settings are in its own table.
+pub(crate) fn for_table(message: &str) -> String {
+    let keys = ["API_KEY", "BASE_URL", "CONTEXT_TOKENS", "HEADERS", "KEY_HEADER", "MODEL_TIMEOUT"];
+    let rename = |text: String, key: &&str| {
+        text.replace(&format!("CONCLAVE_{key}"), &format!("its {}", key.to_ascii_lowercase()))
+    };
+    let message = keys.iter().fold(message.replace(" (--base-url)", ""), rename);
+    message.replace("CONCLAVE_MODEL", "its name")
+}
+
 impl SetupError {
+    /// In the words of a model's own table.
+    pub fn for_table(&self) -> String {
+        for_table(&self.to_string())
+    }
+
     pub(crate) fn new(setting: &'static str, problem: impl Into<String>) -> Self {
         Self { setting, problem: problem.into() }
     }

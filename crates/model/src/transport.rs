@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, redirect};
 use tokio::time::{Instant, timeout};
 
@@ -79,11 +80,12 @@ impl Transport {
     pub(crate) async fn exchange(
         &self,
         outgoing: &Outgoing,
+        headers: HeaderMap,
         reply: &mut Reply,
         began: &(dyn Fn() + Sync),
     ) -> Result<(), Fault> {
-        let Outgoing { protocol, url, headers, body, .. } = outgoing;
-        let sending = self.http.post(url.clone()).headers(headers.clone()).json(body).send();
+        let Outgoing { protocol, url, body, .. } = outgoing;
+        let sending = self.http.post(url.clone()).headers(headers).json(body).send();
         let response = match timeout(self.silence, sending).await {
             Ok(Ok(response)) => response,
             Ok(Err(error)) => {

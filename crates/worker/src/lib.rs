@@ -2,6 +2,7 @@
 
 mod anchor;
 mod dialogue;
+mod fallback;
 mod pass;
 mod prompt;
 mod reply;

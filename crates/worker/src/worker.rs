@@ -131,10 +131,7 @@ impl Worker {
         let pass = AbortOnDropHandle::new(tokio::spawn(async move {
             let asker = Asker { model: &model, review: &review, lookups: Some(&lookups) };
             match (task.dossier.open(), task.brief.open()) {
-                (Ok(dossier), Ok(brief)) if !brief.claims.is_empty() => {
-                    crate::verify::run(asker, &dossier, &brief).await
-                }
-                (Ok(dossier), Ok(brief)) => crate::run_pass(asker, &dossier, &brief).await,
+                (Ok(dossier), Ok(brief)) => crate::fallback::run(asker, &dossier, &brief).await,
                 (Err(damaged), _) | (_, Err(damaged)) => {
                     Outcome::failed(damaged.to_string(), Retry::Later)
                 }
@@ -146,7 +143,9 @@ impl Worker {
                 Retry::Later,
             )
         };
-        Outcome { model: Some(name), ..pass.await.unwrap_or_else(crashed) }
+        let mut outcome = pass.await.unwrap_or_else(crashed);
+        outcome.model.get_or_insert(name);
+        outcome
     }
 
     /// Returns when the lease is refused. An aggregator that cannot be reached refuses nothing.

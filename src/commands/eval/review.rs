@@ -108,7 +108,7 @@ fn models(args: &EvalReviewArgs, operator: &Operator) -> anyhow::Result<(Model, 
         let judge = args.judge.as_deref().map(|name| replay(folder.join(JUDGE_FOLDER), Some(name)));
         return Ok((model, judge.transpose().context("no judge was recorded: leave --judge out")?));
     }
-    let model = operator.model()?.context(
+    let model = operator.each_model()?.into_iter().next().context(
         "there is no model to measure: name one with --model or CONCLAVE_MODEL, or use --replay",
     )?;
     let judge = args.judge.as_deref().map(|it| operator.judge(it, args.judge_base_url.as_deref()));

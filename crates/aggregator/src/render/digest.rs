@@ -141,7 +141,7 @@ pub(super) fn cost(report: &Report) -> Option<String> {
         None => "price unknown".into(),
     };
     let calls = if usage.calls == 1 { "call" } else { "calls" };
-    let model = report.model.as_ref().map(|model| format!(" to {model}")).unwrap_or_default();
+    let model = models(report).map(|models| format!(" to {models}")).unwrap_or_default();
     let cached = match usage.cached_tokens {
         0 => String::new(),
         cached => format!(" ({cached} cached)"),
@@ -150,6 +150,21 @@ pub(super) fn cost(report: &Report) -> Option<String> {
         "{price}; {} {calls}{model}, {} tokens in{cached}, {} out{reused}",
         usage.calls, usage.input_tokens, usage.output_tokens
     ))
+}
+
+/// Those that answered, with their passes where there is more to say than one name.
+fn models(report: &Report) -> Option<String> {
+    let mut passes = std::collections::BTreeMap::<_, Vec<&str>>::new();
+    for answerer in &report.models {
+        passes.entry((&answerer.fallback_for, &answerer.model)).or_default().push(&answerer.pass);
+    }
+    let is_one = passes.len() == 1;
+    let named = passes.into_iter().map(|((fallback_for, model), passes)| match fallback_for {
+        Some(first) => format!("{model} ({}; a fallback for {first})", passes.join(", ")),
+        None if is_one => model.clone(),
+        None => format!("{model} ({})", passes.join(", ")),
+    });
+    named.reduce(|all, next| format!("{all} and {next}")).or_else(|| report.model.clone())
 }
 
 pub(super) fn status(pass: &PassReport) -> &'static str {

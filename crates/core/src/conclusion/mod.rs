@@ -101,6 +101,7 @@ pub fn conclude(id: &ReviewId, plan: &Plan, jobs: &Jobs, ending: Ending) -> Repo
             .iter()
             .find_map(|outcome| outcome.model.clone())
             .or_else(|| plan.model.clone()),
+        models: crate::routing::answerers(jobs),
         change: plan.change.clone(),
         coverage: read.coverage,
         excluded: plan.excluded.clone(),

@@ -36,18 +36,30 @@ pub fn remember(plan: &Plan, jobs: &Jobs, report: &Report) -> Memory {
         review: Some(report.id.clone()),
         base: plan.change.base.clone(),
         digest: plan.recall.digest.clone(),
-        files: files(plan, &read, keeps_work),
+        files: files(plan, jobs, &read, keeps_work),
         findings,
         said: said(plan, &read, report),
     }
 }
 
-fn files(plan: &Plan, read: &Account, keeps_work: bool) -> BTreeMap<String, FileMemory> {
+fn files(
+    plan: &Plan,
+    jobs: &Jobs,
+    read: &Account,
+    keeps_work: bool,
+) -> BTreeMap<String, FileMemory> {
     let gaps: HashSet<(&String, &String)> =
         read.unreviewed.iter().map(|it| (&it.path, &it.pass)).collect();
     let has_run = |name: &String| {
         read.passes.iter().any(|pass| pass.name == *name && pass.status != PassStatus::Skipped)
     };
+    // Work is keyed by the model that was meant to do it, so a fallback's is not kept.
+    let by_fallback: HashSet<(&String, &String)> = jobs
+        .iter()
+        .filter(|(_, outcome)| outcome.as_ref().is_some_and(|it| it.fallback_for.is_some()))
+        .filter_map(|(key, _)| Some((plan.bundles.get(key.bundle as usize)?, &key.pass)))
+        .flat_map(|(bundle, pass)| bundle.paths.iter().map(move |path| (path, pass)))
+        .collect();
     let file = |(path, FileRecall { now, before, .. }): (&String, &FileRecall)| {
         let before = before.clone().unwrap_or_default();
         // A pass that fans out has done its work if it was given none.
@@ -61,7 +73,7 @@ fn files(plan: &Plan, read: &Account, keeps_work: bool) -> BTreeMap<String, File
         let mut work = before.work.clone();
         work.retain(|pass, key| now.work.get(pass).is_none_or(|due| due == key));
         work.extend(done.iter().map(|pass| (pass.clone(), now.work[pass].clone())));
-        work.retain(|_, _| keeps_work);
+        work.retain(|pass, _| keeps_work && !by_fallback.contains(&(path, pass)));
 
         let mut file = FileMemory { work, read_by: done, ..now.clone() };
         if before.digest == now.digest {

@@ -26,6 +26,7 @@ use conclave_core::job::Dossier;
 use conclave_core::plan::Plan;
 use conclave_core::profile::Paper;
 use conclave_core::report::{ChangeSummary, FileSummary, Versions};
+use conclave_core::routing::Routing;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Choices, Home, Masked};
 
@@ -44,6 +45,7 @@ const MAX_ADVISORIES: usize = 100;
 pub struct Audience {
     pub model: Option<String>,
     pub context_tokens: usize,
+    pub routing: Routing,
 }
 
 impl Audience {
@@ -219,6 +221,9 @@ impl Survey {
         let routes = route(&change, &exclusions, audience.is_some(), &mut plan);
         plan.readable = !routes.is_empty();
         plan.model = audience.and_then(|audience| audience.model.clone());
+        if let Some(audience) = audience {
+            audience.routing.settle(&mut plan);
+        }
         let large = change.files.len() > plan.settings.large_pr_threshold as usize;
         if large {
             plan.warnings.extend(size::advice(&change.files, &plan.settings));

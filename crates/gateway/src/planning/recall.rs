@@ -145,7 +145,9 @@ fn shared_terms(plan: &Plan, papers: &[Shown]) -> String {
         .iter()
         .map(|it| memory::hash(&(&it.finding.fingerprint, &it.mark)))
         .collect();
-    memory::hash(&(&plan.versions, &plan.settings, &plan.model, &plan.patterns, papers, marks))
+    let terms = (&plan.versions, &plan.settings, &plan.model, &plan.patterns, papers, marks);
+    // The hash is stored, so with one model for all it stays what it was.
+    if plan.models.is_empty() { memory::hash(&terms) } else { memory::hash(&(terms, &plan.models)) }
 }
 
 /// The hash of each, with the folder that it is confined to if it came with a changed file there.

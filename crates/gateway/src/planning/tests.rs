@@ -23,7 +23,7 @@ fn plan(change: Change, context_tokens: usize) -> (Plan, String) {
         Survey::new(crate::admit(change, &Choices::default()).unwrap(), &Choices::default())
             .unwrap();
     let Planned { plan, dossiers, .. } =
-        survey.plan(Some(&Audience { model: None, context_tokens }));
+        survey.plan(Some(&Audience { model: None, context_tokens, routing: Default::default() }));
     let text = |dossier: Dossier| dossier.context + &dossier.bundle.layout();
     (plan, dossiers.iter().map(|dossier| text(dossier.open().unwrap())).collect())
 }

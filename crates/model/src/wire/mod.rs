@@ -28,6 +28,7 @@ pub(crate) enum Protocol {
 pub(crate) struct Outgoing {
     pub protocol: Protocol,
     pub url: Url,
+    /// Without the key, which is added as the request leaves.
     pub headers: HeaderMap,
     pub body: Value,
     pub offer: Offer,
@@ -48,11 +49,16 @@ impl Outgoing {
             }
             _ => (Protocol::OpenAi, openai::body(request, dialect, offer, endpoint.is_official)),
         };
-        body["model"] = endpoint.name.as_str().into();
+        if endpoint.is_vertex() {
+            body["anthropic_version"] = "vertex-2023-10-16".into();
+        } else {
+            body["model"] = endpoint.name.as_str().into();
+        }
         let mut headers = endpoint.headers(!dialect.has(Feature::CurrentVersion));
         headers.insert("x-conclave-review", label(&request.review.0));
         headers.insert("x-conclave-pass", label(request.pass));
-        Self { protocol, url: endpoint.url(protocol), headers, body, offer }
+        let url = endpoint.url(protocol, dialect.has(Feature::Stream));
+        Self { protocol, url, headers, body, offer }
     }
 
     pub(crate) fn reads_the_same(&self, other: &Self) -> bool {

@@ -50,6 +50,11 @@ impl Lookups {
         self.rounds.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Another model takes the job from the top.
+    pub(crate) fn restart(&self) {
+        self.rounds.store(0, Ordering::Relaxed);
+    }
+
     pub(crate) fn has_given_up(&self) -> bool {
         self.given_up.load(Ordering::Relaxed)
     }

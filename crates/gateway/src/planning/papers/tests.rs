@@ -47,8 +47,11 @@ fn ship(spec: &str) -> Choices {
 fn plan(masked: Masked, choices: &Choices, found: &[Document]) -> (Plan, String) {
     let mut survey = Survey::new(masked, choices).unwrap();
     survey.add_papers(found);
-    let Planned { plan, dossiers, .. } =
-        survey.plan(Some(&Audience { model: None, context_tokens: 64_000 }));
+    let Planned { plan, dossiers, .. } = survey.plan(Some(&Audience {
+        model: None,
+        context_tokens: 64_000,
+        routing: Default::default(),
+    }));
     (plan, dossiers.iter().map(|dossier| dossier.open().unwrap().context).collect())
 }
 
