@@ -154,6 +154,7 @@ impl Operator {
         if let Some(path) = file.map(Path::to_owned).or(named).or_else(usual) {
             operator.0.add_file(&path)?;
         }
+        operator.warn_of_misspelt_passes();
         Ok(operator)
     }
 

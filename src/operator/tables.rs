@@ -1,9 +1,13 @@
 //! The `[models."provider/name"]` tables, from the file or from `CONCLAVE_MODELS`.
 
 use anyhow::{Context, anyhow, bail};
+use conclave_core::finding::{DISPUTE_PASS, VERIFY_PASS};
+use conclave_core::profile::Library;
 use conclave_model::ModelSettings;
 
 use super::sources::{Rank, Sources, closest, flatten};
+use super::{Operator, lists};
+use crate::terminal;
 
 /// Each means for one model what it means at the top of the file.
 const MODEL_KEYS: &[&str] = &[
@@ -67,6 +71,23 @@ impl Sources {
             self.merge_model(name, sources);
         }
         Ok(())
+    }
+}
+
+impl Operator {
+    /// It is no error, since a repository's own profile may have a pass of any name.
+    pub(super) fn warn_of_misspelt_passes(&self) {
+        let Ok(Some(models)) = self.0.parsed("pass_models", lists::pass_models) else { return };
+        let library = Library::new(&[], &[]);
+        let profiles = library.names().into_iter().filter_map(|name| library.load(name)?.ok());
+        let passes = profiles.flat_map(|profile| profile.passes).map(|pass| pass.name);
+        let known: Vec<String> =
+            passes.chain([VERIFY_PASS, DISPUTE_PASS, "question"].map(Into::into)).collect();
+        for pass in models.keys().filter(|pass| !known.contains(pass)) {
+            if let Some(near) = closest(pass, known.iter().cloned()) {
+                terminal::warn(&format!("pass_models names {pass:?}; did you mean {near}?"));
+            }
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod evaluating;
 mod failures;
 mod linting;
 mod passes;
+mod routing;
 mod settings;
 mod targets;
 pub(crate) mod tools;

@@ -1,6 +1,8 @@
 //! The client against the stand-in, and what the tests share.
 
 mod answers;
+mod chains;
+mod credentials;
 mod dialects;
 mod failures;
 mod recordings;

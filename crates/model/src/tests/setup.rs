@@ -15,7 +15,8 @@ fn keyed(model: &str, base_url: &str) -> ModelSettings {
 
 /// Each header that holds a key, as `name: value`.
 fn key_headers(settings: &ModelSettings) -> Vec<String> {
-    let headers = Endpoint::new(settings).unwrap().headers(false);
+    let endpoint = Endpoint::new(settings).unwrap();
+    let headers = endpoint.sign(&endpoint.headers(false), None);
     let keys = headers.iter().filter(|(name, _)| *name != "anthropic-version");
     keys.map(|(name, value)| format!("{name}: {}", value.to_str().unwrap())).collect()
 }
@@ -88,7 +89,7 @@ fn a_base_url_is_taken_in_the_forms_that_people_write() {
     for (model, protocol, given, route) in cases {
         let endpoint =
             Endpoint::new(&keyed(model, &format!("https://example.test{given}"))).unwrap();
-        assert_eq!(endpoint.url(protocol).as_str(), format!("https://example.test{route}"));
+        assert_eq!(endpoint.url(protocol, true).as_str(), format!("https://example.test{route}"));
     }
 }
 

@@ -23,6 +23,10 @@ fn every_stored_document_opens_with_its_values() {
     check::<Brief>("briefs");
     check::<Outcome>("outcomes");
     check::<Report>("reports");
+    check::<Plan>("routed-plans");
+    check::<Brief>("routed-briefs");
+    check::<Outcome>("routed-outcomes");
+    check::<Report>("routed-reports");
     check::<Destination>("destinations");
     check::<Marked>("marks");
     check::<conclave_core::memory::Memory>("memories");
