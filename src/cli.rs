@@ -9,7 +9,7 @@ use conclave_aggregator::render;
 use conclave_core::access::Scope;
 use conclave_core::state::State;
 
-use crate::commands::{answer, dismiss, patterns, profile, proposals, validate};
+use crate::commands::{answer, dismiss, patterns, profile, proposals, usage, validate};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -105,6 +105,8 @@ pub(crate) enum Command {
     /// Make, list and revoke API tokens, on the machine that has the store
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Report what the models have cost, on the machine that has the store
+    Usage(usage::Args),
     /// Bring the store's schema up to date, as the roles do when they start
     Migrate,
     /// Write a commented .conclave.yml for this repository

@@ -8,6 +8,7 @@ use anyhow::Context;
 use conclave_aggregator::messages::Messenger;
 use conclave_aggregator::{Aggregator, AggregatorConfig};
 use conclave_core::attempt::AttemptPolicy;
+use conclave_core::budget::Budgets;
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
 use conclave_core::posting::{Mode, Terminal, Terms};
@@ -40,6 +41,7 @@ pub(crate) struct LocalRun {
     pub store: Store,
     queue: Arc<dyn Queue>,
     messenger: Messenger,
+    budgets: Budgets,
     roles: JoinSet<()>,
     stop: CancellationToken,
 }
@@ -123,6 +125,7 @@ impl LocalRun {
         };
         let config =
             AggregatorConfig { attempts, mode: terms.mode, ..operator.aggregator(forges)? };
+        let budgets = config.budgets.clone();
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         let worker = Worker {
             queue: queue.clone(),
@@ -136,7 +139,7 @@ impl LocalRun {
         roles.spawn(gateway.clone().answer_lookups(stop.clone()));
         roles.spawn(aggregator.run(stop.clone()));
         roles.spawn(worker.run(stop.clone()));
-        Ok(Self { gateway, id: id.clone(), store, queue, messenger, roles, stop })
+        Ok(Self { gateway, id: id.clone(), store, queue, messenger, budgets, roles, stop })
     }
 
     /// The roles for a review that a terminal began, since no service will work on it. `None` for any other.
@@ -247,6 +250,13 @@ impl LocalRun {
             && let Err(error) = self.store.stop(&self.id, Ending::Cancelled, Time::now()).await
         {
             terminal::warn(&format!("the review could not be marked as cancelled: {error}"));
+        }
+        if let Err(error) =
+            self.store.with_budgets(self.budgets).charge_abandoned(Time::now()).await
+        {
+            terminal::warn(&format!(
+                "the calls that were cut short will be charged later: {error}"
+            ));
         }
         self.store.close().await;
     }

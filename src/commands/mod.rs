@@ -16,6 +16,7 @@ mod steer;
 mod submit;
 mod table;
 mod token;
+pub(crate) mod usage;
 pub(crate) mod validate;
 
 use clap::CommandFactory;
@@ -47,6 +48,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Patterns(args) => patterns::run(args, operator).await,
         Command::Proposals(args) => proposals::run(args, &operator()?).await,
         Command::Token(command) => token::run(command, &operator()?).await,
+        Command::Usage(args) => usage::run(args, &operator()?).await,
         Command::Migrate => {
             local::open_migrated_store(&operator()?).await?;
             terminal::status("Migrated", "the store, which is up to date");

@@ -1,5 +1,6 @@
 //! The operator's settings. A command reads only those that it needs, so it never opens a secret that is not its own.
 
+mod budgets;
 mod catalog;
 mod console;
 mod forges;
@@ -28,6 +29,12 @@ const KEYS: &[&str] = &[
     "branches",
     "breaker_failures",
     "breaker_pause",
+    "budget_organisation_day",
+    "budget_organisation_month",
+    "budget_repository_day",
+    "budget_repository_month",
+    "budget_review",
+    "budgets",
     "bug_patterns",
     "cache",
     "catch_up",

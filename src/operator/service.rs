@@ -62,6 +62,7 @@ impl Operator {
             retention: self.span("retention", Duration::from_hours(30 * 24))?,
             forges,
             mode: self.terms()?.mode,
+            budgets: self.budgets()?,
         })
     }
 

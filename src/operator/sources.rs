@@ -91,9 +91,12 @@ impl Sources {
                     error.message()
                 )
             })?;
-        for (name, value) in table {
+        for (name, mut value) in table {
             let origin = format!("{}: {}", at(name.span().start), name.get_ref());
             let key = name.get_ref().to_ascii_lowercase().replace('-', "_");
+            if key == "budgets" && value.is_table() {
+                value = serde_json::to_string(&value)?.into();
+            }
             if !known().any(|known| known == key) {
                 let hint = nearest(key.trim_start_matches("conclave_"))
                     .map(|key| format!("; did you mean {key}?"));

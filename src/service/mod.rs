@@ -49,6 +49,8 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let stopped = terminal::interruption()?;
     let plays = |part| role == Role::All || role == part;
     let drain = operator.drain()?;
+    // Only an aggregator uses them, but it may not know the models.
+    operator.budgets()?;
     let store = match role {
         Role::Worker => None,
         Role::All => Some(local::open_shared_store(operator).await?),

@@ -1,5 +1,6 @@
 //! Answers the workers and stores what they report.
 
+use std::sync::Once;
 use std::time::Duration;
 
 use conclave_core::time::Time;
@@ -10,10 +11,17 @@ use crate::Aggregator;
 
 const STORE_RETRY: Duration = Duration::from_millis(250);
 
+static OLD_WORKER: Once = Once::new();
+
 impl Aggregator {
     pub(crate) async fn answer(&self, asked: Asked) {
         match within(self.config.attempts.lease, self.decide(&asked.question)).await {
-            Ok(answer) => asked.answer(answer).await,
+            Ok(answer) => {
+                if answer == Answer::Refused {
+                    self.follow_budgets();
+                }
+                asked.answer(answer).await
+            }
             Err(error) => tracing::warn!("a worker will have to ask again: {error}"),
         }
     }
@@ -25,7 +33,16 @@ impl Aggregator {
                 let held = self.store.renew(lease, Time::now() + span).await?;
                 Ok(if held { Answer::Renewed } else { Answer::Refused })
             }
-            Question::Claim(lease) => {
+            Question::Plead(lease, plea) => {
+                Ok(Answer::Ruled(self.store.plead(lease, *plea, Time::now()).await?))
+            }
+            Question::UnboundedClaim(lease) if self.store.withhold(lease, Time::now()).await? => {
+                OLD_WORKER.call_once(|| {
+                    tracing::warn!("a worker is too old to keep to a budget, so it gets no job that has one: upgrade it")
+                });
+                Ok(Answer::Refused)
+            }
+            Question::Claim(lease) | Question::UnboundedClaim(lease) => {
                 let now = Time::now();
                 let Some(task) = self.store.claim_at(lease, now + span, Some(now)).await? else {
                     return Ok(Answer::Refused);
@@ -59,6 +76,14 @@ impl Aggregator {
             }
             break;
         }
+        self.follow_budgets();
         receipt.acknowledge().await;
+    }
+
+    /// A job that goes back to wait for a budget leaves room in the window, and a result may wake it.
+    fn follow_budgets(&self) {
+        if !self.config.budgets.is_empty() {
+            self.outbox.notify_one();
+        }
     }
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use conclave_core::attempt::AttemptPolicy;
+use conclave_core::budget::Budgets;
 use conclave_core::job::ReviewId;
 use conclave_core::posting::Mode;
 use conclave_forge::Forges;
@@ -48,12 +49,13 @@ pub struct AggregatorConfig {
     pub forges: Forges,
     /// For a merge queue's commit. A review carries its own.
     pub mode: Mode,
+    pub budgets: Budgets,
 }
 
 impl Aggregator {
     pub fn new(store: Store, queue: Arc<dyn Queue>, config: AggregatorConfig) -> Self {
         Self {
-            store,
+            store: store.with_budgets(config.budgets.clone()),
             queue,
             config,
             outbox: Notify::new(),

@@ -66,6 +66,7 @@ impl Aggregator {
             within(span, store.stop(&review, Ending::Overdue, Time::now())).await?;
             self.queue.notify(Notice::Ended(review)).await;
         }
+        within(span, store.charge_abandoned(now)).await?;
         within(span, store.delete_ended_before(now - self.config.retention)).await?;
         if tidy {
             within(span, store.forget_before(now - self.config.retention.max(REDELIVERY))).await?;

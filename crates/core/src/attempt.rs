@@ -30,6 +30,8 @@ pub struct Lease {
 pub struct Task {
     pub dossier: Sealed<Dossier>,
     pub brief: Sealed<Brief>,
+    /// What the attempt may spend, in billionths of a dollar. `None` where no budget holds.
+    pub allowance: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,10 @@ impl AttemptPolicy {
     pub fn fate(&self, outcome: &Outcome, attempts: u32) -> Fate {
         match outcome.failure.as_ref().map(|failure| failure.retry) {
             None => Fate::Done,
+            // Its next claim finds whether it still has to wait.
+            Some(_) if outcome.needs.is_some() => {
+                Fate::Again { after: Duration::ZERO, uses_attempt: false }
+            }
             Some(Retry::Wait { millis }) if self.waits_out_limits => {
                 Fate::Again { after: Duration::from_millis(millis), uses_attempt: false }
             }

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::{Bill, Need};
 use crate::bundle::Bundle;
 use crate::codebase::Reach;
 use crate::finding::{Dropped, Finding, Verification, Vocabulary};
@@ -104,6 +105,15 @@ pub struct Outcome {
     /// The worker had no model named, so it read nothing.
     pub no_model: bool,
     pub usage: Usage,
+    /// What the attempt is to be charged. The store takes it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bill: Option<Bill>,
+    /// The job is to wait until it can have this allowance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Need>,
+    /// The failure is that a budget is spent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_budget: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

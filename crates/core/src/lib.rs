@@ -3,6 +3,7 @@
 pub mod access;
 pub mod attempt;
 pub mod background;
+pub mod budget;
 pub mod bundle;
 pub mod catalog;
 pub mod change;

@@ -167,6 +167,9 @@ impl Client {
             if let Settlement::Answered(used) = settlement {
                 *usage += used;
             }
+            if reply.is_uncounted(outcome.as_ref().err()) {
+                admissions.uncounted();
+            }
             admissions.settle(settlement).await;
             if let (Err(Fault::Rejected(rejection)), Some(command), Some(token)) =
                 (&outcome, &self.endpoint.command, &token)

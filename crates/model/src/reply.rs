@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::calls::Calls;
 use crate::exchange::{Request, Turn};
 use crate::price::Tokens;
+use crate::transport::Fault;
 use crate::wire::Offer;
 
 #[derive(Debug, Default)]
@@ -25,6 +26,8 @@ pub(crate) struct Reply {
     /// As reported: 0 where the server gave no count.
     pub tokens: Tokens,
     pub stop: Option<Stop>,
+    /// The request may have got to the server.
+    pub sent: bool,
     /// The model took the request up, so it may be charged.
     pub began: bool,
     /// The answer is whole, though its usage may still follow.
@@ -89,6 +92,16 @@ impl Reply {
         // Some servers name this reason with each call, and a graver one at the end.
         if matches!(self.stop, None | Some(Stop::Tools)) {
             self.stop = Stop::named(reason).or(self.stop.take());
+        }
+    }
+
+    /// Whether the call may have been billed for more than the server has said.
+    pub(crate) fn is_uncounted(&self, fault: Option<&Fault>) -> bool {
+        match fault {
+            _ if self.began => !self.complete || self.tokens.input == 0 || self.tokens.output == 0,
+            // A proxy that gave up may have left the model at work.
+            Some(Fault::Rejected(rejection)) => matches!(rejection.status, 504 | 524),
+            _ => self.sent,
         }
     }
 

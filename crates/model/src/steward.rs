@@ -30,6 +30,9 @@ pub trait Admission: Send + Sync {
     /// The server has begun to answer. This is said once at most.
     fn began(&self) {}
 
+    /// The call may have been billed, but the server did not say for how much. This is said before `settle`.
+    fn uncounted(&self) {}
+
     async fn settle(self: Box<Self>, settlement: Settlement);
 }
 
@@ -75,6 +78,10 @@ impl Admissions {
 
     pub(crate) fn began(&self) {
         self.0.iter().for_each(|admission| admission.began());
+    }
+
+    pub(crate) fn uncounted(&self) {
+        self.0.iter().for_each(|admission| admission.uncounted());
     }
 
     pub(crate) async fn settle(self, settlement: Settlement) {

@@ -86,7 +86,9 @@ impl Transport {
     ) -> Result<(), Fault> {
         let Outgoing { protocol, url, body, .. } = outgoing;
         let sending = self.http.post(url.clone()).headers(headers).json(body).send();
-        let response = match timeout(self.silence, sending).await {
+        let sent = timeout(self.silence, sending).await;
+        reply.sent = !matches!(&sent, Ok(Err(error)) if error.is_connect() || error.is_builder());
+        let response = match sent {
             Ok(Ok(response)) => response,
             Ok(Err(error)) => {
                 let cause = root_cause(error);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use conclave_core::attempt::{Lease, Task, Ticket};
+use conclave_core::budget::{Plea, Reply};
 use conclave_core::codebase::{Found, Lookup};
 use conclave_core::job::{Outcome, ReviewId};
 use futures::future::BoxFuture;
@@ -62,6 +63,10 @@ pub enum Question {
     Claim(Lease),
     /// May I go on?
     Renew(Lease),
+    /// May I spend more?
+    Plead(Lease, Plea),
+    /// The claim of an earlier release's worker, which ignores allowances.
+    UnboundedClaim(Lease),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +74,7 @@ pub enum Answer {
     /// The job is the asker's for this long.
     Granted(Task, Duration),
     Renewed,
+    Ruled(Reply),
     /// The job has ended, or is another worker's.
     Refused,
 }
@@ -107,6 +113,16 @@ pub struct Receipt(Option<BoxFuture<'static, ()>>);
 pub struct Asked<Q = Question, A = Answer> {
     pub question: Q,
     reply: Box<dyn FnOnce(A) -> BoxFuture<'static, ()> + Send>,
+}
+
+impl Question {
+    pub fn lease(&self) -> &Lease {
+        let (Self::Claim(lease)
+        | Self::Renew(lease)
+        | Self::Plead(lease, _)
+        | Self::UnboundedClaim(lease)) = self;
+        lease
+    }
 }
 
 impl Receipt {

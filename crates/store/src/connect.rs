@@ -57,7 +57,8 @@ impl Store {
             })
             .connect(url)
             .await?;
-        let store = Self { pool, postgres: false, runner: String::new() };
+        let store =
+            Self { pool, postgres: false, runner: String::new(), budgets: Default::default() };
         store.migrate().await?;
         Ok(store)
     }
@@ -81,7 +82,7 @@ impl Store {
                 Box::pin(async move { sqlx::raw_sql(sql).execute(connection).await.map(drop) })
             })
             .connect_lazy(url)?;
-        Ok(Self { pool, postgres: true, runner: String::new() })
+        Ok(Self { pool, postgres: true, runner: String::new(), budgets: Default::default() })
     }
 
     /// Safe when several processes start at once.

@@ -40,6 +40,8 @@ pub enum ErrandKind {
     FixLoop,
     /// Send one message to Slack.
     Slack,
+    /// Tell Slack that one budget is nearly spent.
+    BudgetAlert,
 }
 
 /// An errand under a lease.
@@ -84,6 +86,7 @@ impl ErrandKind {
             Self::Reactions => "reactions",
             Self::FixLoop => "fix-loop",
             Self::Slack => "slack",
+            Self::BudgetAlert => "budget-alert",
         }
     }
 }

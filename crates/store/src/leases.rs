@@ -1,16 +1,17 @@
 //! A job from its claim to its result.
 
 use conclave_core::attempt::{AttemptPolicy, Fate, Lease, Task};
+use conclave_core::budget::Bill;
 use conclave_core::job::{Outcome, Retry};
 use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::time::Time;
-use sqlx::Row;
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
+use sqlx::{Any, Executor, Row};
 
 use crate::advance::{self, Advanced};
-use crate::{Result, Store, documents, locking, small};
+use crate::{Result, Store, Tx, documents, locking, small};
 
 const LOST: &str = "the worker went silent, so it may have crashed: see the workers' logs";
 
@@ -33,22 +34,10 @@ impl Store {
         until: Time,
         now: Option<Time>,
     ) -> Result<Option<Task>> {
-        let sql = "UPDATE jobs SET state = 'leased', holder = $5, due_at = $6,
-                       started_at = CASE WHEN attempts = 0 THEN $8 ELSE started_at END,
-                       attempts = attempts + CASE WHEN holder = $5 THEN 0 ELSE 1 END
-                   WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
-                       AND (state = 'offered' OR (state = 'leased' AND holder = $5))
-                   RETURNING brief, (SELECT body FROM documents WHERE review_id = $1 AND name = $7)";
-        let query = on_job(sql, lease)
-            .bind(&lease.holder)
-            .bind(until.0)
-            .bind(documents::dossier(lease.key.bundle))
-            .bind(now.map(|now| now.0));
-        let Some(row) = query.fetch_optional(&self.pool).await? else { return Ok(None) };
-        Ok(Some(Task {
-            brief: Sealed::from_bytes(row.try_get(0)?),
-            dossier: Sealed::from_bytes(row.try_get(1)?),
-        }))
+        match self.budgets.is_empty() {
+            true => lease_job(&self.pool, lease, until, now).await,
+            false => self.claim_within_budgets(lease, until, now).await,
+        }
     }
 
     /// Returns whether the worker should go on. A lease that ran out comes back if nobody has claimed the job since.
@@ -97,12 +86,34 @@ impl Store {
     async fn end_attempt(
         &self,
         lease: &Lease,
+        mut ended: Ended,
+        policy: &AttemptPolicy,
+        now: Time,
+    ) -> Result<Advanced> {
+        let reported = match &mut ended {
+            Ended::Reported(outcome) => Some(Bill::take(outcome)),
+            Ended::LeaseRanOut => None,
+        };
+        let mut tx = self.begin().await?;
+        let advanced = self.end_job(&mut tx, lease, ended, policy, now).await?;
+        // A result that comes too late for its job has been paid for all the same.
+        if let Some(bill) = reported.or((advanced != Advanced::Not).then_some(Bill::LOST)) {
+            self.charge(&mut tx, lease, bill, now).await?;
+        }
+        // A dropped transaction keeps its locks a while, and the outbox skips a locked job.
+        tx.commit().await?;
+        Ok(advanced)
+    }
+
+    async fn end_job(
+        &self,
+        tx: &mut Tx,
+        lease: &Lease,
         ended: Ended,
         policy: &AttemptPolicy,
         now: Time,
     ) -> Result<Advanced> {
-        let mut tx = self.begin().await?;
-        let review = advance::lock(&mut tx, &lease.review).await?;
+        let review = advance::lock(tx, &lease.review).await?;
         let Some(review) = review.filter(|review| review.state == State::Running) else {
             return Ok(Advanced::Not);
         };
@@ -112,7 +123,7 @@ impl Store {
                    FROM jobs WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
                        AND state IN ('waiting', 'offered', 'leased') FOR UPDATE";
         let sql = locking(self.postgres, sql);
-        let Some(job) = on_job(sql, lease).fetch_optional(&mut *tx).await? else {
+        let Some(job) = on_job(sql, lease).fetch_optional(&mut **tx).await? else {
             return Ok(Advanced::Not);
         };
         let (holder, attempts, state): (String, i64, String) =
@@ -128,8 +139,7 @@ impl Store {
             Ended::LeaseRanOut if holds && state == "leased" && due_at <= now.0 => {
                 (Outcome::failed(LOST, Retry::Later), holder.as_str())
             }
-            // A dropped transaction keeps its locks a while, and the outbox skips a locked job.
-            _ => return Ok(tx.rollback().await.map(|()| Advanced::Not)?),
+            _ => return Ok(Advanced::Not),
         };
         if let Some(earlier) = earlier {
             outcome.usage += Sealed::<Outcome>::from_bytes(earlier).open()?.usage;
@@ -148,20 +158,49 @@ impl Store {
                    WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4";
         let query = on_job(sql, lease).bind(state).bind(due.0).bind(attempts).bind(holder);
         let query = query.bind((state != "waiting").then_some(now.0));
-        query.bind(Sealed::new(&outcome).into_bytes()).execute(&mut *tx).await?;
+        query.bind(Sealed::new(&outcome).into_bytes()).execute(&mut **tx).await?;
+        if let Some(need) = outcome.needs {
+            self.note_need(tx, lease, need).await?;
+        }
 
-        let advanced = match fate {
+        Ok(match fate {
             Fate::Again { .. } => Advanced::Ready,
             _ if open_in_pass > 1 => Advanced::Stored,
-            _ => advance::after_pass(&mut tx, &review, now).await?,
-        };
-        tx.commit().await?;
-        Ok(advanced)
+            _ => advance::after_pass(tx, &review, now).await?,
+        })
     }
 }
 
+pub(crate) async fn lease_job(
+    executor: impl Executor<'_, Database = Any>,
+    lease: &Lease,
+    until: Time,
+    now: Option<Time>,
+) -> Result<Option<Task>> {
+    let sql = "UPDATE jobs SET state = 'leased', holder = $5, due_at = $6,
+                       started_at = CASE WHEN attempts = 0 THEN $8 ELSE started_at END,
+                       attempts = attempts + CASE WHEN holder = $5 THEN 0 ELSE 1 END
+                   WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
+                       AND (state = 'offered' OR (state = 'leased' AND holder = $5))
+                   RETURNING brief, (SELECT body FROM documents WHERE review_id = $1 AND name = $7)";
+    let query = on_job(sql, lease)
+        .bind(&lease.holder)
+        .bind(until.0)
+        .bind(documents::dossier(lease.key.bundle))
+        .bind(now.map(|now| now.0));
+    let Some(row) = query.fetch_optional(executor).await? else { return Ok(None) };
+    Ok(Some(Task {
+        brief: Sealed::from_bytes(row.try_get(0)?),
+        dossier: Sealed::from_bytes(row.try_get(1)?),
+        allowance: None,
+    }))
+}
+
 /// Binds the job's key as `$1` to `$4`.
-fn on_job<'q>(sql: impl sqlx::SqlSafeStr, lease: &'q Lease) -> Query<'q, sqlx::Any, AnyArguments> {
+pub(crate) fn on_job<'q>(
+    sql: impl sqlx::SqlSafeStr,
+    lease: &'q Lease,
+) -> Query<'q, sqlx::Any, AnyArguments> {
     let key = &lease.key;
     sqlx::query(sql)
         .bind(&lease.review.0)

@@ -25,10 +25,14 @@ mod pull_requests;
 mod reviews;
 mod search;
 mod sessions;
+mod spending;
 mod sweep;
 mod timeline;
 mod tokens;
 
+use std::sync::Arc;
+
+use conclave_core::budget::Budgets;
 use conclave_core::sealed::Damaged;
 use conclave_core::state::State;
 use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
@@ -46,6 +50,7 @@ pub use posts::{Pending, Post, Settled};
 pub use pull_requests::{Observed, Tracked};
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};
 pub use search::{Found, Search};
+pub use spending::{BudgetPressure, BudgetUse, Grouping, Spend};
 pub use timeline::JobSpan;
 pub use tokens::Token;
 
@@ -55,6 +60,7 @@ pub struct Store {
     pool: AnyPool,
     postgres: bool,
     runner: String,
+    budgets: Arc<Budgets>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -118,6 +118,7 @@ impl Store {
                 .await?;
         }
         documents::delete(&mut tx, &review.id, documents::SUBMISSION).await?;
+        crate::spending::planned(&mut tx, &review, plan).await?;
         let plan = &*crate::dismissals::planned(&mut tx, &review, plan, now).await?;
         documents::put(&mut tx, &review.id, documents::PLAN, Sealed::new(plan)).await?;
         for (bundle, dossier) in (0..).zip(dossiers) {

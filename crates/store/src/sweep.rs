@@ -6,6 +6,13 @@ use conclave_core::time::Time;
 
 use crate::{Result, Store, small};
 
+pub(crate) fn lease(
+    (review, pass, bundle, round, holder): (String, String, i64, i64, String),
+) -> Lease {
+    let key = JobKey { pass, bundle: small(bundle), round: small(round) };
+    Lease { review: ReviewId(review), key, holder }
+}
+
 impl Store {
     pub async fn expired_leases(&self, now: Time) -> Result<Vec<Lease>> {
         let rows: Vec<(String, String, i64, i64, String)> = sqlx::query_as(
@@ -16,11 +23,6 @@ impl Store {
         .bind(now.0)
         .fetch_all(&self.pool)
         .await?;
-        let lease = |(review, pass, bundle, round, holder)| Lease {
-            review: ReviewId(review),
-            key: JobKey { pass, bundle: small(bundle), round: small(round) },
-            holder,
-        };
         Ok(rows.into_iter().map(lease).collect())
     }
 

@@ -1,5 +1,6 @@
 //! Runs one pass over one bundle: builds the prompt, asks the model, and checks what it says.
 
+mod allowance;
 mod anchor;
 mod dialogue;
 mod fallback;

@@ -13,6 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use crate::allowance::Purse;
 use crate::{Asker, Lookups};
 
 const QUEUE_RETRY: Duration = Duration::from_millis(200);
@@ -82,16 +83,18 @@ impl Worker {
         receipt.acknowledge().await;
         let Answer::Granted(task, span) = answer else { return };
 
+        let purse = Purse::new(self.queue.clone(), lease.clone(), task.allowance);
         let drained = async {
             stop.cancelled().await;
             tokio::time::sleep(self.drain).await;
         };
         let outcome = tokio::select! {
-            outcome = self.attempt(&lease, task, span) => outcome,
+            outcome = self.attempt(&lease, task, span, &purse) => outcome,
             () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
-            () = self.hold(&lease, span) => return,
-            () = ended(&mut notices, &lease.review) => return,
+            () = self.hold(&lease, span) => return self.give_up(&lease, &purse).await,
+            () = ended(&mut notices, &lease.review) => return self.give_up(&lease, &purse).await,
         };
+        let outcome = purse.close(outcome);
         if let Some(failure) = &outcome.failure {
             tracing::info!(review.id = %lease.review, job = %lease.key, "an attempt failed: {}", failure.reason);
         }
@@ -100,6 +103,15 @@ impl Worker {
             () = self.report(&result, span, slot, stop) => {}
             () = self.hold(&result.lease, span) => {}
             () = ended(&mut notices, &result.lease.review) => {}
+        }
+    }
+
+    /// Says once what an attempt that nobody waits for has cost. If that is lost, it is charged in full.
+    async fn give_up(&self, lease: &Lease, purse: &Purse) {
+        let outcome =
+            purse.close(Outcome::failed("the job was taken away", Retry::Wait { millis: 0 }));
+        if purse.has_news() {
+            let _ = self.queue.publish_result(&JobResult { lease: lease.clone(), outcome }).await;
         }
     }
 
@@ -122,10 +134,11 @@ impl Worker {
     }
 
     /// In a task of its own, so that a panic fails one job. Dropping the future ends the model call.
-    async fn attempt(&self, lease: &Lease, task: Task, span: Duration) -> Outcome {
+    async fn attempt(&self, lease: &Lease, task: Task, span: Duration, purse: &Purse) -> Outcome {
         let Some(model) = self.model.clone() else {
             return Outcome { no_model: true, ..Outcome::default() };
         };
+        let model = model.stewarded(Arc::new(purse.clone()));
         let (name, review) = (model.info().name.clone(), lease.review.clone());
         let lookups = Lookups::new(self.queue.clone(), lease.clone(), span);
         let pass = AbortOnDropHandle::new(tokio::spawn(async move {

@@ -1,6 +1,7 @@
 //! The roles as processes of their own, on real NATS and PostgreSQL.
 
 mod attempts;
+mod budgets;
 mod crashes;
 mod lookups;
 mod messages;

@@ -1,5 +1,6 @@
 //! `conclave review` and the commands around it.
 
+mod budgets;
 pub(crate) mod context;
 mod evaluating;
 mod failures;

@@ -3,6 +3,7 @@
 //! A message's id is made from what it says, and its fate is recorded under that id. So a review that
 //! is concluded afresh sends only what has changed.
 
+mod budget;
 mod delivery;
 mod endpoint;
 mod fix_loop;
@@ -54,7 +55,11 @@ impl Messenger {
             self.store
                 .run_errands(kind, lease, &never, &stop, |errand| self.attempt(errand).boxed())
         });
-        join_all(lanes).await;
+        let alerts =
+            self.store.run_errands(ErrandKind::BudgetAlert, lease, &never, &stop, |errand| {
+                self.attempt_alert(errand).boxed()
+            });
+        tokio::join!(join_all(lanes), alerts);
     }
 
     async fn attempt(&self, errand: Errand) -> Next {
@@ -78,6 +83,7 @@ impl Messenger {
     /// Sends what a terminal's review owes, waiting only briefly. Returns how many messages were due, and why
     /// each that is still owed failed.
     pub async fn flush(&self) -> Result<(usize, Vec<String>), StoreError> {
+        self.flush_alerts().await?;
         let (mut tried, mut failures) = (Vec::new(), Vec::new());
         // A hand-off that meets the cap gives cause for one more message.
         while self.slack.is_some() || self.fix_loop.is_some() {

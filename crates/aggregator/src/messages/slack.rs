@@ -4,7 +4,7 @@ use conclave_core::papers::Contract;
 use conclave_store::MessageKind;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::delivery::Undelivered;
 use super::news::News;
@@ -95,9 +95,20 @@ impl Slack {
     ) -> Result<(), Undelivered> {
         let contract = news.report.papers.contract.as_ref();
         let (channel, thread) = self.place(contract).map_err(Undelivered::Refused)?;
+        let place = (channel, thread.filter(|_| kind == MessageKind::Reply));
+        let about = json!({ "id": id, "review": news.report.id });
+        self.post(place, wording::text(kind, news, id), about).await
+    }
+
+    pub(super) async fn post(
+        &self,
+        (channel, thread): (&str, Option<&str>),
+        text: String,
+        about: Value,
+    ) -> Result<(), Undelivered> {
         let mut message = json!({
             "channel": channel,
-            "text": wording::text(kind, news, id),
+            "text": text,
             "mrkdwn": false,
             "parse": "none",
             "link_names": false,
@@ -105,10 +116,10 @@ impl Slack {
             "unfurl_media": false,
             "metadata": {
                 "event_type": "conclave_message",
-                "event_payload": { "id": id, "review": news.report.id },
+                "event_payload": about,
             },
         });
-        if let Some(thread) = thread.filter(|_| kind == MessageKind::Reply) {
+        if let Some(thread) = thread {
             message["thread_ts"] = thread.into();
         }
         let token = self.token.expose_secret();

@@ -101,6 +101,10 @@ pub(super) fn account<'a>(plan: &Plan, jobs: &'a Jobs, ending: Ending) -> Accoun
     } else if !plan.papers.gaps.is_empty() {
         let gaps: Vec<&str> = plan.papers.gaps.iter().map(|it| it.trim_end_matches('.')).collect();
         (Coverage::Partial, format!("the review is blocked: {}", gaps.join("; ")))
+    } else if let Some(spent) =
+        outcomes.iter().filter(|it| it.out_of_budget).find_map(|it| it.failure.as_ref())
+    {
+        (Coverage::Partial, format!("not every file was read, since {}", spent.reason))
     } else if let Some(first) = failed.first().filter(|_| !read_any) {
         (
             Coverage::Failed,

@@ -142,7 +142,7 @@ impl Queue for Nats {
         let carrier = self.carrier.clone();
         let read = move |message: Message| {
             let question: Question = carrier.decode(&message, "question")?;
-            let (Question::Claim(lease) | Question::Renew(lease)) = question.clone();
+            let lease = question.lease().clone();
             let carrier = carrier.clone();
             let reply =
                 |answer| async move { carrier.answer(message.reply, lease, answer).await }.boxed();

@@ -64,16 +64,35 @@ impl Wire for Question {
 
     fn to_proto(&self) -> Self::Proto {
         let kind = match self {
-            Self::Claim(lease) => question::Kind::Claim(lease.to_proto()),
-            Self::Renew(lease) => question::Kind::Renew(lease.to_proto()),
+            Self::Claim(lease) | Self::UnboundedClaim(lease) => {
+                question::Kind::Claim(lease.to_proto())
+            }
+            Self::Renew(lease) | Self::Plead(lease, _) => question::Kind::Renew(lease.to_proto()),
         };
-        proto::Question { kind: Some(kind) }
+        let sealed_plea = match self {
+            Self::Plead(_, plea) => Sealed::new(plea).into_bytes(),
+            _ => Vec::new(),
+        };
+        proto::Question {
+            kind: Some(kind),
+            keeps_allowance: matches!(self, Self::Claim(_)),
+            sealed_plea,
+        }
     }
 
     fn from_proto(message: Self::Proto) -> Option<Self> {
         match message.kind? {
-            question::Kind::Claim(lease) => Lease::from_proto(lease).map(Self::Claim),
-            question::Kind::Renew(lease) => Lease::from_proto(lease).map(Self::Renew),
+            question::Kind::Claim(lease) if message.keeps_allowance => {
+                Lease::from_proto(lease).map(Self::Claim)
+            }
+            question::Kind::Claim(lease) => Lease::from_proto(lease).map(Self::UnboundedClaim),
+            question::Kind::Renew(lease) if message.sealed_plea.is_empty() => {
+                Lease::from_proto(lease).map(Self::Renew)
+            }
+            question::Kind::Renew(lease) => Some(Self::Plead(
+                Lease::from_proto(lease)?,
+                Sealed::from_bytes(message.sealed_plea).open().ok()?,
+            )),
         }
     }
 }
@@ -87,8 +106,12 @@ impl Wire for Answer {
                 sealed_dossier: task.dossier.clone().into_bytes(),
                 sealed_brief: task.brief.clone().into_bytes(),
                 lease_millis: span.as_millis().try_into().unwrap_or(u64::MAX),
+                allowance_nano_usd: task.allowance,
             }),
-            Self::Renewed => answer::Kind::Renewed(answer::Renewed {}),
+            Self::Renewed => answer::Kind::Renewed(answer::Renewed::default()),
+            Self::Ruled(reply) => answer::Kind::Renewed(answer::Renewed {
+                sealed_reply: Sealed::new(reply).into_bytes(),
+            }),
             Self::Refused => answer::Kind::Refused(answer::Refused {}),
         };
         proto::Answer { kind: Some(kind) }
@@ -100,10 +123,14 @@ impl Wire for Answer {
                 let task = Task {
                     dossier: Sealed::from_bytes(granted.sealed_dossier),
                     brief: Sealed::from_bytes(granted.sealed_brief),
+                    allowance: granted.allowance_nano_usd,
                 };
                 Self::Granted(task, Duration::from_millis(granted.lease_millis))
             }
-            answer::Kind::Renewed(_) => Self::Renewed,
+            answer::Kind::Renewed(renewed) if renewed.sealed_reply.is_empty() => Self::Renewed,
+            answer::Kind::Renewed(renewed) => {
+                Self::Ruled(Sealed::from_bytes(renewed.sealed_reply).open().ok()?)
+            }
             answer::Kind::Refused(_) => Self::Refused,
         })
     }

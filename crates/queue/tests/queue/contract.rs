@@ -80,12 +80,20 @@ async fn a_dropped_stream_takes_no_ticket(here: &dyn Queue, there: &dyn Queue) {
 }
 
 async fn every_question_and_answer_arrives_whole(here: &dyn Queue, there: &dyn Queue) {
-    let task =
-        Task { dossier: Sealed::from_bytes(vec![7; 500_000]), brief: Sealed::from_bytes(vec![8]) };
+    let task = Task {
+        dossier: Sealed::from_bytes(vec![7; 500_000]),
+        brief: Sealed::from_bytes(vec![8]),
+        allowance: Some(0),
+    };
     let exchanges = [
         (Question::Claim(lease(0)), Answer::Granted(task, Duration::from_millis(1500))),
         (Question::Renew(lease(0)), Answer::Renewed),
         (Question::Claim(lease(1)), Answer::Refused),
+        (Question::UnboundedClaim(lease(2)), Answer::Refused),
+        (
+            Question::Plead(lease(0), Default::default()),
+            Answer::Ruled(conclave_core::budget::Reply::Granted(7)),
+        ),
     ];
     let known = exchanges.clone();
     answer_all(there, move |asked| {

@@ -22,6 +22,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Vec<FileDiff>>("diffs");
     check::<Brief>("briefs");
     check::<Outcome>("outcomes");
+    check::<Outcome>("budgeted_outcomes");
     check::<Report>("reports");
     check::<Plan>("routed-plans");
     check::<Brief>("routed-briefs");

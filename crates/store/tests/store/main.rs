@@ -37,6 +37,7 @@ mod pull_requests;
 mod results;
 mod search;
 mod sessions;
+mod spending;
 mod steering;
 mod support;
 mod timeline;

@@ -48,6 +48,10 @@ impl Db {
         Self(self.0.each_ref().map(|store| store.for_runner(runner)))
     }
 
+    pub(crate) fn under(&self, budgets: &conclave_core::budget::Budgets) -> Self {
+        Self(self.0.each_ref().map(|store| store.with_budgets(budgets.clone())))
+    }
+
     /// Runs [`RACERS`] at once, each with its number.
     pub(crate) async fn race<T>(&self, racer: impl AsyncFn(&Store, usize) -> T) -> Vec<T> {
         let stores = || self.0.iter().cycle().take(RACERS);
