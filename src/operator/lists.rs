@@ -46,6 +46,9 @@ pub(super) fn pass_models(text: &str) -> Result<BTreeMap<String, String>, String
         .ok_or("expected PASS=MODEL, such as security=anthropic/NAME,verify=openai/NAME")?;
     let mut models = BTreeMap::new();
     for (pass, model) in pairs {
+        if pass.contains("model") && super::KEYS.contains(&pass.as_str()) {
+            return Err(format!("{pass} is no pass: put it above the first table"));
+        }
         if models.insert(pass.to_ascii_lowercase(), model_name(&model)?).is_some() {
             return Err(format!("{pass} is named twice"));
         }

@@ -8,6 +8,7 @@ mod judge;
 mod lists;
 mod messages;
 mod models;
+mod seats;
 mod service;
 mod sources;
 mod tables;

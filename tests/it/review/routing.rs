@@ -139,6 +139,24 @@ fn a_fallback_answers_under_its_own_name_and_gets_only_its_own_credentials() {
 }
 
 #[test]
+fn the_main_key_goes_to_its_own_endpoint_alone_whatever_the_provider() {
+    let world = World::with_cart(|_| Reply::clean());
+    let elsewhere = ModelStandin::start(|_| Reply::clean());
+    let models = json!({"openai/far": {"base_url": elsewhere.openai_url()}}).to_string();
+    let variables = [
+        ("PASS_MODELS", "security=openai/far,correctness=openai/near"),
+        ("MODELS", &models),
+        ("CREDENTIAL_COMMAND", "echo main-secret"),
+    ];
+    let report = review(&world, &variables, &[]).run().report(0);
+    assert_eq!(Vec::from_iter(asked(&world.model, &report)), ["near", "test"]);
+    let calls = world.model.calls();
+    assert!(calls.iter().all(|call| call.header("authorization") == Some("Bearer main-secret")));
+    let [call] = elsewhere.calls().try_into().unwrap();
+    assert_eq!((call.pass.as_str(), call.header("authorization")), ("security", None));
+}
+
+#[test]
 fn a_dead_model_costs_only_the_first_job_its_tries() {
     let world = World::with_cart(|call| match call.json()["model"].as_str() {
         Some("test") => Reply::status(503, "down"),
@@ -180,6 +198,7 @@ fn a_wrong_setting_is_named_with_its_reason() {
         ("[models.'openai/idle']\nprice = 'dear'".into(), &["\"openai/idle\"] price"]),
         ("[models.gpt]\nrpm = 1".into(), &["\"gpt\" is not anthropic/NAME"]),
         ("pass_models = 'security'".into(), &["pass_models", "PASS=MODEL"]),
+        ("[pass_models]\ntrivial_model = 'openai/b'".into(), &["above the first table"]),
         ("credential_command = 'get hush | jq'".into(), &["credential_command", "no shell"]),
         ("api_key = 'hush'\ncredential_command = 'true'".into(), &["keep one"]),
         ("headers = 'hush'".into(), &["headers", "Name: value"]),
