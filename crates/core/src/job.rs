@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::{Bill, Need};
 use crate::bundle::Bundle;
 use crate::codebase::Reach;
 use crate::command::Question;
@@ -71,6 +72,9 @@ pub struct Brief {
     pub lists_only: bool,
     /// The one slice that it is to model.
     pub slice: Option<Slice>,
+    /// It is for the operator's model for trivial changes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trivial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,9 +103,21 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     /// The model that was asked.
     pub model: Option<String>,
+    /// The model that should have been, where `model` is its fallback.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback_for: Option<String>,
     /// The worker had no model named, so it read nothing.
     pub no_model: bool,
     pub usage: Usage,
+    /// What the attempt is to be charged. The store takes it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bill: Option<Bill>,
+    /// The job is to wait until it can have this allowance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Need>,
+    /// The failure is that a budget is spent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_budget: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

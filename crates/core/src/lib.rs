@@ -3,6 +3,7 @@
 pub mod access;
 pub mod attempt;
 pub mod background;
+pub mod budget;
 pub mod bundle;
 pub mod catalog;
 pub mod change;
@@ -30,6 +31,7 @@ pub mod profile;
 pub mod pull_request;
 pub mod release;
 pub mod report;
+pub mod routing;
 pub mod sealed;
 pub mod security;
 pub mod settings;

@@ -1,20 +1,22 @@
 //! Asks a server, and tries again where that can help.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use conclave_core::job::Usage;
 
+use crate::chain::Blame;
 use crate::diagnosis::Diagnosis;
 use crate::dialect::{Dialect, Feature};
 use crate::endpoint::Endpoint;
 use crate::exchange::{Answer, ModelError, Request, Trouble};
 use crate::pacing::{LONGEST_WAIT, Pause, backoff};
 use crate::rejection::{Cause, Rejection};
-use crate::reply::{Reply, Stop};
-use crate::settings::{ModelInfo, ModelSettings, SetupError};
+use crate::reply::{Reply, Stop, estimated_input};
+use crate::settings::{ModelInfo, ModelSettings, SetupError, for_table};
+use crate::steward::{Admissions, Call, Denial, Settlement, Steward};
 use crate::transport::{Fault, Transport};
-use crate::wire::{Outgoing, Protocol};
+use crate::wire::{Offer, Outgoing, Protocol};
 
 const TRIES: u32 = 3;
 const RATE_LIMIT_WAITS: u32 = 6;
@@ -22,11 +24,24 @@ const RATE_LIMIT_WAITS: u32 = 6;
 pub(crate) struct Client {
     pub info: ModelInfo,
     context_is_declared: bool,
+    is_in_table: bool,
     first_backoff: Duration,
     endpoint: Endpoint,
     transport: Transport,
     dialect: Mutex<Dialect>,
     pause: Pause,
+}
+
+/// Why a try gave no answer. A steward's denial is not tried again.
+enum Miss {
+    Failed(Diagnosis),
+    Denied(Denial),
+}
+
+impl From<Diagnosis> for Miss {
+    fn from(diagnosis: Diagnosis) -> Self {
+        Self::Failed(diagnosis)
+    }
 }
 
 impl Client {
@@ -38,6 +53,7 @@ impl Client {
         Ok(Self {
             info,
             context_is_declared: settings.context_tokens.is_some(),
+            is_in_table: settings.is_in_table,
             first_backoff: settings.first_backoff,
             transport: Transport::new(&endpoint, settings.timeout)?,
             endpoint,
@@ -50,14 +66,24 @@ impl Client {
         self.dialect().has(Feature::Tools)
     }
 
-    pub(crate) async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
+    pub(crate) async fn ask(
+        &self,
+        request: Request<'_>,
+        stewards: &[&Arc<dyn Steward>],
+    ) -> Result<Answer, (ModelError, Blame)> {
         let Self { info, endpoint, pause, first_backoff, .. } = self;
         let mut usage = Usage::default();
         let (mut failures, mut waits) = (0, 0);
-        let Diagnosis { trouble, what, .. } = loop {
-            let mut diagnosis = match self.try_once(&request, &mut usage).await {
+        let Diagnosis { trouble, blame, what, .. } = loop {
+            let mut diagnosis = match self.try_once(&request, stewards, &mut usage).await {
                 Ok(answer) => return Ok(answer),
-                Err(diagnosis) => diagnosis,
+                Err(Miss::Failed(diagnosis)) => diagnosis,
+                Err(Miss::Denied(Denial { trouble, what })) => {
+                    let is_held = matches!(trouble, Trouble::RateLimited(_));
+                    let blame = if is_held { Blame::Held } else { Blame::Ours };
+                    let message = format!("{} {what}", info.name);
+                    return Err((ModelError { trouble, message, usage }, blame));
+                }
             };
             let asked = diagnosis.retry_after.unwrap_or_default();
             match diagnosis.trouble {
@@ -92,25 +118,66 @@ impl Client {
                 _ => break diagnosis,
             }
         };
+        let what = if self.is_in_table { for_table(&what) } else { what };
         let message = format!("{} at {} {what}", info.name, endpoint.origin());
-        Err(ModelError { trouble, message, usage })
+        Err((ModelError { trouble, message, usage }, blame))
     }
 
     /// Rewording a request for the server is part of the same try. It ends, as a dialect only narrows.
     async fn try_once(
         &self,
         request: &Request<'_>,
+        stewards: &[&Arc<dyn Steward>],
         usage: &mut Usage,
-    ) -> Result<Answer, Diagnosis> {
+    ) -> Result<Answer, Miss> {
         let request = &mut { *request };
+        let mut may_renew = true;
         loop {
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
+            let offer = Offer::new(request, dialect, self.endpoint.provider);
+            let mut call = Call {
+                model: &self.info,
+                request,
+                input_tokens: estimated_input(request, offer),
+                max_output_tokens: request.max_output_tokens,
+            };
+            let admissions = Admissions::ask(stewards, &mut call).await.map_err(Miss::Denied)?;
+            request.max_output_tokens = call.max_output_tokens;
+
+            // After the stewards, whose wait could outlast it.
+            let token = match &self.endpoint.command {
+                Some(command) => match command.token().await {
+                    Ok(token) => Some(token),
+                    Err(why) => {
+                        admissions.settle(Settlement::Unsent).await;
+                        return Err(Diagnosis::of_command(&why).into());
+                    }
+                },
+                None => None,
+            };
             let outgoing = self.outgoing(dialect, request);
+            let headers = self.endpoint.sign(&outgoing.headers, token.as_ref());
             let mut reply = Reply::default();
-            let outcome = self.transport.exchange(&outgoing, &mut reply).await;
-            if reply.began {
-                *usage += reply.charged_tokens(request, outgoing.offer).usage(self.info.price);
+            let outcome = self
+                .transport
+                .exchange(&outgoing, headers, &mut reply, &|| admissions.began())
+                .await;
+            let settlement = self.settlement(request, offer, &reply, outcome.as_ref().err());
+            if let Settlement::Answered(used) = settlement {
+                *usage += used;
+            }
+            if reply.is_uncounted(outcome.as_ref().err()) {
+                admissions.uncounted();
+            }
+            admissions.settle(settlement).await;
+            if let (Err(Fault::Rejected(rejection)), Some(command), Some(token)) =
+                (&outcome, &self.endpoint.command, &token)
+                && rejection.status == 401
+                && std::mem::take(&mut may_renew)
+            {
+                command.discard(token).await;
+                continue;
             }
             match outcome {
                 // A small model that is held to no shape may say nothing at all.
@@ -126,11 +193,31 @@ impl Client {
                 {
                     request.tools = &[];
                 }
-                Ok(()) => return self.answer(reply, outgoing, request, *usage),
+                Ok(()) => return Ok(self.answer(reply, outgoing, request, *usage)?),
                 Err(Fault::Rejected(rejection))
                     if !reply.began && self.learn(&rejection, dialect, &outgoing, request) => {}
-                Err(fault) => return Err(Diagnosis::of_fault(&fault, &self.endpoint)),
+                Err(fault) => return Err(Diagnosis::of_fault(&fault, &self.endpoint).into()),
             }
+        }
+    }
+
+    fn settlement(
+        &self,
+        request: &Request<'_>,
+        offer: Offer,
+        reply: &Reply,
+        fault: Option<&Fault>,
+    ) -> Settlement {
+        if reply.began {
+            return Settlement::Answered(
+                reply.charged_tokens(request, offer).usage(self.info.price),
+            );
+        }
+        match fault.map(|fault| Diagnosis::of_fault(fault, &self.endpoint).trouble) {
+            Some(Trouble::RateLimited(least)) => {
+                Settlement::RateLimited(least.max(self.first_backoff))
+            }
+            _ => Settlement::Failed,
         }
     }
 

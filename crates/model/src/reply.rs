@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::calls::Calls;
 use crate::exchange::{Request, Turn};
 use crate::price::Tokens;
+use crate::transport::Fault;
 use crate::wire::Offer;
 
 #[derive(Debug, Default)]
@@ -25,6 +26,8 @@ pub(crate) struct Reply {
     /// As reported: 0 where the server gave no count.
     pub tokens: Tokens,
     pub stop: Option<Stop>,
+    /// The request may have got to the server.
+    pub sent: bool,
     /// The model took the request up, so it may be charged.
     pub began: bool,
     /// The answer is whole, though its usage may still follow.
@@ -92,12 +95,21 @@ impl Reply {
         }
     }
 
+    /// Whether the call may have been billed for more than the server has said.
+    pub(crate) fn is_uncounted(&self, fault: Option<&Fault>) -> bool {
+        match fault {
+            _ if self.began => !self.complete || self.tokens.input == 0 || self.tokens.output == 0,
+            // A proxy that gave up may have left the model at work.
+            Some(Fault::Rejected(rejection)) => matches!(rejection.status, 504 | 524),
+            _ => self.sent,
+        }
+    }
+
     /// The reported counts, with an estimate for each that is missing.
     pub(crate) fn charged_tokens(&self, request: &Request<'_>, offer: Offer) -> Tokens {
         let mut tokens = self.tokens;
         if tokens.input == 0 {
-            tokens.input =
-                estimate(prompt(request, offer).iter().map(|text| text.len()).sum()) as u64;
+            tokens.input = estimated_input(request, offer) as u64;
         }
         if tokens.output == 0 || !self.complete {
             tokens.output = tokens.output.max(estimate(self.output_bytes()) as u64);
@@ -121,6 +133,10 @@ impl Reply {
             prompt.iter().flat_map(|text| text.bytes()).filter(|byte| !byte.is_ascii_whitespace());
         (visible.count() / 5 > context).then_some(context)
     }
+}
+
+pub(crate) fn estimated_input(request: &Request<'_>, offer: Offer) -> usize {
+    estimate(prompt(request, offer).iter().map(|text| text.len()).sum())
 }
 
 fn prompt<'a>(request: &Request<'a>, offer: Offer) -> Vec<Cow<'a, str>> {

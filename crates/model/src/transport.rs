@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, redirect};
 use tokio::time::{Instant, timeout};
 
@@ -79,11 +80,15 @@ impl Transport {
     pub(crate) async fn exchange(
         &self,
         outgoing: &Outgoing,
+        headers: HeaderMap,
         reply: &mut Reply,
+        began: &(dyn Fn() + Sync),
     ) -> Result<(), Fault> {
-        let Outgoing { protocol, url, headers, body, .. } = outgoing;
-        let sending = self.http.post(url.clone()).headers(headers.clone()).json(body).send();
-        let response = match timeout(self.silence, sending).await {
+        let Outgoing { protocol, url, body, .. } = outgoing;
+        let sending = self.http.post(url.clone()).headers(headers).json(body).send();
+        let sent = timeout(self.silence, sending).await;
+        reply.sent = !matches!(&sent, Ok(Err(error)) if error.is_connect() || error.is_builder());
+        let response = match sent {
             Ok(Ok(response)) => response,
             Ok(Err(error)) => {
                 let cause = root_cause(error);
@@ -106,7 +111,7 @@ impl Transport {
         {
             return Err(Fault::Rejected(Rejection::from_body(400, b"a grammar rules out tools")));
         }
-        match self.read_reply(response, *protocol, reply).await {
+        match self.read_reply(response, *protocol, reply, began).await {
             Err(Fault::Cut | Fault::Silent(_) | Fault::Garbled(_)) if reply.complete => Ok(()),
             outcome => outcome,
         }
@@ -137,6 +142,7 @@ impl Transport {
         mut response: Response,
         protocol: Protocol,
         reply: &mut Reply,
+        began: &(dyn Fn() + Sync),
     ) -> Result<(), Fault> {
         let mut frames = Frames::default();
         let mut received = 0;
@@ -149,9 +155,12 @@ impl Transport {
             };
             let ending = match timeout(patience, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => {
-                    let size = reply.size();
+                    let (size, had_begun) = (reply.size(), reply.began);
                     received += chunk.len();
                     absorb(frames.push(&chunk), protocol, reply)?;
+                    if reply.began && !had_begun {
+                        began();
+                    }
                     if frames.buffered() > REPLY_LIMIT || received > STREAM_LIMIT {
                         return Err(Fault::TooLarge);
                     }

@@ -46,6 +46,8 @@ pub enum ErrandKind {
     FindReplies,
     /// Reply to one pull request's commands.
     Reply,
+    /// Tell Slack that one budget is nearly spent.
+    BudgetAlert,
 }
 
 /// An errand under a lease.
@@ -93,6 +95,7 @@ impl ErrandKind {
             Self::Command => "command",
             Self::FindReplies => "find-replies",
             Self::Reply => "reply",
+            Self::BudgetAlert => "budget-alert",
         }
     }
 }

@@ -28,10 +28,14 @@ mod reviews;
 mod said;
 mod search;
 mod sessions;
+mod spending;
 mod sweep;
 mod timeline;
 mod tokens;
 
+use std::sync::Arc;
+
+use conclave_core::budget::Budgets;
 use conclave_core::sealed::Damaged;
 use conclave_core::state::State;
 use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
@@ -51,6 +55,7 @@ pub use pull_requests::{Observed, Tracked};
 pub use questions::Sought;
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};
 pub use search::{Found, Search};
+pub use spending::{BudgetPressure, BudgetUse, Grouping, Spend};
 pub use timeline::JobSpan;
 pub use tokens::Token;
 
@@ -60,6 +65,7 @@ pub struct Store {
     pool: AnyPool,
     postgres: bool,
     runner: String,
+    budgets: Arc<Budgets>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,7 +1,9 @@
 //! Runs one pass over one bundle: builds the prompt, asks the model, and checks what it says.
 
+mod allowance;
 mod anchor;
 mod dialogue;
+mod fallback;
 mod pass;
 mod prompt;
 mod question;

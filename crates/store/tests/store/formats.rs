@@ -23,7 +23,12 @@ fn every_stored_document_opens_with_its_values() {
     check::<Brief>("briefs");
     check::<Brief>("questions");
     check::<Outcome>("outcomes");
+    check::<Outcome>("budgeted_outcomes");
     check::<Report>("reports");
+    check::<Plan>("routed-plans");
+    check::<Brief>("routed-briefs");
+    check::<Outcome>("routed-outcomes");
+    check::<Report>("routed-reports");
     check::<Destination>("destinations");
     check::<Marked>("marks");
     check::<conclave_core::memory::Memory>("memories");
