@@ -153,7 +153,15 @@ impl LocalRun {
             Some(to) => operator.forge_for(Some(&site_of(&to.url)), &to.id.repo.name, store)?.0,
             None => operator.forges(store)?,
         };
-        Self::start(id, store, operator.model()?, forges, Terminal::default(), operator).map(Some)
+        Self::start(
+            id,
+            store,
+            operator.model_for_terminal()?,
+            forges,
+            Terminal::default(),
+            operator,
+        )
+        .map(Some)
     }
 
     pub(crate) fn client(&self) -> Client {

@@ -37,7 +37,7 @@ pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Res
     operator.set_flag("base_url", args.base_url.as_deref());
     operator.set_flag("context_tokens", args.context_tokens.as_deref());
     operator.set_flag("cache", args.no_cache.then_some("false"));
-    let model = if args.dry_run { None } else { operator.model()? };
+    let model = if args.dry_run { None } else { operator.model_for_terminal()? };
     let limits = operator.limits()?;
     let mut request = choices::request(&args.change, &limits).await?;
     request.no_verify = args.no_verify;

@@ -7,6 +7,7 @@ mod judge;
 mod lists;
 mod messages;
 mod models;
+mod rates;
 mod service;
 mod sources;
 mod tables;

@@ -72,7 +72,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let mut routes = health.routes();
 
     if plays(Role::Worker) {
-        let model = operator.model()?;
+        let model = operator.model_for_service(nats.as_ref().map(|nats| nats.board()))?;
         if model.is_none() {
             tracing::warn!("CONCLAVE_MODEL is not set, so only the deterministic checks run");
         }

@@ -27,6 +27,7 @@ pub mod plan;
 pub mod posting;
 pub mod profile;
 pub mod pull_request;
+pub mod rate;
 pub mod release;
 pub mod report;
 pub mod routing;

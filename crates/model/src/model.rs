@@ -115,6 +115,19 @@ impl Model {
         }
     }
 
+    /// The most that its stewards let one call take, where that is less than its context.
+    pub fn token_limit(&self) -> Option<usize> {
+        let limit = match &*self.0 {
+            // A recording's prompts must not depend on a limit that its replay lacks.
+            Source::Server(_) | Source::Recorder(..) | Source::Replay(_) => None,
+            Source::Leading(inner, _) | Source::Watched(inner, _) => inner.token_limit(),
+            Source::Stewarded(inner, steward) => {
+                steward.token_limit(self.info()).into_iter().chain(inner.token_limit()).min()
+            }
+        };
+        limit.filter(|limit| *limit < self.info().context_tokens)
+    }
+
     /// Tries again where that can help. Dropping the future closes the connection.
     pub async fn ask(&self, request: Request<'_>) -> Result<Answer, ModelError> {
         let (mut model, mut recordings, mut stewards) = (self, Vec::new(), Vec::new());

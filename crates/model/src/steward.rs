@@ -14,6 +14,11 @@ use crate::settings::ModelInfo;
 pub trait Steward: Send + Sync {
     /// Waits until the call may leave. It may lower `call.max_output_tokens`.
     async fn admit(&self, call: &mut Call<'_>) -> Result<Box<dyn Admission>, Denial>;
+
+    /// The most tokens that it lets one call take, in and out.
+    fn token_limit(&self, _model: &ModelInfo) -> Option<usize> {
+        None
+    }
 }
 
 pub struct Call<'a> {

@@ -2,6 +2,7 @@
 //!
 //! The queue only carries. It may lose or repeat anything, and the store puts that right.
 
+mod board;
 mod in_process;
 mod nats;
 
@@ -15,6 +16,7 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use tokio::sync::broadcast;
 
+pub use board::{Board, Entry, InProcessBoard};
 pub use in_process::InProcess;
 pub use nats::{Nats, NatsSettings, names};
 

@@ -3,6 +3,7 @@
 mod anchor;
 mod dialogue;
 mod fallback;
+mod limits;
 mod pass;
 mod prompt;
 mod reply;
@@ -15,6 +16,7 @@ mod verify;
 mod worker;
 
 pub use dialogue::Asker;
+pub use limits::Limits;
 pub use pass::run_pass;
 pub use prompt::{Prompt, prompt};
 pub use tools::Lookups;

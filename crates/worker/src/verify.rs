@@ -24,7 +24,8 @@ const OBJECTION_BYTES: usize = 4_000;
 
 /// Never fails: a claim that got no verdict stays unverified, and the outcome's `failure` says why.
 pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
-    let (context_tokens, schema) = (asker.model.info().context_tokens, schema());
+    let limit = asker.model.token_limit();
+    let (context_tokens, schema) = (limit.unwrap_or(asker.model.info().context_tokens), schema());
     let mut outcome = Outcome::default();
     // A stack, so the next batch is the last.
     let mut batches: Vec<(Vec<&Finding>, usize)> = brief
@@ -43,7 +44,10 @@ pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> O
             match claims.split_off(claims.len() / 2) {
                 _ if claims.is_empty() => fail(
                     &mut outcome,
-                    "a claim and its file do not fit the model's context",
+                    &match limit.map(crate::limits::raise) {
+                        Some(cure) => format!("a claim and its file do not fit: {cure}"),
+                        None => "a claim and its file do not fit the model's context".into(),
+                    },
                     Retry::Never,
                 ),
                 rest => batches.extend([(rest, tries), (claims, tries)]),

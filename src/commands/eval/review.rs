@@ -111,6 +111,7 @@ fn models(args: &EvalReviewArgs, operator: &Operator) -> anyhow::Result<(Model, 
     let model = operator.each_model()?.into_iter().next().context(
         "there is no model to measure: name one with --model or CONCLAVE_MODEL, or use --replay",
     )?;
+    let model = operator.limited_in_terminal(model)?;
     let judge = args.judge.as_deref().map(|it| operator.judge(it, args.judge_base_url.as_deref()));
     let judge = judge.transpose()?;
     let Some(folder) = &args.record else { return Ok((model, judge)) };

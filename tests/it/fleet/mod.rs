@@ -2,6 +2,7 @@
 
 mod attempts;
 mod crashes;
+mod limits;
 mod lookups;
 mod messages;
 mod relay;

@@ -15,7 +15,9 @@ pub use github::{
     ReviewComment, SignedWebhook, Thread, Webhook,
 };
 pub use inbox::{Inbox, Reception};
-pub use model::{Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, default_script};
+pub use model::{
+    Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, Traffic, default_script,
+};
 pub use servers::{
     Certificates, Chromedriver, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port,
     tool,

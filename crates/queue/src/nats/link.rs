@@ -218,7 +218,10 @@ impl News {
             Event::Connected => Some(Self::Connected),
             Event::Disconnected => Some(Self::Disconnected),
             Event::ServerError(ServerError::Other(error)) => {
-                error.to_lowercase().contains("permissions").then_some(Self::Failed(Fault::Denied))
+                let error = error.to_lowercase();
+                // Messages flow without the board, which reports its own faults.
+                let is_board = error.replace('_', ".").contains(super::names::LIMITS);
+                (error.contains("permissions") && !is_board).then_some(Self::Failed(Fault::Denied))
             }
             _ => None,
         }

@@ -1,5 +1,6 @@
 //! The queue of a fleet, on NATS JetStream.
 
+mod board;
 mod fault;
 mod link;
 pub mod names;
@@ -24,13 +25,15 @@ use futures::{FutureExt, StreamExt};
 use tokio::sync::broadcast;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::board::NatsBoard;
 use self::fault::Fault;
 use self::link::Link;
 use self::pull::Puller;
 pub use self::settings::NatsSettings;
 use self::wire::Wire;
 use crate::{
-    Answer, Asked, Delivery, Inquiry, JobResult, Notice, Question, Queue, QueueError, Receipt,
+    Answer, Asked, Board, Delivery, Inquiry, JobResult, Notice, Question, Queue, QueueError,
+    Receipt,
 };
 
 /// Tickets sent before their receipts are read.
@@ -40,6 +43,7 @@ const RESULTS_IN_A_PULL: usize = 8;
 pub struct Nats {
     carrier: Arc<Carrier>,
     notices: broadcast::Sender<Notice>,
+    board: Arc<NatsBoard>,
     _listener: AbortOnDropHandle<()>,
 }
 
@@ -54,6 +58,7 @@ impl Nats {
     pub async fn connect(settings: NatsSettings) -> Result<Self, QueueError> {
         let link = Link::open(&settings).await?;
         let mut messages = link.client.subscribe(names::NOTICES).await.map_err(Fault::of_client)?;
+        let board = Arc::new(NatsBoard::new(link.clone(), settings.replicas));
         let carrier = Arc::new(Carrier { link, undecodable: AtomicU64::new(0) });
         let notices = broadcast::Sender::new(1024);
         let listener = tokio::spawn({
@@ -67,9 +72,13 @@ impl Nats {
                 }
             }
         });
-        let nats = Self { carrier, notices, _listener: AbortOnDropHandle::new(listener) };
+        let nats = Self { carrier, notices, board, _listener: AbortOnDropHandle::new(listener) };
         nats.carrier.link.settled().await;
         Ok(nats)
+    }
+
+    pub fn board(&self) -> Arc<dyn Board> {
+        self.board.clone()
     }
 
     /// Sends the acknowledgements, answers and notices that are still in this process, if it can.

@@ -7,10 +7,13 @@ pub const LOOKUPS: &str = "conclave.lookups";
 pub const NOTICES: &str = "conclave.notices";
 /// A message that cannot be decoded is copied to this subject, followed by a dot and its stream's name.
 pub const SET_ASIDE: &str = "conclave.set-aside";
+/// The board's announcements. Each of its values is under this subject, followed by a dot and its key.
+pub const LIMITS: &str = "conclave.limits";
 
 pub const TICKETS_STREAM: &str = "CONCLAVE_TICKETS";
 pub const RESULTS_STREAM: &str = "CONCLAVE_RESULTS";
 pub const SET_ASIDE_STREAM: &str = "CONCLAVE_SET_ASIDE";
+pub const LIMITS_STREAM: &str = "CONCLAVE_LIMITS";
 
 /// The consumer of the tickets.
 pub const WORKERS: &str = "workers";

@@ -25,7 +25,7 @@ const CONSUMER_NOT_FOUND: u64 = 10014;
 const INSUFFICIENT_RESOURCES: u64 = 10023;
 const OFF_FOR_ACCOUNT: u64 = 10039;
 const STREAM_EXISTS: u64 = 10058;
-const STREAM_NOT_FOUND: u64 = 10059;
+pub(super) const STREAM_NOT_FOUND: u64 = 10059;
 const NOT_CLUSTERED: u64 = 10074;
 const OFF: u64 = 10076;
 
@@ -48,15 +48,31 @@ impl Streams {
     }
 
     pub(super) async fn ensure(&mut self) -> Result<(), Fault> {
-        for stream in streams() {
+        self.ensure_each(&streams()).await
+    }
+
+    /// Apart from the others, since a role is ready without it.
+    pub(super) async fn ensure_limits(&mut self) -> Result<(), Fault> {
+        let config = json!({
+            "subjects": [format!("{}.*", names::LIMITS)],
+            "retention": "limits",
+            "discard": "old",
+            "max_msgs_per_subject": 1,
+            "max_bytes": 16 << 20,
+        });
+        self.ensure_each(&[Stream { name: names::LIMITS_STREAM, consumer: None, config }]).await
+    }
+
+    async fn ensure_each(&mut self, streams: &[Stream]) -> Result<(), Fault> {
+        for stream in streams {
             let info = match stream.consumer {
                 Some(consumer) => format!("CONSUMER.INFO.{}.{consumer}", stream.name),
                 None => format!("STREAM.INFO.{}", stream.name),
             };
             let created = match self.call(&info, None).await {
-                Err(Fault::JetStream { code: STREAM_NOT_FOUND, .. }) => self.create(&stream).await,
+                Err(Fault::JetStream { code: STREAM_NOT_FOUND, .. }) => self.create(stream).await,
                 Err(Fault::JetStream { code: CONSUMER_NOT_FOUND, .. }) => {
-                    self.create_consumer(&stream).await
+                    self.create_consumer(stream).await
                 }
                 found => Ok(found?),
             };

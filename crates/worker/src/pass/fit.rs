@@ -3,9 +3,11 @@
 use conclave_core::bundle::prompt_budget;
 use conclave_core::job::{Brief, Dossier, Retry};
 use conclave_core::tokens;
+use conclave_model::Model;
 
 use super::tally::Tally;
 use super::{SECOND_ASK_BYTES, SET_CONTEXT};
+use crate::limits;
 use crate::prompt::Prompt;
 
 const CONTEXT_SHORTENED: &str = "\n[the rest of this context is left out]";
@@ -18,11 +20,20 @@ pub(super) struct Capacity {
     pub(super) tokens: usize,
     /// A limit on the shared context and the bundle, once a server has refused what should fit.
     material: usize,
+    /// `tokens` is a rate limit, which is smaller than the context.
+    is_limited: bool,
 }
 
 impl Capacity {
-    pub(super) fn new(tokens: usize) -> Self {
-        Self { tokens, material: usize::MAX }
+    pub(super) fn of(model: &Model) -> Self {
+        let limit = model.token_limit();
+        let tokens = limit.unwrap_or(model.info().context_tokens);
+        Self { tokens, material: usize::MAX, is_limited: limit.is_some() }
+    }
+
+    /// For what does not fit.
+    pub(super) fn cure(self) -> String {
+        if self.is_limited { limits::raise(self.tokens) } else { SET_CONTEXT.into() }
     }
 
     /// The bytes that a request may have beyond `prompt`.
@@ -39,7 +50,9 @@ impl Capacity {
     pub(super) fn shrink(&mut self, stated: Option<usize>, prompt: &Prompt, dossier: &Dossier) {
         let reply = tokens::reply_allowance(self.tokens);
         let guess = || (2 * tokens::estimate(prompt.bytes())).max(LEAST_GUESS);
-        self.tokens = self.tokens.min(stated.unwrap_or_else(guess));
+        let tokens = stated.unwrap_or_else(guess);
+        self.is_limited &= tokens >= self.tokens;
+        self.tokens = self.tokens.min(tokens);
         // The room kept for the reply counts too, so asking for less of it may be all it takes.
         if self.holds(prompt, dossier) && tokens::reply_allowance(self.tokens) > reply / 2 {
             self.material = material(dossier) / 2;
@@ -78,7 +91,9 @@ impl Capacity {
         let packed = dossier.bundle.repack(room - context.len());
         for (path, reason) in packed.left_out {
             let reason = if room == 0 {
-                format!("the instructions alone fill the model's context; {SET_CONTEXT}")
+                format!("the instructions alone fill the model's context; {}", self.cure())
+            } else if self.is_limited {
+                format!("{reason}; {}", self.cure())
             } else {
                 reason
             };

@@ -34,7 +34,7 @@ const SET_CONTEXT: &str =
 /// Never fails: what could not be reviewed is in the outcome's `failure`, beside what could.
 pub async fn run_pass(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
     let schema = schema(dossier);
-    let mut capacity = Capacity::new(asker.model.info().context_tokens);
+    let mut capacity = Capacity::of(asker.model);
     let mut tally = Tally::default();
     let (mut asked, mut refusals) = (0, 0);
     // A stack, so the next part is the last.
@@ -57,7 +57,8 @@ pub async fn run_pass(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Out
         let (reason, retry) = if asked == MAX_PARTS {
             (
                 format!(
-                    "the files need more than {MAX_PARTS} requests of this size; {SET_CONTEXT}"
+                    "the files need more than {MAX_PARTS} requests of this size; {}",
+                    capacity.cure()
                 ),
                 Retry::Never,
             )
@@ -75,7 +76,7 @@ pub async fn run_pass(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Out
                         continue;
                     }
                     Trouble::ContextExceeded(_) => {
-                        (format!("{error}; {SET_CONTEXT}"), Retry::Never)
+                        (format!("{error}; {}", capacity.cure()), Retry::Never)
                     }
                     trouble => (error.message, retry(trouble)),
                 },

@@ -1,5 +1,6 @@
 //! Serves the default script on a loopback port, and prints its URL, until it is stopped.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use clap::Parser;
@@ -12,12 +13,18 @@ struct Options {
     /// How long each answer takes, such as 250ms or 2s
     #[arg(long, default_value = "0s", value_parser = duration)]
     delay: Duration,
+    /// Answers 429 past this many requests a minute
+    #[arg(long)]
+    rpm: Option<NonZeroU32>,
+    /// Answers 429 past this many tokens a minute
+    #[arg(long)]
+    tpm: Option<NonZeroU32>,
 }
 
 fn main() {
-    let Options { delay } = Options::parse();
-    let standin =
-        ModelStandin::builder().unrecorded().start(move |call| default_script(call).after(delay));
+    let Options { delay, rpm, tpm } = Options::parse();
+    let limited = ModelStandin::builder().limits(rpm.map(u32::from), tpm.map(u32::from));
+    let standin = limited.unrecorded().start(move |call| default_script(call).after(delay));
     println!("{}", standin.url());
     loop {
         std::thread::park();

@@ -1,6 +1,7 @@
 //! A scripted model server that speaks the Anthropic, OpenAI, Azure and Ollama protocols.
 
 mod call;
+mod limits;
 mod render;
 mod reply;
 mod rules;
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 use self::call::Log;
 pub use self::call::{Call, Protocol};
+use self::limits::Limits;
+pub use self::limits::Traffic;
 pub use self::reply::{Gate, Reply};
 pub use self::script::default_script;
 use self::server::Server;
@@ -26,6 +29,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 pub struct ModelStandin {
     loopback: Loopback,
     log: Arc<Log>,
+    limits: Arc<Limits>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +37,8 @@ pub struct Builder {
     context_tokens: Option<usize>,
     key: Option<String>,
     refused: Vec<String>,
+    requests_a_minute: Option<u32>,
+    tokens_a_minute: Option<u32>,
     without_tools: bool,
     unrecorded: bool,
 }
@@ -60,6 +66,11 @@ impl ModelStandin {
     /// In order of arrival, the rejected ones too.
     pub fn calls(&self) -> Vec<Call> {
         self.log.lock().calls.clone()
+    }
+
+    /// For a stand-in that has a limit.
+    pub fn traffic(&self) -> Traffic {
+        self.limits.traffic()
     }
 
     /// The rules of the protocols that requests have broken. Each was answered with a 400.
@@ -103,6 +114,11 @@ impl Builder {
         Self { without_tools: true, ..self }
     }
 
+    /// Answers 429 past these requests and tokens a minute.
+    pub fn limits(self, requests_a_minute: Option<u32>, tokens_a_minute: Option<u32>) -> Self {
+        Self { requests_a_minute, tokens_a_minute, ..self }
+    }
+
     /// Keeps no calls, for a benchmark.
     pub fn unrecorded(self) -> Self {
         Self { unrecorded: true, ..self }
@@ -111,6 +127,7 @@ impl Builder {
     pub fn start(self, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> ModelStandin {
         let log = Arc::new(Log::new(!self.unrecorded));
         let server = Server::new(self, Box::new(script), Arc::clone(&log));
-        ModelStandin { loopback: Loopback::serve(server.router()), log }
+        let limits = Arc::clone(&server.limits);
+        ModelStandin { loopback: Loopback::serve(server.router()), log, limits }
     }
 }

@@ -37,9 +37,7 @@ pub(super) fn render(
 ) -> (&'static str, String) {
     let (text, reasoning) = (reply.text.as_deref(), reply.reasoning.as_deref());
     let calls = reply.calls.as_slice();
-    let sizes = calls.iter().map(|(name, arguments)| name.len() + written(arguments).len());
-    let sizes = sizes.chain(text.into_iter().chain(reasoning).map(str::len));
-    let output = sizes.map(|size| size.div_ceil(BYTES_A_TOKEN)).sum();
+    let output = output_tokens(reply);
     let is_anthropic = protocol == Protocol::Anthropic;
     let stop = match &reply.stop {
         Stop::Finished if !calls.is_empty() && is_anthropic => "tool_use",
@@ -77,6 +75,20 @@ pub(super) fn render(
             ("application/json", line.to_string())
         }
     }
+}
+
+/// The tokens that a call takes, in and out.
+pub(super) fn cost(prompt: &str, reply: &Reply) -> usize {
+    match reply.usage {
+        Usage::Fixed { input, output } => input.saturating_add(output),
+        _ => prompt.len().div_ceil(BYTES_A_TOKEN) + output_tokens(reply),
+    }
+}
+
+fn output_tokens(reply: &Reply) -> usize {
+    let sizes = reply.calls.iter().map(|(name, arguments)| name.len() + written(arguments).len());
+    let sizes = sizes.chain(reply.text.iter().chain(&reply.reasoning).map(String::len));
+    sizes.map(|size| size.div_ceil(BYTES_A_TOKEN)).sum()
 }
 
 pub(super) fn error(protocol: Protocol, status: u16, code: &str, message: &str) -> Reply {

@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use super::Builder;
 use super::call::{Call, Log, OpenCall, Protocol};
+use super::limits::Limits;
 use super::render::{self, BYTES_A_TOKEN, Input};
 use super::reply::{Delivery, Reply};
 use super::rules::{self, items};
@@ -33,12 +34,14 @@ pub(super) struct Server {
     options: Builder,
     script: Script,
     log: Arc<Log>,
+    pub(super) limits: Arc<Limits>,
     cache: Mutex<HashSet<u64>>,
 }
 
 impl Server {
     pub(super) fn new(options: Builder, script: Script, log: Arc<Log>) -> Self {
-        Self { options, script, log, cache: Mutex::default() }
+        let limits = Arc::new(Limits::new(options.requests_a_minute, options.tokens_a_minute));
+        Self { options, script, log, limits, cache: Mutex::default() }
     }
 
     pub(super) fn router(self) -> Router {
@@ -132,6 +135,8 @@ async fn handle(
     };
     let open = server.log.open(&mut call);
     let reply = server.rejection(&call, &body).unwrap_or_else(|| (server.script)(&call));
+    let reply =
+        server.limits.refusal(protocol, render::cost(&call.prompt, &reply)).unwrap_or(reply);
 
     let mut input = Input { total: call.prompt.len().div_ceil(BYTES_A_TOKEN), ..Input::default() };
     let prefixes = cacheable_prefixes(&body);

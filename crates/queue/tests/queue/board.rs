@@ -1,0 +1,97 @@
+//! What the shared limits rely on, from either board. Each test is given two ends of one board.
+
+use conclave_queue::{Board, InProcessBoard};
+use conclave_standins::NatsServer;
+use futures::StreamExt;
+use futures::future::join_all;
+
+use crate::support::{ready, settings, soon, until};
+
+const KEY: &str = "pace/openai/gpt 4.1 *>é";
+
+macro_rules! for_both_boards {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use super::*;
+
+            #[tokio::test]
+            async fn in_process() {
+                let board = InProcessBoard::default();
+                $test(&board, &board).await;
+            }
+
+            #[tokio::test]
+            async fn nats() {
+                let server = NatsServer::start();
+                let end = || ready(settings(&server.url()));
+                let (here, there) = tokio::join!(end(), end());
+                $test(&*here.board(), &*there.board()).await;
+            }
+        }
+    )*};
+}
+
+for_both_boards!(
+    only_the_current_revision_is_replaced,
+    writers_at_once_lose_nothing,
+    a_moment_that_was_written_is_past_for_its_reader,
+    an_announcement_reaches_a_listener,
+);
+
+async fn only_the_current_revision_is_replaced(here: &dyn Board, there: &dyn Board) {
+    assert_eq!(there.read(KEY).await.expect("read"), None);
+    assert!(here.write(KEY, None, vec![1]).await.expect("written"));
+    assert!(!there.write(KEY, None, vec![2]).await.expect("refused"));
+    assert!(there.write("other", None, vec![3]).await.expect("written"));
+    let first = there.read(KEY).await.expect("read").expect("a value");
+    assert_eq!(first.value, [1]);
+    assert!(there.write(KEY, Some(first.revision), vec![4]).await.expect("written"));
+    assert!(!here.write(KEY, Some(first.revision), vec![5]).await.expect("refused"));
+    assert_eq!(here.read(KEY).await.expect("read").expect("a value").value, [4]);
+}
+
+async fn writers_at_once_lose_nothing(here: &dyn Board, there: &dyn Board) {
+    assert!(here.write(KEY, None, Vec::new()).await.expect("written"));
+    let add = async |number: u8| {
+        let board = [here, there][usize::from(number % 2)];
+        loop {
+            let entry = board.read(KEY).await.expect("read").expect("a value");
+            let value = [entry.value, vec![number]].concat();
+            if board.write(KEY, Some(entry.revision), value).await.expect("answered") {
+                return;
+            }
+        }
+    };
+    join_all((0..20).map(add)).await;
+    let mut numbers = here.read(KEY).await.expect("read").expect("a value").value;
+    numbers.sort();
+    assert_eq!(numbers, Vec::from_iter(0..20));
+}
+
+async fn a_moment_that_was_written_is_past_for_its_reader(here: &dyn Board, there: &dyn Board) {
+    there.now().await.expect("a clock");
+    let written = here.now().await.expect("a clock");
+    assert!(here.write(KEY, None, Vec::new()).await.expect("written"));
+    there.read(KEY).await.expect("read");
+    assert!(there.now().await.expect("a clock") >= written);
+}
+
+async fn an_announcement_reaches_a_listener(here: &dyn Board, there: &dyn Board) {
+    let mut keys = there.announcements().await;
+    // An answer shows that the server has the subscription too.
+    there.read(KEY).await.expect("read");
+    here.announce(KEY).await;
+    assert_eq!(soon(keys.next()).await.as_deref(), Some(KEY));
+}
+
+#[tokio::test]
+async fn a_board_fails_while_nats_is_away_and_is_empty_once_its_data_is_lost() {
+    let mut server = NatsServer::start();
+    let board = ready(settings(&server.url())).await.board();
+    assert!(board.write(KEY, None, vec![1]).await.expect("written"));
+    server.delete_data();
+    assert!(board.read(KEY).await.is_err() && board.write(KEY, None, vec![2]).await.is_err());
+    server.restart();
+    assert_eq!(until(async || board.read(KEY).await).await, None);
+    assert!(board.write(KEY, None, vec![3]).await.expect("written"));
+}
