@@ -31,6 +31,7 @@ const KEYS: &[&str] = &[
     "breaker_pause",
     "bug_patterns",
     "cache",
+    "cache_wait",
     "catch_up",
     "concurrency",
     "console_session",

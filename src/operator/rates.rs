@@ -1,13 +1,14 @@
-//! Puts a model under the rate limits that the operator has set.
+//! Puts a model under the rate limits that the operator has set, and has it wait for cached prefixes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use conclave_core::rate::Rate;
 use conclave_model::Model;
 use conclave_queue::{Board, InProcessBoard};
-use conclave_worker::Limits;
+use conclave_worker::{Limits, Warming};
 
-use super::Operator;
+use super::{Operator, units};
 
 impl Operator {
     /// With no `board`, the limits are this process's alone.
@@ -35,6 +36,14 @@ impl Operator {
     ) -> anyhow::Result<Model> {
         let models = self.models()?.into_iter();
         let rates = models.map(|it| (it.info.name, Rate { requests: it.rpm, tokens: it.tpm }));
-        Ok(model.stewarded(Arc::new(Limits::new(board, rates, hands_back))))
+        let model = model.stewarded(Arc::new(Limits::new(board.clone(), rates, hands_back)));
+        let wait = self.0.parsed("cache_wait", |text| match units::switch(text) {
+            Ok(false) => Ok(None),
+            _ => units::span(text).map(Some).map_err(|_| "expected a time such as 10s, or off"),
+        })?;
+        Ok(match wait.unwrap_or(Some(Duration::from_secs(10))) {
+            Some(wait) => model.stewarded(Arc::new(Warming::new(board, wait))),
+            None => model,
+        })
     }
 }

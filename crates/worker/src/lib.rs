@@ -13,6 +13,7 @@ mod schema;
 mod text;
 mod tools;
 mod verify;
+mod warming;
 mod worker;
 
 pub use dialogue::Asker;
@@ -20,4 +21,5 @@ pub use limits::Limits;
 pub use pass::run_pass;
 pub use prompt::{Prompt, prompt};
 pub use tools::Lookups;
+pub use warming::Warming;
 pub use worker::Worker;

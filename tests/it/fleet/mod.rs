@@ -1,6 +1,7 @@
 //! The roles as processes of their own, on real NATS and PostgreSQL.
 
 mod attempts;
+mod caching;
 mod crashes;
 mod limits;
 mod lookups;
