@@ -8,6 +8,7 @@ mod judge;
 mod lists;
 mod messages;
 mod models;
+mod rates;
 mod seats;
 mod service;
 mod sources;
@@ -38,6 +39,7 @@ const KEYS: &[&str] = &[
     "budgets",
     "bug_patterns",
     "cache",
+    "cache_wait",
     "catch_up",
     "command_bots",
     "concurrency",

@@ -2,7 +2,9 @@
 
 mod attempts;
 mod budgets;
+mod caching;
 mod crashes;
+mod limits;
 mod lookups;
 mod messages;
 mod relay;
