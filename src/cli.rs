@@ -308,9 +308,19 @@ pub(crate) struct SubmitArgs {
     /// Submissions with the same key are versions of one change, and share their findings
     #[arg(long = "change", value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
     pub change_key: Option<String>,
+    /// Which work it goes before [default: interactive with --wait, else normal]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub lane: Option<Lane>,
     /// The repository's name, or its URL for the server to fetch [default: from the remote `origin`]
     #[arg(long, value_name = "NAME|URL")]
     pub repo: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum Lane {
+    Interactive,
+    Normal,
+    Bulk,
 }
 
 #[derive(Debug, Args)]

@@ -1,37 +1,154 @@
-//! A role of the service, as a process of its own.
+//! A fleet on real servers, and callers that send it patches.
 
-use std::io::Write;
-use std::net::TcpStream;
+use std::fmt::Write;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::ensure;
-use conclave_standins::free_port;
+use anyhow::{Context, bail, ensure};
+use conclave_proto::v1::review_service_client::ReviewServiceClient;
+use conclave_proto::v1::submit_review_request::Source;
+use conclave_proto::v1::{Coverage, Patch, SubmitReviewRequest, WatchReviewRequest};
+use conclave_standins::{ModelStandin, NatsServer, PostgresServer, free_port};
+use futures::{StreamExt, TryStreamExt, stream};
+use tempfile::TempDir;
+use tonic::transport::{Channel, Endpoint};
+
+pub(crate) struct Fleet {
+    caller: Caller,
+    _running: (Vec<Role>, NatsServer, PostgresServer, TempDir),
+}
 
 /// Killed when it is dropped.
-pub(crate) struct Role(Child);
+struct Role(Child);
 
-impl Role {
-    /// Returns it with its address, once it is ready.
-    pub(crate) fn start(command: &mut Command) -> anyhow::Result<(Self, String)> {
-        let address = format!("127.0.0.1:{}", free_port());
-        let mut role = Self(command.env("CONCLAVE_HTTP", &address).stdout(Stdio::null()).spawn()?);
-        while !is_ready(&address).unwrap_or(false) {
-            ensure!(role.0.try_wait()?.is_none(), "a role has ended");
-            std::thread::sleep(Duration::from_millis(10));
+#[derive(Clone)]
+pub(crate) struct Caller {
+    api: ReviewServiceClient<Channel>,
+    token: String,
+    repository: &'static str,
+}
+
+impl Fleet {
+    pub(crate) async fn start(model: &ModelStandin, workers: usize) -> anyhow::Result<Self> {
+        let (nats, postgres) = (NatsServer::start(), PostgresServer::start_durable());
+        let (home, grpc) = (tempfile::tempdir()?, format!("127.0.0.1:{}", free_port()));
+        let conclave = |args: &[&str]| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_conclave"));
+            command.args(args).env_clear().stdin(Stdio::null()).stderr(Stdio::inherit());
+            command.env("RUST_LOG", "warn").env("CONCLAVE_HOME", home.path());
+            command
+                .env("CONCLAVE_NATS_URL", nats.url())
+                .env("CONCLAVE_DATABASE_URL", postgres.url());
+            command
+                .env("CONCLAVE_MODEL", "openai/instant")
+                .env("CONCLAVE_BASE_URL", model.openai_url());
+            command.env("CONCLAVE_GRPC", &grpc);
+            command
+        };
+        let token = conclave(&["token", "create", "bench", "--scope=submit"]).output()?;
+        ensure!(token.status.success(), "no token was made");
+        let mut roles = Vec::new();
+        for name in
+            ["gateway", "aggregator"].into_iter().chain(std::iter::repeat_n("worker", workers))
+        {
+            roles.push(Role::start(conclave(&[name])).await?);
         }
-        Ok((role, address))
+        let caller = Caller {
+            api: ReviewServiceClient::new(
+                Endpoint::new(format!("http://{grpc}"))?.connect().await?,
+            ),
+            token: String::from_utf8(token.stdout)?.trim().into(),
+            repository: "",
+        };
+        Ok(Self { caller, _running: (roles, nats, postgres, home) })
+    }
+
+    pub(crate) fn caller(&self, repository: &'static str) -> Caller {
+        Caller { repository, ..self.caller.clone() }
     }
 }
 
-fn is_ready(address: &str) -> std::io::Result<bool> {
-    let mut socket = TcpStream::connect(address)?;
-    socket.write_all(b"GET /readyz HTTP/1.0\r\n\r\n")?;
-    Ok(std::io::read_to_string(socket)?.split(' ').nth(1) == Some("200"))
+impl Role {
+    async fn start(mut command: Command) -> anyhow::Result<Self> {
+        let http = format!("127.0.0.1:{}", free_port());
+        let role = Self(command.env("CONCLAVE_HTTP", &http).spawn()?);
+        let client = reqwest::Client::builder().no_proxy().build()?;
+        for _ in 0..600 {
+            let answer = client.get(format!("http://{http}/readyz")).send().await;
+            if answer.is_ok_and(|answer| answer.status().is_success()) {
+                return Ok(role);
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        bail!("{command:?} never became ready")
+    }
 }
 
 impl Drop for Role {
     fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
+}
+
+impl Caller {
+    pub(crate) async fn review_all(
+        &self,
+        first: usize,
+        count: usize,
+        at_once: usize,
+    ) -> anyhow::Result<Vec<Duration>> {
+        let reviews = stream::iter(first..first + count).map(|nth| self.review(nth));
+        reviews.buffer_unordered(at_once).try_collect().await
+    }
+
+    pub(crate) async fn submit(&self, nth: usize) -> anyhow::Result<String> {
+        let request = SubmitReviewRequest {
+            source: Some(Source::Patch(Patch { diff: patch(nth)?.into(), ..Patch::default() })),
+            repository: self.repository.into(),
+            idempotency_key: nth.to_string(),
+            ..SubmitReviewRequest::default()
+        };
+        let submitted = self.api.clone().submit_review(self.signed(request)?).await?.into_inner();
+        Ok(submitted.review.context("no review")?.id)
+    }
+
+    /// The time from the submission to the report.
+    async fn review(&self, nth: usize) -> anyhow::Result<Duration> {
+        let (mut api, started) = (self.api.clone(), Instant::now());
+        let id = self.submit(nth).await?;
+        let mut updates = api.watch_review(self.signed(WatchReviewRequest { id })?).await?;
+        while let Some(review) = updates.get_mut().message().await?.and_then(|it| it.review) {
+            let Some(report) = &review.report else { continue };
+            let elapsed = started.elapsed();
+            let calls =
+                serde_json::from_str::<serde_json::Value>(&report.json)?["usage"]["calls"].take();
+            let is_whole = review.coverage() == Coverage::Complete && calls == 4;
+            ensure!(is_whole && !report.findings.is_empty(), "{}", report.json);
+            return Ok(elapsed);
+        }
+        bail!("the watch ended before the review")
+    }
+
+    fn signed<T>(&self, message: T) -> anyhow::Result<tonic::Request<T>> {
+        let mut request = tonic::Request::new(message);
+        request.metadata_mut().insert("authorization", format!("Bearer {}", self.token).parse()?);
+        Ok(request)
+    }
+}
+
+/// Three files with twenty added lines each, and like no other.
+fn patch(nth: usize) -> anyhow::Result<String> {
+    let mut patch = String::new();
+    for file in ["orders", "prices", "refunds"] {
+        writeln!(patch, "--- /dev/null\n+++ b/shop/{file}_{nth}.py\n@@ -0,0 +1,20 @@")?;
+        for n in 0..5 {
+            writeln!(
+                patch,
+                "+def {file}_{nth}_{n}(order, customer):\n+    amount = order.items[{n}].amount * order.rate\n\
+                 +    return round(amount + customer.fee({nth}), 2)\n+"
+            )?;
+        }
+    }
+    Ok(patch)
 }

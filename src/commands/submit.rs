@@ -6,12 +6,12 @@ use conclave_core::pull_request::Mention;
 use conclave_core::submission::Choices;
 use conclave_forge::Forges;
 use conclave_proto::v1::submit_review_request::Source;
-use conclave_proto::v1::{PullRequest, Range, SubmitReviewRequest};
+use conclave_proto::v1::{self, PullRequest, Range, SubmitReviewRequest};
 use tonic::transport::Endpoint;
 
 use super::change::{self, Named};
 use super::choices;
-use crate::cli::{ChangeArgs, SubmitArgs};
+use crate::cli::{ChangeArgs, Lane, SubmitArgs};
 use crate::client::{self, Client};
 use crate::operator::Operator;
 use crate::terminal;
@@ -35,6 +35,7 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
         title,
         description,
         settings,
+        lane: lane(&args).into(),
         change_key: args.change_key.clone().unwrap_or_default(),
         // With a key, a call whose answer was lost can be made again.
         idempotency_key: args
@@ -52,6 +53,14 @@ pub(super) async fn run(args: SubmitArgs, operator: &Operator) -> anyhow::Result
     }
     terminal::status("Submitted", &format!("review {id}"));
     terminal::print_report(&client::report(client.wait(&id).await?)?, &args.output)
+}
+
+fn lane(args: &SubmitArgs) -> v1::Lane {
+    match args.lane.unwrap_or(if args.wait { Lane::Interactive } else { Lane::Normal }) {
+        Lane::Interactive => v1::Lane::Interactive,
+        Lane::Normal => v1::Lane::Normal,
+        Lane::Bulk => v1::Lane::Bulk,
+    }
 }
 
 async fn request(

@@ -1,6 +1,7 @@
 //! Answers the workers and stores what they report.
 
 use std::sync::Once;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use conclave_core::time::Time;
@@ -44,11 +45,11 @@ impl Aggregator {
             }
             Question::Claim(lease) | Question::UnboundedClaim(lease) => {
                 let now = Time::now();
-                let Some(task) = self.store.claim_at(lease, now + span, Some(now)).await? else {
-                    return Ok(Answer::Refused);
-                };
-                // The claim has made room in the window.
+                let task = self.store.claim_at(lease, now + span, Some(now)).await?;
+                // There is room in the window now, also if the job has been stopped meanwhile.
+                self.claims.fetch_add(1, Ordering::Relaxed);
                 self.outbox.notify_one();
+                let Some(task) = task else { return Ok(Answer::Refused) };
                 self.queue.notify(Notice::Progressed(lease.review.clone())).await;
                 Ok(Answer::Granted(task, span))
             }

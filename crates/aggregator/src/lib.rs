@@ -9,6 +9,7 @@ pub mod render;
 mod sweep;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use conclave_core::attempt::AttemptPolicy;
@@ -33,6 +34,8 @@ pub struct Aggregator {
     config: AggregatorConfig,
     /// Wakes the outbox when there may be jobs to offer, or room for them.
     outbox: Notify,
+    /// Those answered since the outbox last ran.
+    claims: AtomicU32,
     /// Wake the errands at the forge.
     checks: Notify,
     posts: Notify,
@@ -59,6 +62,7 @@ impl Aggregator {
             queue,
             config,
             outbox: Notify::new(),
+            claims: AtomicU32::new(0),
             checks: Notify::new(),
             posts: Notify::new(),
             merge_groups: Notify::new(),

@@ -1,7 +1,11 @@
 //! Keeps a window of the store's waiting jobs in the queue.
 
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
 use conclave_core::attempt::Ticket;
 use conclave_core::time::Time;
+use conclave_core::turns::Pace;
 use conclave_queue::Notice;
 use conclave_store::within;
 use tokio::sync::broadcast;
@@ -14,11 +18,14 @@ impl Aggregator {
     /// It stops only between offers, as one that is stored and not published waits for a lease's time.
     pub(crate) async fn offer_jobs(&self, stop: &CancellationToken) {
         let lease = self.config.attempts.lease;
+        let (mut pace, mut paced_at) = (Pace::default(), Instant::now());
         while !stop.is_cancelled() {
+            let elapsed = std::mem::replace(&mut paced_at, Instant::now()).elapsed();
+            pace = pace.after(elapsed, self.claims.swap(0, Ordering::Relaxed));
+            let window = pace.window(self.config.window);
             // Jobs that stay in the store go out at the first sweep after the queue is back.
             if self.queue.check().is_ok() {
-                match within(lease, self.store.offer(self.config.window, lease, Time::now())).await
-                {
+                match within(lease, self.store.offer(window, lease, Time::now())).await {
                     Ok(tickets) => self.publish(tickets).await,
                     Err(error) => {
                         tracing::debug!("no job can be offered until the next sweep: {error}")

@@ -14,9 +14,10 @@ use conclave_core::pull_request::{PullRequest, PullRequestId, Repo};
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Choices, RemoteChange, Revisions, Source, Submission};
 use conclave_core::time::Time;
+use conclave_core::turns::Priority;
 use conclave_forge::Forge;
 use conclave_queue::Notice;
-use conclave_store::{Errand, ErrandKind, Next, Observed, PlanLease};
+use conclave_store::{Errand, ErrandKind, NewReview, Next, Observed, PlanLease};
 use futures::FutureExt;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -103,6 +104,8 @@ impl Gateway {
                 None,
                 submission,
             );
+            let priority = if before.is_forced() { Priority::Interactive } else { review.priority };
+            let review = NewReview { priority, ..review };
             Observed::Changed { generation, destination, review, plan_at, skip }
         };
         let Some(stopped) = self.store.observe(&before, observed, now).await? else {

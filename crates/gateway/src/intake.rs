@@ -8,6 +8,7 @@ use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Afresh, Choices, Masked, RemoteChange, Submission};
 use conclave_core::time::Time;
+use conclave_core::turns::Priority;
 use conclave_proto::v1;
 use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
 
@@ -108,7 +109,8 @@ impl Gateway {
     ) -> NewReview {
         let (title, deadline) =
             (submission.source.title().into(), Time::now() + self.config.deadline);
-        NewReview { id, repository, title, key, submission: Sealed::new(&submission), deadline }
+        let (submission, priority) = (Sealed::new(&submission), Priority::Normal);
+        NewReview { id, repository, title, key, submission, deadline, priority }
     }
 
     pub(crate) async fn accept(

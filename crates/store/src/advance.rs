@@ -94,8 +94,8 @@ pub(crate) async fn next_stage(
         Stage::Run(ready) => {
             for (key, brief) in ready {
                 sqlx::query(
-                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at)
-                     VALUES ($1, $2, $3, $4, $5, 'waiting', 0, $6, $7)",
+                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at, line, turn)
+                     SELECT id, $2, $3, $4, $5, 'waiting', 0, $6, $7, line, turn + $3 FROM reviews WHERE id = $1",
                 )
                 .bind(&review.id.0)
                 .bind(key.pass)

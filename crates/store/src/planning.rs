@@ -39,13 +39,13 @@ impl PlanLease {
 }
 
 impl Store {
-    /// Takes the oldest review that needs a plan.
+    /// Takes the review whose turn it is to be planned.
     pub async fn claim_planning(&self, lease: Duration, now: Time) -> Result<Option<PlanLease>> {
         let row: Option<(String, i64)> = sqlx::query_as(locking(self.postgres,
             "UPDATE reviews SET state = 'planning', plan_attempts = plan_attempts + 1, plan_due_at = $3
              WHERE id = (SELECT id FROM reviews
                          WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2
-                         ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
+                         ORDER BY priority, turn, id LIMIT 1 FOR UPDATE SKIP LOCKED)
              RETURNING id, plan_attempts",
         ))
         .bind(&self.runner)

@@ -6,6 +6,7 @@ use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::submission::Submission;
 use conclave_core::time::Time;
+use conclave_core::turns::Priority;
 
 use crate::{Result, Store, Tx, advance, documents, listed_title};
 
@@ -17,6 +18,7 @@ pub struct NewReview {
     pub key: Option<RequestKey>,
     pub submission: Sealed<Submission>,
     pub deadline: Time,
+    pub priority: Priority,
 }
 
 /// An idempotency key, with a hash of the request that it came with.
@@ -66,11 +68,20 @@ impl Store {
     ) -> Result<Accepted> {
         let (key, hash) =
             review.key.as_ref().map(|key| (key.key.clone(), key.hash.clone())).unzip();
+        // Its turn follows its repository's last, or with none open, equals the lane's first. So repositories alternate.
+        // One that holds under a hundredth of a full backlog is still let in, or another's flood would shut it out.
         let inserted = sqlx::query(
             "INSERT INTO reviews (id, runner, repository, title, request_key, request_hash, state,
-                                  plan_due_at, created_at, deadline_at, searched)
-             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11
-             WHERE (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND runner = $2 AND state <> 'held') < $9
+                                  plan_due_at, created_at, deadline_at, searched, priority, line, turn)
+             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11, $12, $13, COALESCE(
+                 (SELECT MAX(turn) + 1 FROM reviews WHERE repository = $3 AND runner = $2 AND priority = $12
+                      AND state IN ('queued', 'planning', 'running')),
+                 (SELECT MIN(turn) FROM reviews WHERE runner = $2 AND priority = $12
+                      AND state IN ('queued', 'planning', 'running')),
+                 0)
+             FROM (SELECT COUNT(*) AS in_all, COUNT(*) FILTER (WHERE repository = $3) AS own FROM reviews
+                   WHERE ended_at IS NULL AND runner = $2 AND state <> 'held') AS backlog
+             WHERE in_all < $9 OR (in_all < 2 * $9 AND own < $9 / 100)
              ON CONFLICT (repository, request_key) WHERE request_key IS NOT NULL DO NOTHING",
         )
         .bind(&review.id.0)
@@ -83,6 +94,8 @@ impl Store {
         .bind(review.deadline.0)
         .bind(i64::from(max_backlog))
         .bind(plan_at.0).bind(crate::search::searched_title(&review.title) + &review.repository)
+        .bind(review.priority as i64)
+        .bind(review.priority.line(&review.repository))
         .execute(&mut **tx)
         .await?;
         if inserted.rows_affected() == 0 {

@@ -22,6 +22,7 @@ fn seed(world: &World, reviews: impl IntoIterator<Item = (&'static str, String, 
                 key: None,
                 submission: Sealed::from_bytes(Vec::new()),
                 deadline: Time(i64::MAX),
+                priority: Default::default(),
             };
             let created = Time(Time::now().0 - days * 86_400_000);
             store.for_runner("another").accept(review, u32::MAX, created).await.unwrap();

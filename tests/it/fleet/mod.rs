@@ -3,6 +3,7 @@
 mod attempts;
 mod budgets;
 mod crashes;
+mod lanes;
 mod lookups;
 mod messages;
 mod relay;

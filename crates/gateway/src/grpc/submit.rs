@@ -12,6 +12,7 @@ use conclave_core::paths::SETTINGS_FILES;
 use conclave_core::pull_request::Mention;
 use conclave_core::submission::{RemoteChange, Revisions, Source, Submission};
 use conclave_core::time::Time;
+use conclave_core::turns::Priority;
 use conclave_proto::v1::submit_review_request::Source as Sent;
 use conclave_proto::v1::{self, SubmitReviewRequest, SubmitReviewResponse};
 use conclave_repo::{Remote, check_revision};
@@ -32,14 +33,24 @@ impl Gateway {
     pub(super) async fn submit(
         self: Arc<Self>,
         access: Access,
-        request: SubmitReviewRequest,
+        mut request: SubmitReviewRequest,
     ) -> Result<SubmitReviewResponse, Status> {
+        // It is taken out, since a repeat in another lane is still the same request.
+        let priority = match v1::Lane::try_from(std::mem::take(&mut request.lane)) {
+            Ok(v1::Lane::Interactive) => Priority::Interactive,
+            Ok(v1::Lane::Unspecified | v1::Lane::Normal) => Priority::Normal,
+            Ok(v1::Lane::Bulk) => Priority::Bulk,
+            Err(_) => {
+                return Err(invalid("lane must be LANE_INTERACTIVE, LANE_NORMAL or LANE_BULK"));
+            }
+        };
         let change_key = crate::choices::change_key(&request.change_key)?;
         let (gateway, caller) = (self.clone(), access.clone());
         let review = tokio::task::spawn_blocking(move || gateway.read_request(&caller, request));
         let review = review.await.map_err(|_| {
             Status::internal("the request hit a bug in Conclave: please report it")
         })??;
+        let review = NewReview { priority, ..review };
         let queued = v1::Review {
             id: review.id.0.clone(),
             repository: review.repository.clone(),

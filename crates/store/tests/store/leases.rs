@@ -24,8 +24,8 @@ async fn attempts_of_the_dead(db: &Db) -> Vec<u32> {
 }
 
 async fn the_window_holds_the_oldest_jobs(db: &Db) {
-    db.planned("r2", 20).await;
     db.planned("r1", 2).await;
+    db.planned("r2", 20).await;
     let offer = async |window| db.offer(window, LEASE, START).await.unwrap();
     let tickets = offer(3).await;
     assert_eq!(names(&tickets), ["r1 first/0", "r1 first/1", "r2 first/0"]);

@@ -41,3 +41,4 @@ mod spending;
 mod steering;
 mod support;
 mod timeline;
+mod turns;

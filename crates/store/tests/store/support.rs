@@ -15,6 +15,7 @@ use conclave_core::sealed::Sealed;
 pub(crate) use conclave_core::state::State;
 use conclave_core::submission::{Choices, Source, Submission};
 pub(crate) use conclave_core::time::Time;
+pub(crate) use conclave_core::turns::{Priority, Window};
 pub(crate) use conclave_store::*;
 use futures::future::join_all;
 
@@ -163,6 +164,7 @@ pub(crate) fn new_review(review: &str) -> NewReview {
         key: None,
         submission: Sealed::new(&submission),
         deadline: DEADLINE,
+        priority: Priority::Normal,
     }
 }
 
