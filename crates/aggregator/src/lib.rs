@@ -10,6 +10,7 @@ mod replies;
 mod sweep;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use conclave_core::attempt::AttemptPolicy;
@@ -34,6 +35,8 @@ pub struct Aggregator {
     config: AggregatorConfig,
     /// Wakes the outbox when there may be jobs to offer, or room for them.
     outbox: Notify,
+    /// Those answered since the outbox last ran.
+    claims: AtomicU32,
     /// Wake the errands at the forge.
     checks: Notify,
     posts: Notify,
@@ -61,6 +64,7 @@ impl Aggregator {
             queue,
             config,
             outbox: Notify::new(),
+            claims: AtomicU32::new(0),
             checks: Notify::new(),
             posts: Notify::new(),
             merge_groups: Notify::new(),

@@ -114,18 +114,18 @@ pub(crate) async fn add_job(
     brief: &Brief,
     now: Time,
 ) -> Result<()> {
-    sqlx::query(
-                    "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at)
-         VALUES ($1, $2, $3, $4, $5, 'waiting', 0, $6, $7)",
-                )
-                .bind(&review.id.0)
-                .bind(key.pass)
-                .bind(i64::from(key.bundle))
-                .bind(i64::from(key.round))
-                .bind(&review.runner)
-                .bind(Sealed::new(brief).into_bytes()).bind(now.0)
-                .execute(&mut **tx)
-                .await?;
+    let sql = "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at, line, turn)
+               SELECT id, $2, $3, $4, $5, 'waiting', 0, $6, $7, line, turn + $3 FROM reviews WHERE id = $1";
+    sqlx::query(sql)
+        .bind(&review.id.0)
+        .bind(key.pass)
+        .bind(i64::from(key.bundle))
+        .bind(i64::from(key.round))
+        .bind(&review.runner)
+        .bind(Sealed::new(brief).into_bytes())
+        .bind(now.0)
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod attempts;
 mod budgets;
 mod caching;
 mod crashes;
+mod lanes;
 mod limits;
 mod lookups;
 mod messages;

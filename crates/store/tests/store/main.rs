@@ -42,3 +42,4 @@ mod spending;
 mod steering;
 mod support;
 mod timeline;
+mod turns;
