@@ -11,6 +11,7 @@ mod operator;
 mod pacer;
 mod progress;
 mod service;
+mod telemetry;
 mod terminal;
 
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::cli::Cli;
+use crate::telemetry::Telemetry;
 
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
@@ -36,14 +38,12 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if cli.command.is_service() {
-        terminal::start_logging("warn,conclave=info");
-    } else {
-        terminal::start_logging("warn,sqlx=error,conclave_gateway=error");
+    let telemetry = Telemetry::start(&cli.command)?;
+    if !cli.command.is_service() {
         runtime.worker_threads(2);
     }
     let runtime = runtime.enable_all().build()?;
-    let code = runtime.block_on(commands::run(cli));
+    let code = runtime.block_on(telemetry.caller().around(commands::run(cli)));
     // A read of standard input cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();
     code

@@ -8,23 +8,12 @@ use conclave_aggregator::render::{printable, render, shortfall};
 use conclave_core::profile::Layout;
 use conclave_core::report::Report;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
-use crate::artifacts;
 use crate::cli::{Format, OutputArgs};
+use crate::{artifacts, telemetry};
 
 /// Prose is hard to read in longer lines.
 const MAX_WIDTH: usize = 100;
-
-/// `usual` is the filter where `RUST_LOG` gives none.
-pub(crate) fn start_logging(usual: &str) {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(anstream::stderr)
-        .with_target(false)
-        .init();
-}
 
 /// Returns the report's exit code.
 pub(crate) fn print_report(report: &Report, output: &OutputArgs) -> anyhow::Result<u8> {
@@ -58,10 +47,16 @@ pub(crate) fn print(text: &str) -> anyhow::Result<()> {
 }
 
 pub(crate) fn error(error: &anyhow::Error) {
+    if telemetry::says_all_in_json() {
+        return tracing::error!("{error:#}");
+    }
     say(AnsiColor::Red.on_default(), "error:", &format!("{error:#}"));
 }
 
 pub(crate) fn warn(message: &str) {
+    if telemetry::says_all_in_json() {
+        return tracing::warn!("{message}");
+    }
     say(AnsiColor::Yellow.on_default(), "warning:", message);
 }
 

@@ -63,6 +63,7 @@ const KEYS: &[&str] = &[
     "job_lease",
     "key_header",
     "labels",
+    "log_format",
     "max_attempts",
     "max_backlog",
     "max_content_size",
@@ -162,6 +163,8 @@ impl Operator {
             operator.0.add_file(&path)?;
         }
         operator.warn_of_misspelt_passes();
+        let json = operator.0.parsed("log_format", crate::telemetry::is_json)?;
+        conclave_telemetry::logs::use_json(json == Some(true));
         Ok(operator)
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use conclave_core::time::Time;
 use conclave_queue::{Answer, Asked, Delivery, JobResult, Notice, Question};
 use conclave_store::{StoreError, within};
+use conclave_telemetry::traces::{Kind, Span};
 
 use crate::Aggregator;
 
@@ -55,9 +56,15 @@ impl Aggregator {
         }
     }
 
+    pub(crate) async fn collect(&self, result: Delivery<JobResult>) {
+        let JobResult { lease, trace, .. } = &result.message;
+        let span = Span::start("collect", Kind::Consumer, *trace).about_job(lease);
+        span.around(self.store_result(result)).await;
+    }
+
     /// A result has been paid for, so this waits for the store for as long as it takes.
-    pub(crate) async fn collect(&self, Delivery { message, receipt }: Delivery<JobResult>) {
-        let JobResult { lease, outcome } = message;
+    async fn store_result(&self, Delivery { message, receipt }: Delivery<JobResult>) {
+        let JobResult { lease, outcome, .. } = message;
         let policy = &self.config.attempts;
         for tries in 0u64.. {
             let record = self.store.record(&lease, outcome.clone(), policy, Time::now());
@@ -71,6 +78,7 @@ impl Aggregator {
                     continue;
                 }
                 Err(error) => {
+                    Span::current().ends_in(Some("lost"));
                     tracing::error!(review.id = %lease.review, job = %lease.key, "a result is lost: {error}")
                 }
             }

@@ -6,6 +6,7 @@ use conclave_core::conclusion::Ending;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
 use conclave_store::{StoreError, within};
+use conclave_telemetry::traces::{Kind, Span};
 
 use crate::Aggregator;
 
@@ -51,18 +52,24 @@ impl Aggregator {
         }
         if judge_silence {
             for lease in within(span, store.expired_leases(now)).await? {
-                tracing::warn!(review.id = %lease.review, job = %lease.key, "a worker has gone silent");
-                match within(span, store.expire(&lease, policy, now)).await {
+                let parent = within(span, store.span_of(&lease.review)).await?.trace();
+                let expiry = Span::start("expire", Kind::Internal, parent).about_job(&lease);
+                expiry.ends_in(Some("worker_lost"));
+                expiry.enter(|| tracing::warn!(review.id = %lease.review, job = %lease.key, "a worker has gone silent"));
+                match expiry.clone().around(within(span, store.expire(&lease, policy, now))).await {
                     // Its deadline will end that review. The others must not wait for it.
                     Err(error @ StoreError::Damaged(_)) => {
-                        tracing::error!(review.id = %lease.review, "{error}")
+                        expiry.enter(|| tracing::error!(review.id = %lease.review, "{error}"))
                     }
                     advanced => self.announce(&lease.review, advanced?).await,
                 }
             }
         }
         for review in within(span, store.overdue(now)).await? {
-            tracing::info!(review.id = %review, "a review has run past its deadline");
+            let accepted = within(span, store.span_of(&review)).await?;
+            accepted.enter(
+                || tracing::info!(review.id = %review, "a review has run past its deadline"),
+            );
             within(span, store.stop(&review, Ending::Overdue, Time::now())).await?;
             self.queue.notify(Notice::Ended(review)).await;
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::job::{Brief, Dossier, JobKey, Outcome, Retry, ReviewId};
 use crate::sealed::Sealed;
+use crate::trace::Trace;
 
 /// Tells a worker that a job is there to be claimed. It holds no code, and a repeat of it is harmless.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +31,8 @@ pub struct Lease {
 pub struct Task {
     pub dossier: Sealed<Dossier>,
     pub brief: Sealed<Brief>,
+    /// Its review's.
+    pub trace: Option<Trace>,
     /// What the attempt may spend, in billionths of a dollar. `None` where no budget holds.
     pub allowance: Option<u64>,
 }

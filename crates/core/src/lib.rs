@@ -39,3 +39,4 @@ pub mod state;
 pub mod submission;
 pub mod time;
 pub mod tokens;
+pub mod trace;

@@ -231,7 +231,8 @@ impl From<Refusal> for PlanError {
 
 impl From<JoinError> for PlanError {
     fn from(error: JoinError) -> Self {
-        tracing::error!("planning failed: {error}");
+        // Its text would hold the panic's message, which may quote code.
+        tracing::error!(panicked = error.is_panic(), "planning failed");
         Self::Final("planning hit a bug in Conclave: please report it, with the log".into())
     }
 }

@@ -17,6 +17,7 @@ use conclave_core::time::Time;
 use conclave_forge::Forge;
 use conclave_queue::Notice;
 use conclave_store::{Errand, ErrandKind, Next, Observed, PlanLease};
+use conclave_telemetry::traces::Span;
 use futures::FutureExt;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -110,6 +111,7 @@ impl Gateway {
         };
         self.announce_stopped(stopped).await;
         if let Some(review) = started {
+            Span::current().about(&review);
             tracing::info!(review.id = %review, pull_request = %before.id, "a review has been started");
             self.accepted.notify_one();
             self.queue.notify(Notice::Planned(review)).await;

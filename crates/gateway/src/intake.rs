@@ -10,6 +10,7 @@ use conclave_core::submission::{Afresh, Choices, Masked, RemoteChange, Submissio
 use conclave_core::time::Time;
 use conclave_proto::v1;
 use conclave_store::{Accepted, NewReview, RequestKey, StoreError};
+use conclave_telemetry::traces::{Kind, Span};
 
 use crate::Gateway;
 use crate::planning::choices::check;
@@ -96,7 +97,10 @@ impl Gateway {
         repository: String,
         submission: Submission,
     ) -> Result<(), StoreError> {
-        self.accept(self.seal(id.clone(), repository, None, submission), None).await.map(drop)
+        let span = Span::start("review", Kind::Internal, Span::current().trace());
+        span.around(self.accept(self.seal(id.clone(), repository, None, submission), None))
+            .await
+            .map(drop)
     }
 
     pub(crate) fn seal(
@@ -116,11 +120,17 @@ impl Gateway {
         review: NewReview,
         change_key: Option<&str>,
     ) -> Result<Accepted, StoreError> {
+        let id = review.id.clone();
         let (store, backlog, now) = (&self.store, self.config.max_backlog, Time::now());
         let accepted = match change_key {
             Some(key) => store.accept_version(review, key, backlog, now).await?,
             None => store.accept(review, backlog, now).await?,
         };
+        match &accepted {
+            Accepted::New => drop(Span::current().about(&id)),
+            Accepted::Repeat(earlier) => drop(Span::current().about(earlier)),
+            _ => {}
+        }
         self.accepted.notify_one();
         Ok(accepted)
     }

@@ -10,6 +10,7 @@ use conclave_core::job::ReviewId;
 use conclave_queue::{Asked, Inquiry};
 use conclave_repo::{Access, Codebase};
 use conclave_store::within;
+use conclave_telemetry::traces::{Kind, Span};
 use futures::StreamExt;
 use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -55,7 +56,8 @@ impl Gateway {
                     let entry = open.entry(asked.question.lease.review.clone());
                     let (opening, used) = entry.or_insert_with(|| (Opening::default(), Instant::now()));
                     *used = Instant::now();
-                    answering.spawn(self.clone().answer(asked, opening.clone()));
+                    let span = Span::start("lookup", Kind::Server, asked.question.trace).about_job(&asked.question.lease);
+                    answering.spawn(span.around(self.clone().answer(asked, opening.clone())));
                 }
                 Some(_) = answering.join_next() => {}
                 () = tokio::time::sleep(IDLE), if !open.is_empty() => {}
@@ -71,6 +73,7 @@ impl Gateway {
         let found = match self.look_up(&asked.question, &opening).await {
             Ok(found) => found,
             Err(error) => {
+                Span::current().ends_in(Some("failed"));
                 let review = &asked.question.lease.review;
                 tracing::warn!(review.id = %review, "a lookup failed: {error}");
                 let reason = format!("the code cannot be read just now: {error}");
@@ -82,7 +85,7 @@ impl Gateway {
 
     /// The scope comes from the store and never from the asker, so a job sees its own review's code alone.
     async fn look_up(&self, inquiry: &Inquiry, opening: &Opening) -> Result<Found, PlanError> {
-        let (Inquiry { lease, lookup }, patience) = (inquiry, self.config.lease);
+        let (Inquiry { lease, lookup, .. }, patience) = (inquiry, self.config.lease);
         if !within(patience, self.store.holds_job(lease)).await? {
             return Ok(Found::Refused("this job is not running".into()));
         }

@@ -9,6 +9,7 @@ use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 use conclave_queue::Notice;
 use conclave_store::{Advanced, PlanLease, within};
+use conclave_telemetry::traces::{Kind, Span, names};
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
@@ -34,8 +35,11 @@ impl Gateway {
             match within(self.config.lease, claim).await {
                 Ok(Some(lease)) => {
                     let gateway = self.clone();
+                    let span =
+                        Span::start("plan", Kind::Consumer, lease.trace).about(lease.review());
+                    span.count(names::ATTEMPT, lease.attempt().into());
                     tokio::spawn(async move {
-                        gateway.plan_under(lease).await;
+                        span.around(gateway.plan_under(lease)).await;
                         drop(slot);
                     });
                     continue;
@@ -57,6 +61,7 @@ impl Gateway {
             planned = self.plan(&lease) => planned,
             () = self.hold(&lease) => return,
         };
+        Span::current().ends_in(planned.as_ref().err().map(|_| "failed"));
         let save = async {
             match planned {
                 Ok((diff, Planned { plan, dossiers, scope })) => {

@@ -10,7 +10,9 @@ use axum::http::header::CONTENT_LENGTH;
 use axum::routing::post;
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::time::Time;
+use conclave_core::trace::Trace;
 use conclave_forge::webhook::{self, Delivery, Rejected};
+use conclave_telemetry::traces::{Kind, Span, names};
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
@@ -101,19 +103,22 @@ impl Intake {
             return Err((StatusCode::NOT_FOUND, cure));
         }
         let Some(hint) = hint else { return Ok((StatusCode::OK, "nothing to do".into())) };
-        match self
-            .gateway
-            .store
-            .deliver(&format!("{}:{id}", kind.as_str()), &hint, Time::now())
-            .await
-        {
+        // Only now, so that a stranger can make no span.
+        let parent = parts.headers.get("traceparent").and_then(|it| Trace::read(it.to_str().ok()?));
+        let route = format!("/webhooks/{}", kind.as_str());
+        let span = Span::start(format!("POST {route}"), Kind::Server, parent);
+        span.text(names::HTTP_METHOD, "POST");
+        span.text(names::HTTP_ROUTE, &route);
+        let delivery = format!("{}:{id}", kind.as_str());
+        match span.clone().around(self.gateway.store.deliver(&delivery, &hint, Time::now())).await {
             Ok(true) => {
                 self.gateway.hinted.notify_one();
                 Ok((StatusCode::ACCEPTED, "accepted".into()))
             }
             Ok(false) => Ok((StatusCode::OK, "already accepted".into())),
             Err(error) => {
-                tracing::warn!("a webhook is left for the next catch-up: {error}");
+                span.ends_in(Some("503"));
+                span.enter(|| tracing::warn!("a webhook is left for the next catch-up: {error}"));
                 Err((StatusCode::SERVICE_UNAVAILABLE, "the store cannot be reached".into()))
             }
         }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use conclave_core::job::Usage;
+use conclave_telemetry::logs::unquoted;
 
 use crate::chain::Blame;
 use crate::diagnosis::Diagnosis;
@@ -14,6 +15,7 @@ use crate::pacing::{LONGEST_WAIT, Pause, backoff};
 use crate::rejection::{Cause, Rejection};
 use crate::reply::{Reply, Stop, estimated_input};
 use crate::settings::{ModelInfo, ModelSettings, SetupError, for_table};
+use crate::span::Chat;
 use crate::steward::{Admissions, Call, Denial, Settlement, Steward};
 use crate::transport::{Fault, Transport};
 use crate::wire::{Offer, Outgoing, Protocol};
@@ -110,7 +112,7 @@ impl Client {
                     tracing::info!(
                         pass = request.pass,
                         "trying again: the model {}",
-                        diagnosis.what
+                        unquoted(&diagnosis.what)
                     );
                     tokio::time::sleep(asked.max(backoff(*first_backoff, failures))).await;
                     failures += 1;
@@ -158,11 +160,12 @@ impl Client {
             };
             let outgoing = self.outgoing(dialect, request);
             let headers = self.endpoint.sign(&outgoing.headers, token.as_ref());
-            let mut reply = Reply::default();
+            let (mut reply, chat) = (Reply::default(), Chat::start(&self.endpoint, request));
             let outcome = self
                 .transport
                 .exchange(&outgoing, headers, &mut reply, &|| admissions.began())
                 .await;
+            chat.end(request, offer, &reply, outcome.as_ref().err());
             let settlement = self.settlement(request, offer, &reply, outcome.as_ref().err());
             if let Settlement::Answered(used) = settlement {
                 *usage += used;
@@ -260,14 +263,11 @@ impl Client {
         else {
             return false;
         };
-        tracing::debug!(
-            reason = self.endpoint.quote(&rejection.message),
-            "rewording a refused request"
-        );
+        tracing::debug!(status = rejection.status, "rewording a refused request");
         let mut known = self.dialect();
         if known.has(Feature::Tools) && !remedy.has(Feature::Tools) {
             tracing::warn!(
-                reason = self.endpoint.quote(&rejection.message),
+                status = rejection.status,
                 "the model's server refuses tools, so reviews go on without them"
             );
         }

@@ -19,6 +19,7 @@ mod recording;
 mod rejection;
 mod reply;
 mod settings;
+mod span;
 mod steward;
 mod transport;
 mod wire;

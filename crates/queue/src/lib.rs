@@ -12,6 +12,7 @@ use conclave_core::attempt::{Lease, Task, Ticket};
 use conclave_core::budget::{Plea, Reply};
 use conclave_core::codebase::{Found, Lookup};
 use conclave_core::job::{Outcome, ReviewId};
+use conclave_core::trace::Trace;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use tokio::sync::broadcast;
@@ -84,12 +85,14 @@ pub enum Answer {
 pub struct Inquiry {
     pub lease: Lease,
     pub lookup: Lookup,
+    pub trace: Option<Trace>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct JobResult {
     pub lease: Lease,
     pub outcome: Outcome,
+    pub trace: Option<Trace>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -13,6 +13,7 @@ use conclave_core::sealed::Sealed;
 use conclave_core::stage::{self, Jobs, Stage};
 use conclave_core::state::State;
 use conclave_core::time::Time;
+use conclave_telemetry::traces::{Kind, Span, names};
 
 use crate::{
     ErrandKind, Post, Result, StoreError, Tx, documents, errands, locking, marks, messages,
@@ -87,8 +88,10 @@ pub(crate) async fn next_stage(
         Stage::Wait if has_open_jobs(tx, review).await? => Ok(Advanced::Stored),
         // Jobs that a deadline stopped are not waited for.
         Stage::Wait | Stage::Conclude => {
-            end(tx, review, conclude(&review.id, plan, jobs, ending(jobs)), Some(plan), now)
-                .await?;
+            let span = Span::child("conclude", Kind::Internal);
+            let report = conclude(&review.id, plan, jobs, ending(jobs));
+            let state = span.clone().around(end(tx, review, report, Some(plan), now)).await?;
+            span.text(names::STATE, state.as_str());
             Ok(Advanced::Ended)
         }
         Stage::Run(ready) => {

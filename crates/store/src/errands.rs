@@ -5,7 +5,11 @@
 
 use std::time::Duration;
 
+use conclave_core::job::ReviewId;
 use conclave_core::time::Time;
+use conclave_core::trace::Trace;
+use conclave_telemetry::logs::unquoted;
+use conclave_telemetry::traces::{Kind, Span, names};
 use futures::stream::{self, StreamExt};
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
@@ -55,6 +59,7 @@ pub struct Errand {
     kind: ErrandKind,
     holder: String,
     asked: i64,
+    trace: Option<Trace>,
 }
 
 /// What follows a run.
@@ -75,6 +80,15 @@ impl ErrandKind {
         if self == Self::CatchUp { Duration::from_hours(4) } else { Duration::from_mins(10) }
     }
 
+    /// The review that the subject names.
+    fn review(self, subject: &str) -> Option<&str> {
+        match self {
+            Self::Check | Self::AwaitCi => Some(subject),
+            Self::FixLoop | Self::Slack => subject.rsplit_once('/').map(|(review, _)| review),
+            _ => None,
+        }
+    }
+
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Read => "read",
@@ -92,6 +106,20 @@ impl ErrandKind {
 }
 
 impl Errand {
+    fn span(&self) -> Span {
+        // These come round for ever, and what a search finds must not share one trace.
+        if matches!(self.kind, ErrandKind::CatchUp | ErrandKind::Reactions) {
+            return Span::resume(None);
+        }
+        let span =
+            Span::start(format!("errand {}", self.kind.as_str()), Kind::Consumer, self.trace);
+        span.count(names::ATTEMPT, u64::from(self.failures) + 1);
+        match self.kind.review(&self.subject) {
+            Some(review) => span.about(&ReviewId(review.into())),
+            None => span,
+        }
+    }
+
     /// Waiting, as for a rate limit, is no failure.
     pub fn wait_until(&self, at: Time) -> Next {
         Next::Again { at, mark: self.mark }
@@ -130,7 +158,12 @@ impl Store {
             };
             match claimed {
                 Some(errand) => {
-                    running.push(self.run_errand(errand.clone(), lease, handler(errand)))
+                    let span = errand.span();
+                    running.push(span.around(self.run_errand(
+                        errand.clone(),
+                        lease,
+                        handler(errand),
+                    )))
                 }
                 None if any_ended => {}
                 // The timer finds what has come due, and what another process asked for or left behind.
@@ -161,6 +194,10 @@ impl Store {
             never = hold => never,
         };
         if let Next::Failed(reason) = &next {
+            Span::current().ends_in(Some("failed"));
+            // The others send findings, which a server may echo.
+            let only_reads = matches!(errand.kind, ErrandKind::Read | ErrandKind::CatchUp);
+            let reason = if only_reads { reason.clone() } else { unquoted(reason) };
             tracing::warn!(
                 errand = errand.kind.as_str(),
                 subject = errand.subject,
@@ -186,23 +223,24 @@ impl Store {
                    WHERE runner = $1 AND kind = $2 AND subject = (
                        SELECT subject FROM errands WHERE runner = $1 AND kind = $2 AND due_at <= $3 AND lease_until <= $3
                        ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-                   RETURNING subject, asked, failures, mark";
+                   RETURNING subject, asked, failures, mark, trace";
         let holder = uuid::Uuid::now_v7().to_string();
         let query =
             sqlx::query_as(locking(self.postgres, sql)).bind(&self.runner).bind(kind.as_str());
-        let row = query
+        let row: Option<(_, _, _, _, String)> = query
             .bind(now.0)
             .bind(&holder)
             .bind((now + lease).0)
             .fetch_optional(&self.pool)
             .await?;
-        Ok(row.map(|(subject, asked, failures, mark)| Errand {
+        Ok(row.map(|(subject, asked, failures, mark, trace)| Errand {
             subject,
             failures: small(failures),
             mark: Time(mark),
             kind,
             holder,
             asked,
+            trace: Trace::read(&trace),
         }))
     }
 
@@ -276,11 +314,25 @@ pub(crate) async fn ask(
     subject: &str,
     now: Time,
 ) -> Result<()> {
+    ask_about(executor, runner, kind, subject, kind.review(subject), now).await
+}
+
+/// The errand follows the span that asks for it, unless that is outside the review's trace.
+pub(crate) async fn ask_about(
+    executor: impl Executor<'_, Database = Any>,
+    runner: &str,
+    kind: ErrandKind,
+    subject: &str,
+    review: Option<&str>,
+    now: Time,
+) -> Result<()> {
     let query = sqlx::query(
-        "INSERT INTO errands (runner, kind, subject, due_at) VALUES ($1, $2, $3, $4)
-         ON CONFLICT (runner, kind, subject) DO UPDATE SET asked = errands.asked + 1,
+        "INSERT INTO errands (runner, kind, subject, due_at, trace) VALUES ($1, $2, $3, $4,
+             COALESCE((SELECT trace FROM reviews WHERE id = $6 AND substr(trace, 4, 32) <> substr($5, 4, 32)), $5))
+         ON CONFLICT (runner, kind, subject) DO UPDATE SET asked = errands.asked + 1, trace = excluded.trace,
              due_at = CASE WHEN errands.due_at < $4 THEN errands.due_at ELSE $4 END",
     );
-    query.bind(runner).bind(kind.as_str()).bind(subject).bind(now.0).execute(executor).await?;
+    let query = query.bind(runner).bind(kind.as_str()).bind(subject).bind(now.0);
+    query.bind(crate::traces::current()).bind(review.unwrap_or_default()).execute(executor).await?;
     Ok(())
 }

@@ -6,6 +6,7 @@ use conclave_core::job::{Outcome, Retry};
 use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::time::Time;
+use conclave_core::trace::Trace;
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
 use sqlx::{Any, Executor, Row};
@@ -182,7 +183,8 @@ pub(crate) async fn lease_job(
                        attempts = attempts + CASE WHEN holder = $5 THEN 0 ELSE 1 END
                    WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
                        AND (state = 'offered' OR (state = 'leased' AND holder = $5))
-                   RETURNING brief, (SELECT body FROM documents WHERE review_id = $1 AND name = $7)";
+                   RETURNING brief, (SELECT body FROM documents WHERE review_id = $1 AND name = $7),
+                       (SELECT trace FROM reviews WHERE id = $1) AS trace";
     let query = on_job(sql, lease)
         .bind(&lease.holder)
         .bind(until.0)
@@ -192,6 +194,7 @@ pub(crate) async fn lease_job(
     Ok(Some(Task {
         brief: Sealed::from_bytes(row.try_get(0)?),
         dossier: Sealed::from_bytes(row.try_get(1)?),
+        trace: Trace::read(row.try_get("trace")?),
         allowance: None,
     }))
 }

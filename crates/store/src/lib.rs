@@ -29,6 +29,7 @@ mod spending;
 mod sweep;
 mod timeline;
 mod tokens;
+mod traces;
 
 use std::sync::Arc;
 

@@ -12,6 +12,7 @@ use conclave_core::stage::Jobs;
 use conclave_core::state::State;
 use conclave_core::submission::Submission;
 use conclave_core::time::Time;
+use conclave_core::trace::Trace;
 
 use crate::advance::{self, Advanced, Locked};
 use crate::{Result, Store, Tx, documents, locking, small};
@@ -21,6 +22,8 @@ use crate::{Result, Store, Tx, documents, locking, small};
 pub struct PlanLease {
     review: ReviewId,
     attempt: i64,
+    /// Its review's.
+    pub trace: Option<Trace>,
 }
 
 impl PlanLease {
@@ -41,19 +44,23 @@ impl PlanLease {
 impl Store {
     /// Takes the oldest review that needs a plan.
     pub async fn claim_planning(&self, lease: Duration, now: Time) -> Result<Option<PlanLease>> {
-        let row: Option<(String, i64)> = sqlx::query_as(locking(self.postgres,
+        let row: Option<(String, i64, String)> = sqlx::query_as(locking(self.postgres,
             "UPDATE reviews SET state = 'planning', plan_attempts = plan_attempts + 1, plan_due_at = $3
              WHERE id = (SELECT id FROM reviews
                          WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2
                          ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
-             RETURNING id, plan_attempts",
+             RETURNING id, plan_attempts, trace",
         ))
         .bind(&self.runner)
         .bind(now.0)
         .bind((now + lease).0)
         .fetch_optional(&self.pool)
         .await?;
-        Ok(row.map(|(id, attempt)| PlanLease { review: ReviewId(id), attempt }))
+        Ok(row.map(|(id, attempt, trace)| PlanLease {
+            review: ReviewId(id),
+            attempt,
+            trace: Trace::read(&trace),
+        }))
     }
 
     /// `None` if another planner has finished the work.

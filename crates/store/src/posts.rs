@@ -6,15 +6,16 @@ use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::time::Time;
+use conclave_core::trace::Trace;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
-use crate::errands::{Errand, ErrandKind, ask};
+use crate::errands::{Errand, ErrandKind, ask, ask_about};
 use crate::pull_requests::{key, to_json};
 use crate::{Result, Store, Tx, advance, documents, small};
 
 const SELECT: &str = "SELECT posts.review_id, destination, state, round, pending_id, demoted, check_run, check_shown,
-                             pull_requests.review_id, pull_requests.head
+                             pull_requests.review_id, pull_requests.head, reviews.trace
                       FROM posts JOIN reviews ON reviews.id = posts.review_id
                       LEFT JOIN pull_requests ON pull_requests.runner = reviews.runner AND key = pull_request";
 
@@ -38,6 +39,8 @@ pub struct Post {
     /// The pull request's current review, if it is another one, of this same commit.
     pub replaced_by: Option<ReviewId>,
     pub is_current: bool,
+    /// Its review's.
+    pub trace: Option<Trace>,
 }
 
 impl Post {
@@ -274,7 +277,8 @@ pub(crate) async fn unsettle(
         .bind(&review.id.0)
         .execute(&mut **tx)
         .await?;
-    ask(&mut **tx, &review.runner, ErrandKind::Post, &key(&destination.id), now).await
+    let subject = key(&destination.id);
+    ask_about(&mut **tx, &review.runner, ErrandKind::Post, &subject, Some(&review.id.0), now).await
 }
 
 /// Has the pull request reviewed again once its CI has ended.
@@ -325,6 +329,7 @@ fn read(row: AnyRow) -> Result<Post> {
             .filter(|_| !is_current && head.as_ref() == Some(&destination.head))
             .map(ReviewId),
         is_current,
+        trace: Trace::read(row.try_get(10)?),
         review,
         destination,
     })

@@ -68,8 +68,8 @@ impl Store {
             review.key.as_ref().map(|key| (key.key.clone(), key.hash.clone())).unzip();
         let inserted = sqlx::query(
             "INSERT INTO reviews (id, runner, repository, title, request_key, request_hash, state,
-                                  plan_due_at, created_at, deadline_at, searched)
-             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11
+                                  plan_due_at, created_at, deadline_at, trace, searched)
+             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $12, $11
              WHERE (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND runner = $2 AND state <> 'held') < $9
              ON CONFLICT (repository, request_key) WHERE request_key IS NOT NULL DO NOTHING",
         )
@@ -83,6 +83,7 @@ impl Store {
         .bind(review.deadline.0)
         .bind(i64::from(max_backlog))
         .bind(plan_at.0).bind(crate::search::searched_title(&review.title) + &review.repository)
+        .bind(crate::traces::current())
         .execute(&mut **tx)
         .await?;
         if inserted.rows_affected() == 0 {

@@ -1,1 +1,4 @@
 //! Traces, metrics and logs, none of which holds code or a secret.
+
+pub mod logs;
+pub mod traces;

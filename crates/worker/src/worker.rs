@@ -7,6 +7,8 @@ use conclave_core::attempt::{Lease, Task, Ticket};
 use conclave_core::job::{Outcome, Retry, ReviewId};
 use conclave_model::Model;
 use conclave_queue::{Answer, Delivery, JobResult, Notice, Question, Queue};
+use conclave_telemetry::logs::unquoted;
+use conclave_telemetry::traces::{Kind, Span};
 use futures::StreamExt;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast};
@@ -84,6 +86,9 @@ impl Worker {
         let Answer::Granted(task, span) = answer else { return };
 
         let purse = Purse::new(self.queue.clone(), lease.clone(), task.allowance);
+        let job = Span::start("job", Kind::Consumer, task.trace).about_job(&lease);
+        // Unless it comes to an outcome.
+        job.ends_in(Some("cancelled"));
         let drained = async {
             stop.cancelled().await;
             tokio::time::sleep(self.drain).await;
@@ -95,12 +100,15 @@ impl Worker {
             () = ended(&mut notices, &lease.review) => return self.give_up(&lease, &purse).await,
         };
         let outcome = purse.close(outcome);
+        job.ends_in(outcome.failure.as_ref().map(|_| "failed"));
         if let Some(failure) = &outcome.failure {
-            tracing::info!(review.id = %lease.review, job = %lease.key, "an attempt failed: {}", failure.reason);
+            let reason = unquoted(&failure.reason);
+            job.enter(|| tracing::info!(review.id = %lease.review, job = %lease.key, "an attempt failed: {reason}"));
         }
-        let result = JobResult { lease, outcome };
+        let result = JobResult { lease, outcome, trace: job.trace() };
+        drop(job);
         tokio::select! {
-            () = self.report(&result, span, slot, stop) => {}
+            () = Span::resume(result.trace).around(self.report(&result, span, slot, stop)) => {}
             () = self.hold(&result.lease, span) => {}
             () = ended(&mut notices, &result.lease.review) => {}
         }
@@ -141,7 +149,7 @@ impl Worker {
         let model = model.stewarded(Arc::new(purse.clone()));
         let (name, review) = (model.info().name.clone(), lease.review.clone());
         let lookups = Lookups::new(self.queue.clone(), lease.clone(), span);
-        let pass = AbortOnDropHandle::new(tokio::spawn(async move {
+        let pass = async move {
             let asker = Asker { model: &model, review: &review, lookups: Some(&lookups) };
             match (task.dossier.open(), task.brief.open()) {
                 (Ok(dossier), Ok(brief)) => crate::fallback::run(asker, &dossier, &brief).await,
@@ -149,7 +157,8 @@ impl Worker {
                     Outcome::failed(damaged.to_string(), Retry::Later)
                 }
             }
-        }));
+        };
+        let pass = AbortOnDropHandle::new(tokio::spawn(Span::current().around(pass)));
         let crashed = |_| {
             Outcome::failed(
                 "the pass hit a bug in Conclave: please report it, with the log",

@@ -19,6 +19,8 @@ use conclave_core::time::Time;
 use conclave_forge::{Forge, ForgeError, OwnReview, ReviewState};
 use conclave_queue::Notice;
 use conclave_store::{Errand, Next, Post, Settled, Store, StoreError};
+use conclave_telemetry::logs::unquoted;
+use conclave_telemetry::traces::{Kind, Span};
 
 use crate::Aggregator;
 
@@ -60,18 +62,20 @@ impl Aggregator {
                 Ok(None) => return Next::Done,
                 Err(error) => return Next::Failed(error.to_string()),
             };
-            let settled = match self.settle(&errand, post.clone()).await {
+            let span = span_for(&post);
+            let settled = match span.clone().around(self.settle(&errand, post.clone())).await {
                 Err(Trouble::Forge(error)) if gives_up(&error, &errand, &post) => {
-                    self.give_up(&errand, &post, error).await
+                    span.ends_in(Some("refused"));
+                    span.clone().around(self.give_up(&errand, &post, error)).await
                 }
-                settled => settled,
+                settled => settled.inspect_err(|_| span.ends_in(Some("failed"))),
             };
             match settled {
                 Ok(()) if post.state == State::Posting => {
                     self.queue.notify(Notice::Ended(post.review)).await
                 }
                 Ok(()) => {}
-                Err(trouble) => return trouble.next(&errand),
+                Err(trouble) => return span.enter(|| trouble.next(&errand)),
             }
         }
     }
@@ -100,7 +104,7 @@ impl Aggregator {
         seen: &Post,
         error: ForgeError,
     ) -> Result<(), Trouble> {
-        tracing::error!(review.id = %seen.review, pull_request = errand.subject, "the review could not be posted: {error}");
+        tracing::error!(review.id = %seen.review, pull_request = errand.subject, "the review could not be posted: {}", unquoted(&error));
         // The run may have recorded a pending review since. The next post on the pull request deletes it.
         let pending = self.store.post(&seen.review).await?.and_then(|post| post.pending);
         self.store
@@ -180,12 +184,26 @@ impl Trouble {
             Self::Forge(ForgeError::Limited { until }) => errand.wait_until(until),
             Self::Forge(ForgeError::Unclear(reason)) => Next::Failed(reason),
             Self::Forge(error) if errand.failures > TRIES_WHEN_REFUSED => {
-                tracing::error!(subject = errand.subject, "the forge refuses: {error}");
+                tracing::error!(
+                    subject = errand.subject,
+                    "the forge refuses: {}",
+                    unquoted(&error)
+                );
                 Next::Done
             }
             trouble => Next::Failed(trouble.to_string()),
         }
     }
+}
+
+/// One errand serves every review of its pull request, and each of those has its own trace.
+fn span_for(post: &Post) -> Span {
+    let errand = Span::current();
+    let parent = match errand.trace().zip(post.trace) {
+        Some((asked, accepted)) if asked.id != accepted.id => post.trace,
+        _ => errand.about(&post.review).trace(),
+    };
+    Span::start("post", Kind::Client, parent).about(&post.review)
 }
 
 /// The service waits for a forge until the review's deadline. A person at a terminal does not.

@@ -7,6 +7,7 @@ use conclave_core::time::Time;
 use conclave_proto::v1::DismissFindingRequest;
 use conclave_queue::Notice;
 use conclave_store::Listed;
+use conclave_telemetry::traces::Span;
 use tonic::Status;
 
 use super::decide::refusal;
@@ -39,7 +40,8 @@ impl Gateway {
                 .await
         };
         for id in concluded.map_err(unavailable)?.map_err(refusal)? {
-            tracing::info!(review.id = %id, who, finding, undo, "a dismissal changed the review");
+            let span = self.store.span_of(&id).await.unwrap_or_else(|_| Span::resume(None));
+            span.enter(|| tracing::info!(review.id = %id, who, finding, undo, "a dismissal changed the review"));
             self.queue.notify(Notice::Ended(id)).await;
         }
         Ok(())

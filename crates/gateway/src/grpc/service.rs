@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use conclave_core::access::{Access, Scope, repository_name};
 use conclave_core::job::ReviewId;
+use conclave_core::trace::Trace;
 use conclave_proto::v1::review_service_server::ReviewService;
 use conclave_proto::v1::{self, *};
 use conclave_store::{Filter, Listed};
+use conclave_telemetry::traces::{Kind, Span, names};
 use futures::stream::BoxStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
@@ -34,8 +36,17 @@ impl ReviewService for Service {
         &self,
         request: Request<SubmitReviewRequest>,
     ) -> Reply<SubmitReviewResponse> {
+        const METHOD: &str = "conclave.v1.ReviewService/SubmitReview";
+        let parent =
+            request.metadata().get("traceparent").and_then(|it| Trace::read(it.to_str().ok()?));
         let (access, request) = permit(request, Scope::Submit)?;
-        to_the_end(self.gateway.clone().submit(access, request)).await.map(Response::new)
+        let span = Span::start(METHOD, Kind::Server, parent);
+        span.text(names::RPC_SYSTEM, "grpc");
+        span.text(names::RPC_METHOD, METHOD);
+        let reply =
+            to_the_end(span.clone().around(self.gateway.clone().submit(access, request))).await;
+        span.ends_in(reply.as_ref().err().map(|status| format!("{:?}", status.code())).as_deref());
+        reply.map(Response::new)
     }
 
     async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<GetReviewResponse> {

@@ -186,7 +186,8 @@ impl Queue for Nats {
                 usage: result.outcome.usage,
                 ..Outcome::failed(reason, Retry::Never)
             };
-            payload = JobResult { lease: result.lease.clone(), outcome }.encode();
+            payload =
+                JobResult { lease: result.lease.clone(), outcome, trace: result.trace }.encode();
         }
         self.carrier.store(names::RESULTS, payload).await.map_err(name_missing_stream)
     }
@@ -251,7 +252,8 @@ impl Carrier {
             tracing::error!(review.id = %lease.review, job = %lease.key, "{reason}");
             // Left without an answer, the worker would claim the job for ever. If this result is
             // lost, the lease runs out instead.
-            let result = JobResult { lease, outcome: Outcome::failed(reason, Retry::Never) };
+            let result =
+                JobResult { lease, outcome: Outcome::failed(reason, Retry::Never), trace: None };
             let _ = self.store(names::RESULTS, result.encode()).await;
             payload = Answer::Refused.encode();
         }

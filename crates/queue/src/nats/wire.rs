@@ -7,6 +7,7 @@ use conclave_core::attempt::{Lease, Task, Ticket};
 use conclave_core::codebase::Found;
 use conclave_core::job::{JobKey, ReviewId};
 use conclave_core::sealed::Sealed;
+use conclave_core::trace::Trace;
 use conclave_proto::queue::{self as proto, answer, notice, question};
 use prost::Message;
 
@@ -106,6 +107,7 @@ impl Wire for Answer {
                 sealed_dossier: task.dossier.clone().into_bytes(),
                 sealed_brief: task.brief.clone().into_bytes(),
                 lease_millis: span.as_millis().try_into().unwrap_or(u64::MAX),
+                traceparent: Trace::write(task.trace),
                 allowance_nano_usd: task.allowance,
             }),
             Self::Renewed => answer::Kind::Renewed(answer::Renewed::default()),
@@ -123,6 +125,7 @@ impl Wire for Answer {
                 let task = Task {
                     dossier: Sealed::from_bytes(granted.sealed_dossier),
                     brief: Sealed::from_bytes(granted.sealed_brief),
+                    trace: Trace::read(&granted.traceparent),
                     allowance: granted.allowance_nano_usd,
                 };
                 Self::Granted(task, Duration::from_millis(granted.lease_millis))
@@ -143,6 +146,7 @@ impl Wire for Inquiry {
         proto::Inquiry {
             lease: Some(self.lease.to_proto()),
             sealed_lookup: Sealed::new(&self.lookup).into_bytes(),
+            traceparent: Trace::write(self.trace),
         }
     }
 
@@ -150,6 +154,7 @@ impl Wire for Inquiry {
         Some(Self {
             lease: Lease::from_proto(message.lease?)?,
             lookup: Sealed::from_bytes(message.sealed_lookup).open().ok()?,
+            trace: Trace::read(&message.traceparent),
         })
     }
 }
@@ -173,6 +178,7 @@ impl Wire for JobResult {
         proto::JobResult {
             lease: Some(self.lease.to_proto()),
             sealed_outcome: Sealed::new(&self.outcome).into_bytes(),
+            traceparent: Trace::write(self.trace),
         }
     }
 
@@ -180,6 +186,7 @@ impl Wire for JobResult {
         Some(Self {
             lease: Lease::from_proto(message.lease?)?,
             outcome: Sealed::from_bytes(message.sealed_outcome).open().ok()?,
+            trace: Trace::read(&message.traceparent),
         })
     }
 }

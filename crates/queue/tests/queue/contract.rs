@@ -136,8 +136,11 @@ async fn notices_reach_everyone(here: &dyn Queue, there: &dyn Queue) {
 }
 
 async fn a_lookup_gets_its_answer(here: &dyn Queue, there: &dyn Queue) {
-    let inquiry =
-        Inquiry { lease: lease(0), lookup: Lookup::Definition { name: "größe".into() } };
+    let inquiry = Inquiry {
+        lease: lease(0),
+        lookup: Lookup::Definition { name: "größe".into() },
+        trace: crate::support::TRACE,
+    };
     let passage =
         Passage { path: "a\0.rs".into(), first_line: 7, text: "fn größe()\n".repeat(5_000) };
     let found = Found::Code { passages: vec![passage], note: Some("2 more".into()) };

@@ -39,12 +39,10 @@ async fn an_undecodable_ticket_or_result_is_set_aside_and_blocks_nothing() {
         (names::RESULTS, b"{}".to_vec()),
         (
             names::RESULTS,
-            proto::JobResult { lease: held.clone(), sealed_outcome: vec![1] }.encode_to_vec(),
+            proto::JobResult { lease: held.clone(), sealed_outcome: vec![1], ..Default::default() }
+                .encode_to_vec(),
         ),
-        (
-            names::RESULTS,
-            proto::JobResult { lease: held, sealed_outcome: Vec::new() }.encode_to_vec(),
-        ),
+        (names::RESULTS, proto::JobResult { lease: held, ..Default::default() }.encode_to_vec()),
     ];
     for (subject, payload) in damaged.clone() {
         jetstream.publish(subject, payload.into()).await.unwrap().await.unwrap();

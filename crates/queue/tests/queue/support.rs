@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use conclave_core::attempt::{Lease, Ticket};
 use conclave_core::job::{JobKey, Outcome, ReviewId};
+use conclave_core::trace::Trace;
 use conclave_queue::{Answer, Delivery, JobResult, Nats, NatsSettings, Question, Queue};
 use futures::StreamExt;
 use futures::stream::BoxStream;
@@ -13,6 +14,8 @@ pub(crate) fn ticket(bundle: u32) -> Ticket {
     Ticket { review: ReviewId("review".into()), key, offer: 1, alone: false }
 }
 
+pub(crate) const TRACE: Option<Trace> = Some(Trace { id: 7, span: 8, sampled: true });
+
 pub(crate) fn lease(bundle: u32) -> Lease {
     let Ticket { review, key, .. } = ticket(bundle);
     Lease { review, key, holder: "holder".into() }
@@ -20,7 +23,7 @@ pub(crate) fn lease(bundle: u32) -> Lease {
 
 pub(crate) fn result(bundle: u32) -> JobResult {
     let outcome = Outcome { summary: Some("Fine.".into()), ..Outcome::default() };
-    JobResult { lease: lease(bundle), outcome }
+    JobResult { lease: lease(bundle), outcome, trace: TRACE }
 }
 
 pub(crate) fn settings(url: &str) -> NatsSettings {

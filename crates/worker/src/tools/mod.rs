@@ -11,6 +11,7 @@ use std::time::Duration;
 use conclave_core::attempt::Lease;
 use conclave_core::codebase::{Found, Lookup};
 use conclave_queue::{Inquiry, Queue};
+use conclave_telemetry::traces::Span;
 use tokio::time::Instant;
 
 pub(crate) use self::calls::{TOOLS, lookup_of, shown};
@@ -61,7 +62,7 @@ impl Lookups {
 
     /// `None` if no gateway answers.
     pub(crate) async fn find(&self, lookup: Lookup) -> Option<Found> {
-        let inquiry = Inquiry { lease: self.lease.clone(), lookup };
+        let inquiry = Inquiry { lease: self.lease.clone(), lookup, trace: Span::current().trace() };
         let (mut since, mut silences) = (Instant::now(), 0);
         while !self.has_given_up() {
             match tokio::time::timeout(self.patience, self.queue.look_up(inquiry.clone())).await {
