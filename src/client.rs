@@ -15,6 +15,7 @@ use conclave_proto::v1::review_service_client::ReviewServiceClient;
 use conclave_proto::v1::{DecideReviewRequest, Review, WatchReviewRequest};
 use conclave_queue::InProcess;
 use conclave_store::{PassProgress, Store};
+use conclave_telemetry::traces::Span;
 use secrecy::ExposeSecret;
 use tonic::body::Body;
 use tonic::service::Routes;
@@ -74,6 +75,8 @@ impl Client {
         let mut bearer = HeaderValue::from_str(&format!("Bearer {}", token.expose_secret()))
             .context("CONCLAVE_TOKEN is no token")?;
         bearer.set_sensitive(true);
+        let parent =
+            Span::current().trace().map(|it| HeaderValue::try_from(it.to_string())).transpose()?;
         let place = server.uri().to_string();
         let channel = server
             .connect_timeout(CALL_PATIENCE)
@@ -83,6 +86,9 @@ impl Client {
         let service =
             channel.map_err(BoxError::from).map_request(move |mut request: Request<Body>| {
                 request.headers_mut().insert(AUTHORIZATION, bearer.clone());
+                if let Some(parent) = &parent {
+                    request.headers_mut().insert("traceparent", parent.clone());
+                }
                 request
             });
         Ok(Self { api: api(BoxCloneService::new(service)), store: None, place })

@@ -21,7 +21,8 @@ impl Aggregator {
                 if answer == Answer::Refused {
                     self.follow_budgets();
                 }
-                asked.answer(answer).await
+                let trace = if let Answer::Granted(task, ..) = &answer { task.trace } else { None };
+                Span::resume(trace).around(asked.answer(answer)).await
             }
             Err(error) => tracing::warn!("a worker will have to ask again: {error}"),
         }

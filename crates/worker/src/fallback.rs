@@ -2,6 +2,7 @@
 
 use conclave_core::job::{Brief, Dossier, Outcome, Retry, Usage};
 use conclave_model::Trial;
+use conclave_telemetry::logs::unquoted;
 
 use crate::Asker;
 
@@ -26,7 +27,7 @@ pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> O
             };
             if let Some(failure) = goes.last().and_then(|go| go.outcome.failure.as_ref()) {
                 let (review, next) = (asker.review, candidate.name());
-                tracing::warn!(review.id = %review, "falling back to {next}: {}", failure.reason);
+                tracing::warn!(review.id = %review, "falling back to {next}: {}", unquoted(&failure.reason));
             }
             let outcome = attempt(&trial, asker, dossier, brief).await;
             let is_final = outcome.failure.is_none() || !trial.calls_for_fallback();

@@ -94,10 +94,10 @@ impl Worker {
             tokio::time::sleep(self.drain).await;
         };
         let outcome = tokio::select! {
-            outcome = self.attempt(&lease, task, span, &purse) => outcome,
+            outcome = job.clone().around(self.attempt(&lease, task, span, &purse)) => outcome,
             () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
-            () = self.hold(&lease, span) => return self.give_up(&lease, &purse).await,
-            () = ended(&mut notices, &lease.review) => return self.give_up(&lease, &purse).await,
+            () = self.hold(&lease, span) => return job.around(self.give_up(&lease, &purse)).await,
+            () = ended(&mut notices, &lease.review) => return job.around(self.give_up(&lease, &purse)).await,
         };
         let outcome = purse.close(outcome);
         job.ends_in(outcome.failure.as_ref().map(|_| "failed"));
@@ -119,7 +119,14 @@ impl Worker {
         let outcome =
             purse.close(Outcome::failed("the job was taken away", Retry::Wait { millis: 0 }));
         if purse.has_news() {
-            let _ = self.queue.publish_result(&JobResult { lease: lease.clone(), outcome }).await;
+            let _ = self
+                .queue
+                .publish_result(&JobResult {
+                    lease: lease.clone(),
+                    outcome,
+                    trace: Span::current().trace(),
+                })
+                .await;
         }
     }
 

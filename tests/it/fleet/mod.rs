@@ -9,6 +9,7 @@ mod relay;
 mod reports;
 mod running;
 mod tap;
+mod traces;
 
 use std::process::Command;
 

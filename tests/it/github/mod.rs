@@ -10,4 +10,4 @@ mod papers;
 mod posting;
 mod refusals;
 mod ship;
-mod site;
+pub(crate) mod site;

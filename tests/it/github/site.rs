@@ -9,16 +9,16 @@ use sqlx::{Connection, SqliteConnection};
 pub(super) use crate::support::process::{Process, eventually};
 pub(super) use crate::support::*;
 
-pub(super) const REPO: &str = "acme/shop";
+pub(crate) const REPO: &str = "acme/shop";
 pub(super) const SECRET: &str = "a secret of the test's";
 pub(super) const ENFORCE: (&str, &str) = ("CONCLAVE_MODE", "enforce");
 pub(super) const ADVISORY: (&str, &str) = ("CONCLAVE_MODE", "advisory");
 
 /// What the service has yet to do by itself. A search for missed events, and a look at a merge queue, always come again.
-pub(super) const WORK_LEFT: &str = "SELECT (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND state <> 'held')
+pub(crate) const WORK_LEFT: &str = "SELECT (SELECT COUNT(*) FROM reviews WHERE ended_at IS NULL AND state <> 'held')
     + (SELECT COUNT(*) FROM errands WHERE kind <> 'catch-up' AND NOT (kind = 'merge-group' AND mark > 0))";
 
-pub(super) struct Organisation(GithubStandin);
+pub(crate) struct Organisation(GithubStandin);
 
 pub(super) struct Site {
     pub serve: Process,
@@ -29,12 +29,12 @@ pub(super) struct Site {
 }
 
 impl Organisation {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         Self(GithubStandin::start())
     }
 
     /// For a gateway or an aggregator.
-    pub(super) fn settings(&self) -> Vec<(&'static str, String)> {
+    pub(crate) fn settings(&self) -> Vec<(&'static str, String)> {
         vec![
             ("CONCLAVE_GITHUB_URL", self.api_url()),
             ("CONCLAVE_GITHUB_APP_ID", self.app_id().to_string()),
@@ -47,13 +47,13 @@ impl Organisation {
 
     /// Sends the event for a pull request as it is now.
     #[track_caller]
-    pub(super) fn tell(&self, gateway: &Process, action: &str, repo: &str, number: u64) {
+    pub(crate) fn tell(&self, gateway: &Process, action: &str, repo: &str, number: u64) {
         assert_eq!(send(&self.webhook("pull_request", action, repo, number), gateway), 202);
     }
 
     /// The App's reviews, none of which may be left pending.
     #[track_caller]
-    pub(super) fn posted(&self, repo: &str, number: u64) -> Vec<Review> {
+    pub(crate) fn posted(&self, repo: &str, number: u64) -> Vec<Review> {
         let mut reviews = self.reviews(repo, number);
         reviews.retain(|review| review.login == self.app_login());
         assert!(!reviews.iter().any(Review::is_pending), "{repo}: {reviews:#?}");

@@ -1,5 +1,6 @@
 //! A repository, a home and a model for each test, and ways to run the program among them.
 
+pub(crate) mod collector;
 pub(crate) mod fleet;
 pub(crate) mod process;
 

@@ -84,6 +84,7 @@ async fn every_question_and_answer_arrives_whole(here: &dyn Queue, there: &dyn Q
         dossier: Sealed::from_bytes(vec![7; 500_000]),
         brief: Sealed::from_bytes(vec![8]),
         allowance: Some(0),
+        trace: crate::support::TRACE,
     };
     let exchanges = [
         (Question::Claim(lease(0)), Answer::Granted(task, Duration::from_millis(1500))),

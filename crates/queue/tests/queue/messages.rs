@@ -106,6 +106,7 @@ async fn a_job_or_a_result_that_is_too_large_becomes_a_failure() {
         dossier: Sealed::from_bytes(vec![0; 5000]),
         brief: Sealed::from_bytes(Vec::new()),
         allowance: None,
+        trace: None,
     };
     answer_all(&queue, move |_| Answer::Granted(task.clone(), Duration::from_secs(1)));
     assert_eq!(ask(&queue, Question::Claim(lease(1))).await, Answer::Refused);
