@@ -7,6 +7,7 @@ use std::time::Duration;
 use conclave_core::time::Time;
 use conclave_queue::{Answer, Asked, Delivery, JobResult, Notice, Question};
 use conclave_store::{StoreError, within};
+use conclave_telemetry::traces::{Kind, Span};
 
 use crate::Aggregator;
 
@@ -21,7 +22,8 @@ impl Aggregator {
                 if answer == Answer::Refused {
                     self.follow_budgets();
                 }
-                asked.answer(answer).await
+                let trace = if let Answer::Granted(task, ..) = &answer { task.trace } else { None };
+                Span::resume(trace).around(asked.answer(answer)).await
             }
             Err(error) => tracing::warn!("a worker will have to ask again: {error}"),
         }
@@ -56,9 +58,15 @@ impl Aggregator {
         }
     }
 
+    pub(crate) async fn collect(&self, result: Delivery<JobResult>) {
+        let JobResult { lease, trace, .. } = &result.message;
+        let span = Span::start("collect", Kind::Consumer, *trace).about_job(lease);
+        span.around(self.store_result(result)).await;
+    }
+
     /// A result has been paid for, so this waits for the store for as long as it takes.
-    pub(crate) async fn collect(&self, Delivery { message, receipt }: Delivery<JobResult>) {
-        let JobResult { lease, outcome } = message;
+    async fn store_result(&self, Delivery { message, receipt }: Delivery<JobResult>) {
+        let JobResult { lease, outcome, .. } = message;
         let policy = &self.config.attempts;
         for tries in 0u64.. {
             let record = self.store.record(&lease, outcome.clone(), policy, Time::now());
@@ -72,6 +80,7 @@ impl Aggregator {
                     continue;
                 }
                 Err(error) => {
+                    Span::current().ends_in(Some("lost"));
                     tracing::error!(review.id = %lease.review, job = %lease.key, "a result is lost: {error}")
                 }
             }

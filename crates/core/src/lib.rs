@@ -41,4 +41,5 @@ pub mod state;
 pub mod submission;
 pub mod time;
 pub mod tokens;
+pub mod trace;
 pub mod turns;

@@ -18,6 +18,7 @@ use conclave_core::turns::Priority;
 use conclave_forge::Forge;
 use conclave_queue::Notice;
 use conclave_store::{Errand, ErrandKind, NewReview, Next, Observed, PlanLease};
+use conclave_telemetry::traces::Span;
 use futures::FutureExt;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -133,6 +134,7 @@ impl Gateway {
         };
         self.announce_stopped(stopped).await;
         if let Some(review) = started {
+            Span::current().about(&review);
             tracing::info!(review.id = %review, pull_request = %before.id, "a review has been started");
             self.accepted.notify_one();
             self.queue.notify(Notice::Planned(review)).await;

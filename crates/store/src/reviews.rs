@@ -72,8 +72,8 @@ impl Store {
         // One that holds under a hundredth of a full backlog is still let in, or another's flood would shut it out.
         let inserted = sqlx::query(
             "INSERT INTO reviews (id, runner, repository, title, request_key, request_hash, state,
-                                  plan_due_at, created_at, deadline_at, searched, priority, line, turn)
-             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11, $12, $13, COALESCE(
+                                  plan_due_at, created_at, deadline_at, searched, priority, line, trace, turn)
+             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11, $12, $13, $14, COALESCE(
                  (SELECT MAX(turn) + 1 FROM reviews WHERE repository = $3 AND runner = $2 AND priority = $12
                       AND state IN ('queued', 'planning', 'running')),
                  (SELECT MIN(turn) FROM reviews WHERE runner = $2 AND priority = $12
@@ -96,6 +96,7 @@ impl Store {
         .bind(plan_at.0).bind(crate::search::searched_title(&review.title) + &review.repository)
         .bind(review.priority as i64)
         .bind(review.priority.line(&review.repository))
+        .bind(crate::traces::current())
         .execute(&mut **tx)
         .await?;
         if inserted.rows_affected() == 0 {

@@ -11,5 +11,5 @@ mod papers;
 mod posting;
 mod refusals;
 mod ship;
-mod site;
+pub(crate) mod site;
 mod threads;

@@ -84,6 +84,7 @@ async fn every_question_and_answer_arrives_whole(here: &dyn Queue, there: &dyn Q
         dossier: Sealed::from_bytes(vec![7; 500_000]),
         brief: Sealed::from_bytes(vec![8]),
         allowance: Some(0),
+        trace: crate::support::TRACE,
     };
     let exchanges = [
         (Question::Claim(lease(0)), Answer::Granted(task, Duration::from_millis(1500))),
@@ -136,8 +137,11 @@ async fn notices_reach_everyone(here: &dyn Queue, there: &dyn Queue) {
 }
 
 async fn a_lookup_gets_its_answer(here: &dyn Queue, there: &dyn Queue) {
-    let inquiry =
-        Inquiry { lease: lease(0), lookup: Lookup::Definition { name: "größe".into() } };
+    let inquiry = Inquiry {
+        lease: lease(0),
+        lookup: Lookup::Definition { name: "größe".into() },
+        trace: crate::support::TRACE,
+    };
     let passage =
         Passage { path: "a\0.rs".into(), first_line: 7, text: "fn größe()\n".repeat(5_000) };
     let found = Found::Code { passages: vec![passage], note: Some("2 more".into()) };

@@ -39,12 +39,10 @@ async fn an_undecodable_ticket_or_result_is_set_aside_and_blocks_nothing() {
         (names::RESULTS, b"{}".to_vec()),
         (
             names::RESULTS,
-            proto::JobResult { lease: held.clone(), sealed_outcome: vec![1] }.encode_to_vec(),
+            proto::JobResult { lease: held.clone(), sealed_outcome: vec![1], ..Default::default() }
+                .encode_to_vec(),
         ),
-        (
-            names::RESULTS,
-            proto::JobResult { lease: held, sealed_outcome: Vec::new() }.encode_to_vec(),
-        ),
+        (names::RESULTS, proto::JobResult { lease: held, ..Default::default() }.encode_to_vec()),
     ];
     for (subject, payload) in damaged.clone() {
         jetstream.publish(subject, payload.into()).await.unwrap().await.unwrap();
@@ -108,6 +106,7 @@ async fn a_job_or_a_result_that_is_too_large_becomes_a_failure() {
         dossier: Sealed::from_bytes(vec![0; 5000]),
         brief: Sealed::from_bytes(Vec::new()),
         allowance: None,
+        trace: None,
     };
     answer_all(&queue, move |_| Answer::Granted(task.clone(), Duration::from_secs(1)));
     assert_eq!(ask(&queue, Question::Claim(lease(1))).await, Answer::Refused);
