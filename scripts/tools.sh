@@ -73,6 +73,21 @@ need_gitea() (
     fail "Gitea could not be installed: put it on PATH (https://docs.gitea.com/installation)"
 )
 
+need_prometheus() (
+  umask 022
+  { have prometheus && have promtool; } || { from_debian prometheus && expose "$tools/debian/usr/bin" prometheus promtool; } ||
+    from_brew prometheus prometheus promtool ||
+    fail "Prometheus could not be installed: put it and promtool on PATH (https://prometheus.io/download)"
+)
+
+need_kubernetes() (
+  umask 022
+  { have kubectl || from_conda kubernetes-client kubectl || from_brew kubernetes-cli kubectl; } &&
+    { have etcd || from_conda etcd etcd || from_brew etcd etcd; } &&
+    { have kube-apiserver || from_conda kubernetes-server kube-apiserver; } && return
+  fail "kubectl, etcd and kube-apiserver could not all be installed: put them on PATH (conda-forge has each)"
+)
+
 need_grpc_tools() {
   have buf || from_conda buf buf || from_brew buf buf || buf_from_npm || buf_from_pypi ||
     fail "buf could not be installed: put it on PATH (https://buf.build/docs/cli/installation)"
