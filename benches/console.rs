@@ -1,6 +1,7 @@
 //! How soon the console's list answers with 100,000 reviews stored, in the usual cases and the worst.
 
-mod support;
+#[path = "support/role.rs"]
+mod role;
 
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +13,7 @@ use conclave_standins::{NatsServer, PostgresServer, free_port};
 use reqwest::Client;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
-use self::support::Role;
+use self::role::Role;
 
 const REVIEWS: usize = 100_000;
 const BATCH: usize = 1_000;

@@ -1,6 +1,9 @@
 //! How long one repository's review takes while another has 2,000 queued, beside its time alone.
 
-mod support;
+#[path = "support/fleet.rs"]
+mod fleet;
+#[path = "support/role.rs"]
+mod role;
 
 use std::time::Duration;
 
@@ -8,7 +11,7 @@ use anyhow::ensure;
 use conclave_standins::{ModelStandin, default_script};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use self::support::{Caller, Fleet};
+use self::fleet::{Caller, Fleet};
 
 const QUEUED: usize = 2_000;
 /// Enough more that so many are still queued when the last is measured.

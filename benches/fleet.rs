@@ -1,6 +1,9 @@
 //! How many four-pass reviews a whole fleet finishes in a second, and at what cost, against an instant stand-in.
 
-mod support;
+#[path = "support/fleet.rs"]
+mod fleet;
+#[path = "support/role.rs"]
+mod role;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -8,7 +11,7 @@ use std::time::Instant;
 use anyhow::Context;
 use conclave_standins::{ModelStandin, default_script};
 
-use self::support::Fleet;
+use self::fleet::Fleet;
 
 const WARM_UP: usize = 50;
 const LONE: usize = 100;

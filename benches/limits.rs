@@ -1,6 +1,7 @@
 //! How much of a provider's limit a fleet uses, with 1 worker and with 8, one of them killed midway.
 
-mod support;
+#[path = "support/role.rs"]
+mod role;
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use conclave_standins::{ModelStandin, NatsServer, PostgresServer, Reply, Traffic, free_port};
 
-use self::support::Role;
+use self::role::Role;
 
 /// The time over which use is measured, from the first call. An argument gives other seconds.
 const SPAN: u64 = 15;

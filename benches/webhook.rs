@@ -1,6 +1,7 @@
 //! How soon a webhook is answered, while its reviews are being made, and what a usual review asks of GitHub.
 
-mod support;
+#[path = "support/role.rs"]
+mod role;
 
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +13,7 @@ use conclave_standins::{
 };
 use serde_json::json;
 
-use self::support::Role;
+use self::role::Role;
 
 const REPO: &str = "acme/shop";
 const SECRET: &str = "a secret of the benchmark's";

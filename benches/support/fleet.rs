@@ -1,7 +1,7 @@
 //! A fleet on real servers, and callers that send it patches.
 
 use std::fmt::Write;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
@@ -13,13 +13,12 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tempfile::TempDir;
 use tonic::transport::{Channel, Endpoint};
 
+use crate::role::Role;
+
 pub(crate) struct Fleet {
     caller: Caller,
     _running: (Vec<Role>, NatsServer, PostgresServer, TempDir),
 }
-
-/// Killed when it is dropped.
-struct Role(Child);
 
 #[derive(Clone)]
 pub(crate) struct Caller {
@@ -51,7 +50,7 @@ impl Fleet {
         for name in
             ["gateway", "aggregator"].into_iter().chain(std::iter::repeat_n("worker", workers))
         {
-            roles.push(Role::start(conclave(&[name])).await?);
+            roles.push(Role::start(&mut conclave(&[name]))?.0);
         }
         let caller = Caller {
             api: ReviewServiceClient::new(
@@ -65,29 +64,6 @@ impl Fleet {
 
     pub(crate) fn caller(&self, repository: &'static str) -> Caller {
         Caller { repository, ..self.caller.clone() }
-    }
-}
-
-impl Role {
-    async fn start(mut command: Command) -> anyhow::Result<Self> {
-        let http = format!("127.0.0.1:{}", free_port());
-        let role = Self(command.env("CONCLAVE_HTTP", &http).spawn()?);
-        let client = reqwest::Client::builder().no_proxy().build()?;
-        for _ in 0..600 {
-            let answer = client.get(format!("http://{http}/readyz")).send().await;
-            if answer.is_ok_and(|answer| answer.status().is_success()) {
-                return Ok(role);
-            }
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
-        bail!("{command:?} never became ready")
-    }
-}
-
-impl Drop for Role {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }
 
