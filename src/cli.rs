@@ -9,7 +9,7 @@ use conclave_aggregator::render;
 use conclave_core::access::Scope;
 use conclave_core::state::State;
 
-use crate::commands::{answer, dismiss, patterns, profile, proposals, usage, validate};
+use crate::commands::{answer, dismiss, doctor, patterns, profile, proposals, usage, validate};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -23,6 +23,13 @@ Exit codes:
   0  every case was scored
   1  bad usage, or no case could be run
   3  some case could not be run, reviewed in full or judged";
+
+const DOCTOR_EXIT_CODES: &str = "\
+It changes nothing, and makes one tiny call to each model.
+
+Exit codes:
+  0  nothing is broken, though there may be warnings
+  1  something is broken";
 
 const SERVE_SETTINGS: &str = "\
 Settings, from the environment or conclave.toml:
@@ -107,6 +114,9 @@ pub(crate) enum Command {
     Token(TokenCommand),
     /// Report what the models have cost, on the machine that has the store
     Usage(usage::Args),
+    /// Check the settings, git, the models, the forges, NATS and the database
+    #[command(after_help = DOCTOR_EXIT_CODES)]
+    Doctor(doctor::Args),
     /// Bring the store's schema up to date, as the roles do when they start
     Migrate,
     /// Write a commented .conclave.yml for this repository
@@ -123,6 +133,11 @@ pub(crate) enum Command {
     Eval(EvalCommand),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages
+    Man {
+        /// Such as ~/.local/share/man/man1
+        folder: PathBuf,
+    },
 }
 
 #[derive(Debug, Subcommand)]

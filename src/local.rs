@@ -33,7 +33,7 @@ use crate::{gate, terminal};
 /// The roles live and die together, so no lease need run out. This only ends the review of a killed process.
 pub(crate) const PATIENCE: Duration = Duration::from_hours(24);
 
-const DATABASE: &str = "conclave.db";
+pub(crate) const DATABASE: &str = "conclave.db";
 
 pub(crate) struct LocalRun {
     pub gateway: Arc<Gateway>,

@@ -23,8 +23,12 @@ impl Telemetry {
     pub(crate) fn start(command: &Command) -> anyhow::Result<Self> {
         let is_role = command.is_service();
         IS_ROLE.store(is_role, Ordering::Relaxed);
-        let usual =
-            if is_role { "warn,conclave=info" } else { "warn,sqlx=error,conclave_gateway=error" };
+        let usual = match command {
+            _ if is_role => "warn,conclave=info",
+            // Its report has every fault.
+            Command::Doctor(_) => "off",
+            _ => "warn,sqlx=error,conclave_gateway=error",
+        };
         logs::start(usual, anstream::stderr, conclave_checks::mask_text);
         // The settings may themselves give cause for a line.
         let format = variable("CONCLAVE_LOG_FORMAT");
@@ -45,6 +49,8 @@ impl Telemetry {
             _ => "conclave-terminal",
         };
         let settings = match Settings::read(service, &variable) {
+            // It reports them itself.
+            _ if matches!(command, Command::Doctor(_)) => None,
             // A shell's variables may be meant for another program.
             Err(wrong) if !is_role => {
                 terminal::warn(&format!("no trace is exported: {wrong}"));
@@ -70,6 +76,15 @@ impl Drop for Telemetry {
             exporter.flush(if is_role() { ROLE_FLUSH } else { TERMINAL_FLUSH });
         }
     }
+}
+
+/// Whether the `OTEL_*` variables would let a role start.
+pub(crate) fn check_settings() -> anyhow::Result<()> {
+    let Some(settings) = Settings::read("conclave", &variable)? else { return Ok(()) };
+    let exporter = Exporter::start(settings)?;
+    let checked = exporter.check();
+    exporter.flush(TERMINAL_FLUSH);
+    Ok(checked?)
 }
 
 pub(crate) fn is_json(format: &str) -> Result<bool, &'static str> {

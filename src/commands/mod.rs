@@ -6,8 +6,10 @@ mod choices;
 mod config;
 mod decide;
 pub(crate) mod dismiss;
+pub(crate) mod doctor;
 mod eval;
 mod list;
+mod man;
 pub(crate) mod patterns;
 pub(crate) mod profile;
 pub(crate) mod proposals;
@@ -30,10 +32,10 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
     let operator = || Operator::load(settings.as_deref());
     match command {
         Command::Review(args) => review::run(*args, operator()?).await,
-        Command::Serve => service::run(Role::All, &operator()?).await,
-        Command::Gateway => service::run(Role::Gateway, &operator()?).await,
-        Command::Worker => service::run(Role::Worker, &operator()?).await,
-        Command::Aggregator => service::run(Role::Aggregator, &operator()?).await,
+        Command::Serve => service::run(Role::All, &operator()?.vetted()?).await,
+        Command::Gateway => service::run(Role::Gateway, &operator()?.vetted()?).await,
+        Command::Worker => service::run(Role::Worker, &operator()?.vetted()?).await,
+        Command::Aggregator => service::run(Role::Aggregator, &operator()?.vetted()?).await,
         Command::Submit(args) => submit::run(*args, &operator()?).await,
         Command::Show(args) => steer::show(args, &operator()?).await,
         Command::List(args) => list::run(args, &operator()?).await,
@@ -49,6 +51,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Proposals(args) => proposals::run(args, &operator()?).await,
         Command::Token(command) => token::run(command, &operator()?).await,
         Command::Usage(args) => usage::run(args, &operator()?).await,
+        Command::Doctor(args) => doctor::run(args, settings.as_deref()).await,
         Command::Migrate => {
             local::open_migrated_store(&operator()?).await?;
             terminal::status("Migrated", "the store, which is up to date");
@@ -60,6 +63,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         }
         Command::Config(ConfigCommand::Schema) => config::schema().await,
         Command::Eval(command) => eval::run(command, operator).await,
+        Command::Man { folder } => man::run(&folder),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "conclave", &mut script);

@@ -40,10 +40,15 @@ fn rules(text: &str) -> anyhow::Result<Vec<Rule>> {
         .with_context(|| format!("CONCLAVE_BUDGETS is not JSON: in conclave.toml, {SHAPE}"))?;
     let mut rules = Vec::new();
     for (group, globs) in entries(&budgets, "budgets")? {
-        for (glob, limits) in entries(globs, &format!("budgets.{group}"))? {
+        let is_group = matches!(group.as_str(), "repositories" | "organisations");
+        let globs = entries(globs, &format!("budgets.{group}"))?;
+        ensure!(is_group || !globs.is_empty(), "budgets.{group} is not a setting: {SHAPE}");
+        for (glob, limits) in globs {
             let table = format!("budgets.{group}.{glob:?}");
             let globs: Repositories = glob.parse().map_err(|why| anyhow!("{table}: {why}"))?;
-            for (key, value) in entries(limits, &table)? {
+            let limits = entries(limits, &table)?;
+            ensure!(!limits.is_empty(), "{table} sets no amount: {SHAPE}");
+            for (key, value) in limits {
                 let setting = format!("{table}.{key}");
                 let kind = match (group.as_str(), key.as_str()) {
                     ("repositories", "review") => Kind::Review,

@@ -23,12 +23,7 @@ impl Operator {
     }
 
     fn proxy(&self) -> anyhow::Result<Option<Proxy>> {
-        let header = |key| {
-            self.0.parsed(key, |text| {
-                text.parse::<HeaderName>()
-                    .or(Err("expected a header's name, such as X-Forwarded-User"))
-            })
-        };
+        let header = |key| self.0.parsed(key, header_name);
         let addresses = self.0.parsed("sso_addresses", str::parse)?;
         let secret = self.0.secret("sso_secret")?;
         if secret.as_ref().is_some_and(|secret| secret.expose_secret().len() < MIN_SECRET_BYTES) {
@@ -39,7 +34,13 @@ impl Operator {
             addresses.is_some() || secret.is_some(),
         ) {
             (Some(header), true) => header,
-            (None, false) => return Ok(None),
+            (None, false) => {
+                let needy = ["sso_scope", "sso_repositories", "sso_secret_header"];
+                if let Some(origin) = needy.iter().find_map(|key| self.0.origin(key)) {
+                    bail!("{origin} has no effect without a proxy: set CONCLAVE_SSO_USER_HEADER");
+                }
+                return Ok(None);
+            }
             (None, true) => {
                 bail!(
                     "set CONCLAVE_SSO_USER_HEADER to the header in which the proxy names the user"
@@ -67,4 +68,8 @@ impl Operator {
                 .unwrap_or_else(Repositories::all),
         }))
     }
+}
+
+pub(super) fn header_name(text: &str) -> Result<HeaderName, &'static str> {
+    text.parse().or(Err("expected a header's name, such as X-Forwarded-User"))
 }

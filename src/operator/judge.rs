@@ -17,7 +17,7 @@ impl Operator {
         let is_same = is_beside && name.trim() == reviewer.model;
         // The reviewer's credentials go to no other endpoint.
         let beside = match is_beside {
-            true => self.with_credentials(&reviewer.model, self.command(&self.0)?.as_ref())?,
+            true => self.settings_to_call(&reviewer.model)?,
             false => {
                 ModelSettings { base_url: base_url.map(Into::into), key_header: None, ..reviewer }
             }

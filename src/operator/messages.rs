@@ -1,12 +1,13 @@
 //! The settings of Slack and of the fix loop.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use conclave_aggregator::messages::{Endpoint, FixLoop, Messenger, Receiver, Slack};
 use conclave_core::access::repository_name;
 use conclave_core::pull_request::ForgeKind;
-use conclave_forge::Forges;
+use conclave_forge::{Forge, Forges};
 use conclave_store::Store;
 use secrecy::ExposeSecret;
 
@@ -20,9 +21,26 @@ impl Operator {
         Ok(Messenger {
             store: store.clone(),
             slack: self.slack()?,
-            fix_loop: self.fix_loop(store, forges)?,
-            patience: self.span("message_deadline", Duration::from_hours(24))?,
+            fix_loop: self.fix_loop(|| match forges.get(ForgeKind::Github) {
+                Some(github) => Ok(Some(github.clone())),
+                // A terminal's review of a local change has opened no forge.
+                None => Ok(self.forges(store)?.get(ForgeKind::Github).cloned()),
+            })?,
+            patience: self.message_deadline()?,
         })
+    }
+
+    /// Reads what [`Self::messenger`] does, with no store.
+    pub(crate) fn check_messages(&self) -> anyhow::Result<()> {
+        self.slack().and(self.fix_loop(|| Ok(None))).and(self.message_deadline()).map(drop)
+    }
+
+    pub(crate) fn dispatches(&self) -> bool {
+        self.0.origin("fix_loop_dispatch").is_some()
+    }
+
+    fn message_deadline(&self) -> anyhow::Result<Duration> {
+        self.span("message_deadline", Duration::from_hours(24))
     }
 
     fn slack(&self) -> anyhow::Result<Option<Slack>> {
@@ -35,7 +53,10 @@ impl Operator {
         slack.map(Some).map_err(|why| anyhow!(why))
     }
 
-    fn fix_loop(&self, store: &Store, forges: &Forges) -> anyhow::Result<Option<FixLoop>> {
+    fn fix_loop(
+        &self,
+        github: impl FnOnce() -> anyhow::Result<Option<Arc<dyn Forge>>>,
+    ) -> anyhow::Result<Option<FixLoop>> {
         let event = self.0.parsed("fix_loop_dispatch", |text| match text.chars().count() {
             ..=EVENT_CHARS => Ok(text.to_owned()),
             _ => Err(format!("expected an event type of at most {EVENT_CHARS} characters")),
@@ -53,11 +74,7 @@ impl Operator {
                     .context("CONCLAVE_FIX_LOOP_URL needs CONCLAVE_FIX_LOOP_SECRET to sign with")?,
             },
             (None, Some(event)) => Receiver::Dispatch {
-                // A terminal's review of a local change has opened no forge.
-                github: match forges.get(ForgeKind::Github) {
-                    Some(github) => Some(github.clone()),
-                    None => self.forges(store)?.get(ForgeKind::Github).cloned(),
-                },
+                github: github()?,
                 event,
                 repository: self.0.parsed("fix_loop_repository", repository_name)?,
             },

@@ -14,6 +14,7 @@ mod service;
 mod sources;
 mod tables;
 mod units;
+mod vetting;
 
 use std::path::{Path, PathBuf};
 
@@ -144,12 +145,19 @@ const MIN_CONTEXT_TOKENS: usize = 3_000;
 pub(crate) struct Operator(Sources);
 
 impl Operator {
-    /// The working directory is never searched for the file: a change could then name its own endpoint.
     pub(crate) fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        let operator = Self::read(file, &mut |warning| terminal::warn(&warning))?;
+        let json = operator.0.parsed("log_format", crate::telemetry::is_json)?;
+        conclave_telemetry::logs::use_json(json == Some(true));
+        Ok(operator)
+    }
+
+    /// The working directory is never searched for the file: a change could then name its own endpoint.
+    pub(crate) fn read(file: Option<&Path>, warn: &mut dyn FnMut(String)) -> anyhow::Result<Self> {
         let mut operator = Self(Sources::default());
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
-        operator.0.add_environment(environment).iter().for_each(|warning| terminal::warn(warning));
+        operator.0.add_environment(environment).into_iter().for_each(&mut *warn);
 
         operator.0.add_models_variable()?;
 
@@ -166,9 +174,7 @@ impl Operator {
         if let Some(path) = file.map(Path::to_owned).or(named).or_else(usual) {
             operator.0.add_file(&path)?;
         }
-        operator.warn_of_misspelt_passes();
-        let json = operator.0.parsed("log_format", crate::telemetry::is_json)?;
-        conclave_telemetry::logs::use_json(json == Some(true));
+        operator.warn_of_misspelt_passes(warn);
         Ok(operator)
     }
 

@@ -22,7 +22,7 @@ impl Operator {
     pub(crate) fn models(&self) -> anyhow::Result<Vec<ModelInUse>> {
         // A mistake in a table that is not in use today stops the role too.
         self.0.model_names().try_for_each(|name| self.in_use(name).map(drop))?;
-        self.names()?.iter().map(|name| self.in_use(name)).collect()
+        self.model_names()?.iter().map(|name| self.in_use(name)).collect()
     }
 
     /// The main model, which leads to the others by `Model::chain`.
@@ -55,6 +55,11 @@ impl Operator {
             })
         };
         models.iter().map(connect).collect()
+    }
+
+    /// With its credentials.
+    pub(crate) fn settings_to_call(&self, name: &str) -> anyhow::Result<ModelSettings> {
+        self.with_credentials(name, self.command(&self.0)?.as_ref())
     }
 
     /// The main model's, without its keys, which planning has no use for.
@@ -91,7 +96,7 @@ impl Operator {
         Ok(if self.0.is_flag("model") { Vec::new() } else { distinct(names) })
     }
 
-    fn names(&self) -> anyhow::Result<Vec<String>> {
+    pub(crate) fn model_names(&self) -> anyhow::Result<Vec<String>> {
         let Some(main) = self.model_settings()? else {
             let needy = ["pass_models", "trivial_model", "fallback_models"];
             if let Some(origin) = needy.iter().find_map(|key| self.0.origin(key)) {

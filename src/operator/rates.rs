@@ -37,13 +37,17 @@ impl Operator {
         let models = self.models()?.into_iter();
         let rates = models.map(|it| (it.info.name, Rate { requests: it.rpm, tokens: it.tpm }));
         let model = model.stewarded(Arc::new(Limits::new(board.clone(), rates, hands_back)));
-        let wait = self.0.parsed("cache_wait", |text| match units::switch(text) {
-            Ok(false) => Ok(None),
-            _ => units::span(text).map(Some).map_err(|_| "expected a time such as 10s, or off"),
-        })?;
+        let wait = self.0.parsed("cache_wait", cache_wait)?;
         Ok(match wait.unwrap_or(Some(Duration::from_secs(10))) {
             Some(wait) => model.stewarded(Arc::new(Warming::new(board, wait))),
             None => model,
         })
+    }
+}
+
+pub(super) fn cache_wait(text: &str) -> Result<Option<Duration>, &'static str> {
+    match units::switch(text) {
+        Ok(false) => Ok(None),
+        _ => units::span(text).map(Some).map_err(|_| "expected a time such as 10s, or off"),
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 use conclave_core::routing::Routing;
-use conclave_model::{CredentialCommand, ModelSettings};
+use conclave_model::{CredentialCommand, ModelSettings, Price};
 use secrecy::ExposeSecret;
 
 use super::sources::Sources;
@@ -78,7 +78,7 @@ impl Operator {
         Ok(ModelSettings {
             base_url: seat.base_url.clone(),
             context_tokens: own_of("context_tokens").parsed("context_tokens", context_size)?,
-            price: own_of("price").parsed("price", str::parse)?,
+            price: own_of("price").parsed("price", price)?,
             timeout: of("model_timeout")
                 .parsed("model_timeout", units::span)?
                 .unwrap_or(usual.timeout),
@@ -137,4 +137,9 @@ impl Operator {
         let command = lists::words(&text).and_then(|words| CredentialCommand::new(words, timeout));
         command.map(Some).map_err(|why| anyhow!("{origin} cannot be used: {why}"))
     }
+}
+
+/// The cure alone, since the model's own error names a variable, and this may be a table's key.
+pub(super) fn price(text: &str) -> Result<Price, String> {
+    text.parse::<Price>().map_err(|it| it.problem.rsplit(": ").next().unwrap_or_default().into())
 }

@@ -95,7 +95,7 @@ impl Operator {
 
     /// Not yet connected or migrated.
     pub(crate) fn postgres(&self) -> anyhow::Result<Option<Store>> {
-        let Some(url) = self.0.secret("database_url")? else { return Ok(None) };
+        let Some(url) = self.database_url()? else { return Ok(None) };
         let cure = "CONCLAVE_DATABASE_URL must be like postgres://USER:PASSWORD@HOST:5432/DATABASE";
         if !["postgres://", "postgresql://"]
             .iter()
@@ -105,6 +105,14 @@ impl Operator {
         }
         let connections = self.0.parsed("database_connections", units::count::<u16>)?.unwrap_or(8);
         Ok(Some(Store::postgres(url.expose_secret(), connections.into()).context(cure)?))
+    }
+
+    pub(crate) fn database_url(&self) -> anyhow::Result<Option<SecretString>> {
+        self.0.secret("database_url")
+    }
+
+    pub(crate) fn has_nats(&self) -> bool {
+        self.0.origin("nats_url").or(self.0.origin("nats_url_file")).is_some()
     }
 
     pub(crate) fn nats(&self) -> anyhow::Result<NatsSettings> {

@@ -7,7 +7,6 @@ use conclave_model::ModelSettings;
 
 use super::sources::{Rank, Sources, closest, flatten};
 use super::{Operator, lists};
-use crate::terminal;
 
 /// Each means for one model what it means at the top of the file.
 const MODEL_KEYS: &[&str] = &[
@@ -76,7 +75,7 @@ impl Sources {
 
 impl Operator {
     /// It is no error, since a repository's own profile may have a pass of any name.
-    pub(super) fn warn_of_misspelt_passes(&self) {
+    pub(super) fn warn_of_misspelt_passes(&self, warn: &mut dyn FnMut(String)) {
         let Ok(Some(models)) = self.0.parsed("pass_models", lists::pass_models) else { return };
         let library = Library::new(&[], &[]);
         let profiles = library.names().into_iter().filter_map(|name| library.load(name)?.ok());
@@ -85,7 +84,7 @@ impl Operator {
             passes.chain([VERIFY_PASS, DISPUTE_PASS, "question"].map(Into::into)).collect();
         for pass in models.keys().filter(|pass| !known.contains(pass)) {
             if let Some(near) = closest(pass, known.iter().cloned()) {
-                terminal::warn(&format!("pass_models names {pass:?}; did you mean {near}?"));
+                warn(format!("pass_models names {pass:?}; did you mean {near}?"));
             }
         }
     }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 pub(super) fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     let number = scaled(text, &[("", 1), ("k", 1_000), ("m", 1_000_000)]);
-    number.and_then(|number| number.try_into().ok()).ok_or("expected a whole number above 0")
+    let number = number.ok_or("expected a whole number above 0")?;
+    number.try_into().or(Err("expected a smaller whole number"))
 }
 
 /// For something that is held in memory.

@@ -7,6 +7,8 @@
 
 mod console;
 mod converge;
+mod deploy;
+mod doctor;
 mod eval;
 mod fleet;
 mod gate;
@@ -15,6 +17,7 @@ mod gitea_commands;
 mod gitea_pushes;
 mod github;
 mod learning;
+mod package;
 mod profiles;
 mod review;
 mod service;

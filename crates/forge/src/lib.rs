@@ -14,6 +14,7 @@ mod limits;
 mod payloads;
 mod pulls;
 mod request;
+mod standing;
 mod statuses;
 mod transport;
 pub mod webhook;
@@ -35,6 +36,7 @@ pub use self::conversation::{Comment, Conversation, Person, Place, Reactions, Th
 pub use self::forges::Forges;
 pub use self::gitea::Gitea;
 pub use self::github::{Github, GithubAuth, GithubSettings};
+pub use self::standing::{Purpose, Standing};
 
 /// A dispatch's payload must be under this, as JSON, and have at most ten properties.
 pub const DISPATCH_BYTES: usize = 64_000;
@@ -48,6 +50,9 @@ pub trait Forge: Conversation + Send + Sync {
 
     /// The login that reviews are posted under.
     async fn login(&self, repo: &Repo) -> Result<String>;
+
+    /// Whose the credentials are, and what they lack. It only reads.
+    async fn standing(&self, purpose: Purpose<'_>) -> Result<Standing>;
 
     /// A user name and a password for fetching `repo` from `web_url`, where there are credentials.
     async fn git_credentials(&self, repo: &Repo) -> Result<Option<(String, SecretString)>>;

@@ -1,10 +1,14 @@
 //! Asks a server, and tries again where that can help.
 
+pub(crate) mod probe;
+
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use conclave_core::job::Usage;
 use conclave_telemetry::logs::unquoted;
+use conclave_telemetry::metrics::Outcome;
+use conclave_telemetry::metrics::models::Meter;
 
 use crate::chain::Blame;
 use crate::diagnosis::Diagnosis;
@@ -32,6 +36,7 @@ pub(crate) struct Client {
     transport: Transport,
     dialect: Mutex<Dialect>,
     pause: Pause,
+    meter: Meter,
 }
 
 /// Why a try gave no answer. A steward's denial is not tried again.
@@ -46,6 +51,16 @@ impl From<Diagnosis> for Miss {
     }
 }
 
+impl Fault {
+    /// A redirect is no success.
+    fn counts_as(&self) -> Outcome {
+        match self {
+            Self::Rejected(it) if it.status >= 400 => Outcome::of_status(it.status),
+            _ => Outcome::Failed,
+        }
+    }
+}
+
 impl Client {
     pub(crate) fn new(settings: ModelSettings) -> Result<Self, SetupError> {
         let info = settings.info()?;
@@ -53,6 +68,7 @@ impl Client {
         let dialect = Dialect::default();
         let dialect = if settings.tools { dialect } else { dialect.without(Feature::Tools) };
         Ok(Self {
+            meter: Meter::new(&info.name),
             info,
             context_is_declared: settings.context_tokens.is_some(),
             is_in_table: settings.is_in_table,
@@ -135,6 +151,7 @@ impl Client {
         let request = &mut { *request };
         let mut may_renew = true;
         loop {
+            let waiting = self.meter.waiting();
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
             let offer = Offer::new(request, dialect, self.endpoint.provider);
@@ -146,6 +163,7 @@ impl Client {
             };
             let admissions = Admissions::ask(stewards, &mut call).await.map_err(Miss::Denied)?;
             request.max_output_tokens = call.max_output_tokens;
+            drop(waiting);
 
             // After the stewards, whose wait could outlast it.
             let token = match &self.endpoint.command {
@@ -161,10 +179,12 @@ impl Client {
             let outgoing = self.outgoing(dialect, request);
             let headers = self.endpoint.sign(&outgoing.headers, token.as_ref());
             let (mut reply, chat) = (Reply::default(), Chat::start(&self.endpoint, request));
+            let metered = self.meter.request();
             let outcome = self
                 .transport
                 .exchange(&outgoing, headers, &mut reply, &|| admissions.began())
                 .await;
+            metered.end(outcome.as_ref().err().map_or(Outcome::Ok, Fault::counts_as));
             chat.end(request, offer, &reply, outcome.as_ref().err());
             let settlement = self.settlement(request, offer, &reply, outcome.as_ref().err());
             if let Settlement::Answered(used) = settlement {
@@ -212,9 +232,10 @@ impl Client {
         fault: Option<&Fault>,
     ) -> Settlement {
         if reply.began {
-            return Settlement::Answered(
-                reply.charged_tokens(request, offer).usage(self.info.price),
-            );
+            let tokens = reply.charged_tokens(request, offer);
+            let usage = tokens.usage(self.info.price);
+            self.meter.used(usage, tokens.cache_write);
+            return Settlement::Answered(usage);
         }
         match fault.map(|fault| Diagnosis::of_fault(fault, &self.endpoint).trouble) {
             Some(Trouble::RateLimited(least)) => {

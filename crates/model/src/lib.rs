@@ -26,6 +26,7 @@ mod wire;
 
 pub use breaker::BreakerPolicy;
 pub use chain::{Candidate, Roster, Trial};
+pub use client::probe::probe;
 pub use credential::CredentialCommand;
 pub use exchange::{
     Answer, ModelError, Request, Tool, ToolCall, ToolResult, ToolUse, Trouble, Turn,

@@ -20,7 +20,7 @@ use tokio::sync::broadcast;
 
 pub use board::{Board, Entry, InProcessBoard};
 pub use in_process::InProcess;
-pub use nats::{Nats, NatsSettings, names};
+pub use nats::{Nats, NatsSettings, NatsState, names};
 
 #[async_trait]
 pub trait Queue: Send + Sync {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::Migrator;
 use sqlx::{AnyConnection, Connection};
 use tokio::time::timeout;
 
@@ -29,9 +30,7 @@ impl Store {
         if !path.exists() {
             create_private(&path).map_err(unusable)?;
         }
-        let escape = |byte: &u8| format!("%{byte:02X}");
-        let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(escape).collect();
-        Self::sqlite(&format!("sqlite:{escaped}")).await
+        Self::sqlite(&sqlite_url(&path)).await
     }
 
     /// A store that is gone when the process ends.
@@ -87,10 +86,7 @@ impl Store {
 
     /// Safe when several processes start at once.
     pub async fn migrate(&self) -> Result<()> {
-        let mut migrator = match self.postgres {
-            true => sqlx::migrate!("../../migrations/postgres"),
-            false => sqlx::migrate!("../../migrations/sqlite"),
-        };
+        let mut migrator = migrator(self.postgres);
         let mut connection = self.pool.acquire().await?;
         // A failed migration would otherwise keep its lock for as long as the pool keeps the connection.
         if self.postgres {
@@ -117,6 +113,19 @@ impl Store {
 /// its connections open and silent, and a loop that waited on one would never turn again.
 pub async fn within<T>(lease: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(lease.max(LEAST_PATIENCE), call).await.map_err(silent)?
+}
+
+pub(crate) fn migrator(postgres: bool) -> Migrator {
+    match postgres {
+        true => sqlx::migrate!("../../migrations/postgres"),
+        false => sqlx::migrate!("../../migrations/sqlite"),
+    }
+}
+
+pub(crate) fn sqlite_url(path: &Path) -> String {
+    let escape = |byte: &u8| format!("%{byte:02X}");
+    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(escape).collect();
+    format!("sqlite:{escaped}")
 }
 
 async fn ping(connection: &mut AnyConnection) -> sqlx::Result<()> {

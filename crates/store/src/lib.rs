@@ -3,6 +3,7 @@
 //! Every write is safe to repeat. A transaction locks its review's row before it touches the review's jobs.
 
 mod advance;
+mod census;
 mod commands;
 mod conditions;
 mod connect;
@@ -22,6 +23,7 @@ mod outbox;
 mod patterns;
 mod planning;
 mod posts;
+mod probe;
 mod pull_requests;
 mod questions;
 mod reviews;
@@ -52,6 +54,7 @@ pub use listing::{DeadJob, Filter, Listed, PassProgress};
 pub use messages::{Fate, MessageKind, Owed};
 pub use planning::PlanLease;
 pub use posts::{Pending, Post, Settled};
+pub use probe::DatabaseState;
 pub use pull_requests::{Observed, Tracked};
 pub use questions::Sought;
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};

@@ -2,6 +2,7 @@
 
 mod access;
 mod conversation;
+mod standing;
 mod threads;
 
 use std::sync::Arc;
@@ -28,7 +29,10 @@ use crate::payloads::{Review, User, timeline_entry};
 use crate::pulls::if_readable;
 use crate::request::{Permission, Request};
 use crate::transport::{Transport, parse_url, without_slash};
-use crate::{Call, CheckUpdate, Forge, ForgeError, Hunks, OwnReview, Pacer, Result, ReviewState};
+use crate::{
+    Call, CheckUpdate, Forge, ForgeError, Hunks, OwnReview, Pacer, Purpose, Result, ReviewState,
+    Standing,
+};
 
 pub struct Gitea {
     client: Client,
@@ -150,6 +154,10 @@ impl Forge for Gitea {
         let asking =
             || async { Ok(self.client.json::<User>(&Request::account("/user")).await?.login) };
         self.login.get_or_try_init(asking).await.cloned()
+    }
+
+    async fn standing(&self, purpose: Purpose<'_>) -> Result<Standing> {
+        standing::standing(&self.client, purpose.repo).await
     }
 
     async fn git_credentials(&self, repo: &Repo) -> Result<Option<(String, SecretString)>> {

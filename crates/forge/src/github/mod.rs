@@ -6,6 +6,7 @@ mod conversation;
 mod hunks;
 mod merge_queue;
 mod resolving;
+mod standing;
 mod sweep;
 
 use std::convert::identity;
@@ -34,7 +35,7 @@ use crate::client::{Client, Credentials};
 use crate::payloads::{Id, User};
 use crate::request::{Permission, Request};
 use crate::transport::Transport;
-use crate::{Call, CheckUpdate, Forge, Hunks, OwnReview, Pacer, Result};
+use crate::{Call, CheckUpdate, Forge, Hunks, OwnReview, Pacer, Purpose, Result, Standing};
 
 pub struct Github {
     client: Client,
@@ -126,6 +127,10 @@ impl Forge for Github {
 
     async fn login(&self, _: &Repo) -> Result<String> {
         self.login.get_or_try_init(|| self.ask_login()).await.cloned()
+    }
+
+    async fn standing(&self, purpose: Purpose<'_>) -> Result<Standing> {
+        standing::standing(&self.client, purpose).await
     }
 
     async fn git_credentials(&self, repo: &Repo) -> Result<Option<(String, SecretString)>> {

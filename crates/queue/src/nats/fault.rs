@@ -41,22 +41,22 @@ pub(super) enum Fault {
 impl Fault {
     /// The most telling of the servers' last errors, which the client gives only in words.
     pub(super) fn of_connecting(servers: Vec<Server>) -> Option<Self> {
-        let read = |error: String| {
-            let is = |kind: ConnectErrorKind| error.starts_with(&kind.to_string());
-            if is(ConnectErrorKind::AuthorizationViolation) || is(ConnectErrorKind::Authentication)
-            {
-                Self::Refused
-            } else if is(ConnectErrorKind::TimedOut) {
-                Self::Silent
-            } else if is(ConnectErrorKind::Tls) || TLS_WORDS.iter().any(|word| error.contains(word))
-            {
-                Self::Tls(error)
-            } else {
-                Self::Unreachable
-            }
-        };
-        let faults = servers.into_iter().filter_map(|server| server.last_error).map(read);
+        let faults =
+            servers.into_iter().filter_map(|server| server.last_error).map(Self::of_handshake);
         faults.min_by_key(|fault| *fault == Self::Unreachable)
+    }
+
+    pub(super) fn of_handshake(error: String) -> Self {
+        let is = |kind: ConnectErrorKind| error.starts_with(&kind.to_string());
+        if is(ConnectErrorKind::AuthorizationViolation) || is(ConnectErrorKind::Authentication) {
+            Self::Refused
+        } else if is(ConnectErrorKind::TimedOut) {
+            Self::Silent
+        } else if is(ConnectErrorKind::Tls) || TLS_WORDS.iter().any(|word| error.contains(word)) {
+            Self::Tls(error)
+        } else {
+            Self::Unreachable
+        }
     }
 
     pub(super) fn of_client(error: impl ToString) -> Self {

@@ -36,7 +36,7 @@ enum Login {
 impl NatsSettings {
     pub(super) fn read(&self) -> Result<(Vec<ServerAddr>, ConnectOptions), QueueError> {
         if self.replicas.is_some_and(|replicas| !(1..=5).contains(&replicas)) {
-            return Err(QueueError("a NATS stream can have 1 to 5 replicas".into()));
+            return Err(wrong("CONCLAVE_NATS_REPLICAS", "a stream can have 1 to 5 replicas"));
         }
         let (servers, login) = servers(self.url.expose_secret())?;
         let mut options = match login {

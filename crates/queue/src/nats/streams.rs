@@ -21,13 +21,13 @@ const MINUTE: u64 = 60_000_000_000;
 // JetStream's error codes.
 const NO_PEERS: u64 = 10005;
 const CONSUMER_EXISTS: u64 = 10013;
-const CONSUMER_NOT_FOUND: u64 = 10014;
+pub(super) const CONSUMER_NOT_FOUND: u64 = 10014;
 const INSUFFICIENT_RESOURCES: u64 = 10023;
-const OFF_FOR_ACCOUNT: u64 = 10039;
+pub(super) const OFF_FOR_ACCOUNT: u64 = 10039;
 const STREAM_EXISTS: u64 = 10058;
 pub(super) const STREAM_NOT_FOUND: u64 = 10059;
 const NOT_CLUSTERED: u64 = 10074;
-const OFF: u64 = 10076;
+pub(super) const OFF: u64 = 10076;
 
 pub(super) struct Streams {
     client: Client,

@@ -162,24 +162,51 @@ fn require_app(call: &Call) -> Result<(), Answer> {
     (call.caller == Caller::App).then_some(()).ok_or_else(refusal)
 }
 
-fn installation_json(repository: &Repository) -> Value {
+/// The permissions and the events, of the App or of one installation.
+fn grant(world: &World, installation: Option<u64>) -> (Value, Value) {
+    let manifest = include_str!("../../../../deploy/github-app.json");
+    let manifest: Value = serde_json::from_str(manifest).expect("the manifest is JSON");
+    let is_granted = |name: &str| {
+        !world.withheld.iter().any(|(of, it)| it == name && (of.is_none() || *of == installation))
+    };
+    let permissions = manifest["default_permissions"].as_object().into_iter().flatten();
+    let permissions = permissions.filter(|(name, _)| is_granted(name));
+    let mut permissions: Value = permissions.map(|(name, it)| (name, it.clone())).collect();
+    if world.may_write_contents {
+        permissions["contents"] = "write".into();
+    }
+    let events = manifest["default_events"].as_array().into_iter().flatten();
+    (permissions, events.filter_map(Value::as_str).filter(|name| is_granted(name)).collect())
+}
+
+fn installation_json(world: &World, repository: &Repository) -> Value {
+    let (permissions, events) = grant(world, Some(repository.installation));
+    let is_suspended = world.suspended.contains(&repository.installation);
     json!({
+        "permissions": permissions,
+        "events": events,
         "id": repository.installation,
         "app_id": APP_ID,
         "app_slug": APP_SLUG,
         "account": { "login": repository.owner() },
-        "suspended_at": null,
+        "suspended_at": is_suspended.then(|| http::time(Timestamp::now())),
     })
 }
 
-pub(super) fn app(_: &mut World, call: &Call) -> Outcome {
+pub(super) fn app(world: &mut World, call: &Call) -> Outcome {
     require_app(call)?;
-    Ok(Answer::ok(json!({ "id": APP_ID, "slug": APP_SLUG, "name": "Acme Reviewer" })))
+    let (permissions, events) = grant(world, None);
+    Ok(Answer::ok(json!({
+        "id": APP_ID, "slug": APP_SLUG, "name": "Acme Reviewer", "permissions": permissions, "events": events,
+    })))
 }
 
-pub(super) fn user(_: &mut World, call: &Call) -> Outcome {
+pub(super) fn user(world: &mut World, call: &Call) -> Outcome {
     match &call.caller {
-        Caller::User(login) => Ok(Answer::ok(http::user(login))),
+        Caller::User(login) => Ok(match world.scopes.get(login) {
+            Some(scopes) => Answer::ok(http::user(login)).with("x-oauth-scopes", scopes),
+            None => Answer::ok(http::user(login)),
+        }),
         Caller::Anonymous => Err(Answer::error(401, "Requires authentication")),
         _ => Err(Answer::error(403, "Resource not accessible by integration")),
     }
@@ -187,14 +214,14 @@ pub(super) fn user(_: &mut World, call: &Call) -> Outcome {
 
 pub(super) fn installations(world: &mut World, call: &Call) -> Outcome {
     require_app(call)?;
-    let all = world.repositories.values().map(|it| (it.installation, installation_json(it)));
+    let all = world.repositories.values().map(|it| (it.installation, installation_json(world, it)));
     Ok(call.page(BTreeMap::from_iter(all).into_values()))
 }
 
 pub(super) fn installation(world: &mut World, call: &Call) -> Outcome {
     require_app(call)?;
     let repository = world.repositories.get(&call.repository()).ok_or_else(Answer::not_found)?;
-    Ok(Answer::ok(installation_json(repository)))
+    Ok(Answer::ok(installation_json(world, repository)))
 }
 
 pub(super) fn create_token(world: &mut World, call: &Call) -> Outcome {
@@ -221,5 +248,9 @@ pub(super) fn repositories(world: &mut World, call: &Call) -> Outcome {
 }
 
 pub(super) fn repository(world: &mut World, call: &Call) -> Outcome {
-    Ok(Answer::ok(world.addressed(call)?.json(&call.web_url)))
+    let repository = world.addressed(call)?;
+    let push = repository.writers.contains(&call.caller.login().to_lowercase());
+    let mut answer = repository.json(&call.web_url);
+    answer["permissions"] = json!({ "admin": false, "push": push, "pull": true });
+    Ok(Answer::ok(answer))
 }

@@ -133,7 +133,9 @@ pub(super) fn fill(example: &Value, values: Value) -> Value {
                     filled.remove(&name);
                     continue;
                 }
-                let value = fill(example.get(&name).unwrap_or(&Value::Null), value);
+                // A permission that is left out is one that is not granted.
+                let example = example.get(&name).filter(|_| name != "permissions");
+                let value = fill(example.unwrap_or(&Value::Null), value);
                 filled.insert(name, value);
             }
             filled.into()

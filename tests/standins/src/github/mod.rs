@@ -216,6 +216,21 @@ impl GithubStandin {
         self.shared.lock().refused_comments.push(Box::new(predicate));
     }
 
+    /// Shows the App, or one installation, without a permission or an event of the manifest's. No call is refused for it.
+    pub fn withhold(&self, installation: Option<u64>, name: &str) {
+        self.shared.lock().withheld.push((installation, name.into()));
+    }
+
+    /// Shows the installation as suspended.
+    pub fn suspend(&self, installation: u64) {
+        self.shared.lock().suspended.push(installation);
+    }
+
+    /// Shows the person's tokens as classic ones, with scopes such as `repo, gist`.
+    pub fn set_scopes(&self, login: &str, scopes: &str) {
+        self.shared.lock().scopes.insert(login.into(), scopes.into());
+    }
+
     /// As on a protected branch that lists who may dismiss.
     pub fn forbid_dismissal(&self) {
         self.shared.lock().is_dismissal_forbidden = true;

@@ -36,6 +36,11 @@ pub(super) struct World {
     pub refused_comments: Vec<Predicate>,
     pub is_dismissal_forbidden: bool,
     pub may_write_contents: bool,
+    /// The manifest's permissions and events that the App lacks, or with its number an installation.
+    pub withheld: Vec<(Option<u64>, String)>,
+    pub suspended: Vec<u64>,
+    /// Of a classic token, by login. Other people's tokens are fine-grained.
+    pub scopes: HashMap<String, String>,
     pub requests: Vec<Request>,
     pub violations: Vec<String>,
     ids: u64,

@@ -62,6 +62,11 @@ impl GiteaServer {
         &self.bot_token
     }
 
+    /// A new user's.
+    pub fn token_with_scopes(&self, login: &str, scopes: &str) -> String {
+        create_user(&self.home, login, scopes)
+    }
+
     /// A public, empty repository, of which `bot` is an administrator, as dismissing a review needs. Returns its full name.
     pub fn create_repository(&self, name: &str) -> String {
         self.api("POST", "user/repos", json!({ "name": name, "default_branch": "main" }));
