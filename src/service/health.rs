@@ -47,7 +47,6 @@ impl Health {
         Router::new()
             .route("/healthz", get(|| async { "ok\n" }))
             .route("/readyz", get(readyz))
-            .route("/metrics", get(|State(health): State<Self>| async move { health.metrics() }))
             .with_state(self.clone())
     }
 
@@ -117,13 +116,5 @@ impl Health {
             Ok(Ok(())) => Ok(()),
             _ => Err("the database does not answer".into()),
         }
-    }
-
-    fn metrics(&self) -> String {
-        let name = "conclave_queue_messages_set_aside_total";
-        format!(
-            "# HELP {name} Queue messages that this process could not decode.\n# TYPE {name} counter\n{name} {}\n",
-            self.queue.set_aside()
-        )
     }
 }

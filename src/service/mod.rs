@@ -2,6 +2,7 @@
 
 mod desk;
 mod health;
+mod metrics;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::desk::ApiDesk;
 use self::health::Health;
+use self::metrics::Metrics;
 use crate::operator::Operator;
 use crate::{local, terminal};
 
@@ -49,8 +51,6 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let stopped = terminal::interruption()?;
     let plays = |part| role == Role::All || role == part;
     let drain = operator.drain()?;
-    // Only an aggregator uses them, but it may not know the models.
-    operator.budgets()?;
     let store = match role {
         Role::Worker => None,
         Role::All => Some(local::open_shared_store(operator).await?),
@@ -72,6 +72,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let forges =
         store.as_ref().map(|store| operator.forges(store)).transpose()?.unwrap_or_default();
     let mut routes = health.routes();
+    let mut metrics = Metrics::new(role, health.ready(), queue.clone(), store.clone());
 
     if plays(Role::Worker) {
         let model = operator.model_for_service(nats.as_ref().map(|nats| nats.board()))?;
@@ -79,6 +80,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
             tracing::warn!("CONCLAVE_MODEL is not set, so only the deterministic checks run");
         }
         let worker = Worker { queue: queue.clone(), model, slots: operator.concurrency()?, drain };
+        (metrics.slots, metrics.model) = (Some(worker.slots), worker.model.clone());
         front.start(|stop| worker.run(stop));
     }
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Aggregator)) {
@@ -140,7 +142,8 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         let listener = listen(address, "HTTP").await?;
         console_url.get_or_insert(format!("http://{}", listener.local_addr()?));
         let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap_or_default());
-        let routes = routes.into_make_service_with_connect_info::<SocketAddr>();
+        let routes =
+            routes.merge(metrics.routes()).into_make_service_with_connect_info::<SocketAddr>();
         let serve = axum::serve(listener, routes)
             .with_graceful_shutdown(back.stop.clone().cancelled_owned());
         back.tasks.spawn(async { Ok(serve.await?) });

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use conclave_core::time::Time;
+use conclave_telemetry::metrics::Outcome;
+use conclave_telemetry::metrics::forges::{self, Quota};
 
 use crate::answer::Answer;
 
@@ -36,6 +38,22 @@ pub(crate) fn spent_until(answer: &Answer, now: Time) -> Option<Time> {
 pub(crate) fn stated_or_usual(answer: &Answer, now: Time) -> Time {
     let stated = retry_after(answer, now).or_else(|| spent_until(answer, now));
     within_reason(stated.unwrap_or(now + UNSTATED), now)
+}
+
+pub(crate) fn outcome(answer: &Answer) -> Outcome {
+    let limited = refused_until(answer, 0, Time::now());
+    limited.map_or(Outcome::of_status(answer.status.as_u16()), |_| Outcome::RateLimited)
+}
+
+/// A lane has a quota for each resource, such as REST and GraphQL.
+pub(crate) fn note_quota(lane: &str, answer: &Answer, now: Time) {
+    let numbers =
+        ["remaining", "limit", "reset"].map(|it| answer.number(&format!("x-ratelimit-{it}")));
+    if let [Some(remaining), Some(limit), Some(reset)] = numbers {
+        let resets = within_reason(Time(0) + Duration::from_secs(reset), now);
+        let whose = format!("{lane} {}", answer.header("x-ratelimit-resource").unwrap_or_default());
+        forges::note_quota(whose, Quota { forge: answer.kind, remaining, limit, resets }, now);
+    }
 }
 
 fn retry_after(answer: &Answer, now: Time) -> Option<Time> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::time::Time;
+use conclave_telemetry::metrics::{Outcome, forges};
 use http::{HeaderValue, header};
 use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 use reqwest::{Body, redirect};
@@ -67,7 +68,9 @@ impl Transport {
             let turn = self.pacer.turn(&caller.lane, request.call, self.write_gap).await;
             turn.map_err(|until| ForgeError::Limited { until })?;
             let wire = self.wire.get_or_init(|| self.connect()).as_ref().map_err(Clone::clone)?;
+            let metered = forges::request(self.kind);
             let answer = self.send(wire, &url, caller, request).await;
+            metered.end(answer.as_ref().map_or(Outcome::Failed, limits::outcome));
             let answer = answer.map_err(|error| self.unanswered(request, &*error))?;
             tracing::debug!(%request, status = answer.status.as_u16(), "the forge answered");
             self.heed_limits(&caller.lane, &answer).await?;
@@ -144,6 +147,7 @@ impl Transport {
 
     async fn heed_limits(&self, lane: &str, answer: &Answer) -> Result<()> {
         let now = Time::now();
+        limits::note_quota(lane, answer, now);
         let refusal = {
             let mut strikes = self.strikes.lock().await;
             let before = strikes.remove(lane).unwrap_or(0);

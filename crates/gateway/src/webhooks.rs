@@ -12,6 +12,7 @@ use conclave_core::pull_request::{ForgeKind, Hint};
 use conclave_core::time::Time;
 use conclave_core::trace::Trace;
 use conclave_forge::webhook::{self, Delivery, Rejected};
+use conclave_telemetry::metrics::forges;
 use conclave_telemetry::traces::{Kind, Span, names};
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
@@ -48,6 +49,7 @@ impl Gateway {
             let intake = intake.clone();
             let receive = move |request| async move {
                 let (Ok(answer) | Err(answer)) = intake.receive(kind, request).await;
+                forges::webhook_answered(kind, answer.0.as_u16());
                 (answer.0, answer.1 + "\n")
             };
             routes.route(&format!("/webhooks/{}", kind.as_str()), post(receive))

@@ -14,6 +14,8 @@ use conclave_core::sealed::Sealed;
 use conclave_core::stage::{self, Jobs, Stage};
 use conclave_core::state::State;
 use conclave_core::time::Time;
+use conclave_core::turns::Priority;
+use conclave_telemetry::metrics::pipeline;
 use conclave_telemetry::traces::{Kind, Span, names};
 
 use crate::{
@@ -22,8 +24,8 @@ use crate::{
 };
 
 /// After these, a review that waits for a person, or for the forge, ends unposted.
-const LONGEST_HOLD: Duration = Duration::from_hours(30 * 24);
-const LONGEST_POSTING: Duration = Duration::from_hours(24);
+pub(crate) const LONGEST_HOLD: Duration = Duration::from_hours(30 * 24);
+pub(crate) const LONGEST_POSTING: Duration = Duration::from_hours(24);
 
 /// What a write did to its review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,13 @@ pub(crate) struct Locked {
     pub plan_attempts: i64,
     /// It is of a pull request.
     pub posts: bool,
+}
+
+impl Locked {
+    /// Whether the job's result is still wanted. A question outlasts its review.
+    pub(crate) fn awaits(&self, job: &JobKey) -> bool {
+        self.state == State::Running || job.pass == QUESTION_PASS
+    }
 }
 
 pub(crate) async fn lock(tx: &mut Tx, review: &ReviewId) -> Result<Option<Locked>> {
@@ -306,7 +315,9 @@ pub(crate) async fn save(
     check_move(review, state)?;
     documents::put(tx, &review.id, documents::REPORT, Sealed::new(report)).await?;
     let deadline = now + if state == State::Held { LONGEST_HOLD } else { LONGEST_POSTING };
-    sqlx::query("UPDATE reviews SET state = $2, action = $3, coverage = $4, ended_at = $5, deadline_at = $6, findings = $7, nano_usd = $8 WHERE id = $1")
+    let sql = "UPDATE reviews SET state = $2, action = $3, coverage = $4, ended_at = $5, deadline_at = $6, findings = $7, nano_usd = $8
+               WHERE id = $1 RETURNING line, COALESCE(reopened_at, created_at)";
+    let (line, began): (String, i64) = sqlx::query_as(sql)
         .bind(&review.id.0)
         .bind(state.as_str())
         .bind(report.action.as_str())
@@ -315,8 +326,15 @@ pub(crate) async fn save(
         .bind(deadline.0)
         .bind(report.open_findings().count() as i64)
         .bind(report.usage.cost_usd.map(|usd| (usd * 1e9).round() as i64))
-        .execute(&mut **tx)
+        .fetch_one(&mut **tx)
         .await?;
+    if matches!(review.state, State::Queued | State::Planning | State::Running) {
+        pipeline::review_concluded(
+            report,
+            Priority::of_line(&line),
+            crate::census::age(began, now),
+        );
+    }
     update_check(tx, review, now).await
 }
 
@@ -332,10 +350,12 @@ pub(crate) async fn reopen(
     documents::delete(tx, &review.id, documents::REPORT).await?;
     let query = sqlx::query(
         "UPDATE reviews SET state = $2, deadline_at = $3, action = NULL, coverage = NULL, ended_at = NULL,
-                            plan_attempts = 0, plan_due_at = 0, findings = NULL, nano_usd = NULL
+                            plan_attempts = 0, plan_due_at = 0, findings = NULL, nano_usd = NULL, reopened_at = $4
          WHERE id = $1",
     );
-    query.bind(&review.id.0).bind(state.as_str()).bind(deadline.0).execute(&mut **tx).await?;
+    let query = query.bind(&review.id.0).bind(state.as_str()).bind(deadline.0);
+    // A retry has no `now`, and nothing is decided by this time.
+    query.bind(Time::now().0).execute(&mut **tx).await?;
     update_check(tx, review, now).await
 }
 

@@ -81,6 +81,22 @@ pub enum Next {
 }
 
 impl ErrandKind {
+    pub(crate) const ALL: [Self; 13] = [
+        Self::Read,
+        Self::CatchUp,
+        Self::Check,
+        Self::Post,
+        Self::MergeGroup,
+        Self::AwaitCi,
+        Self::Reactions,
+        Self::FixLoop,
+        Self::Slack,
+        Self::Command,
+        Self::FindReplies,
+        Self::Reply,
+        Self::BudgetAlert,
+    ];
+
     /// A run that hangs would otherwise keep its lease for ever.
     fn longest_run(self) -> Duration {
         if self == Self::CatchUp { Duration::from_hours(4) } else { Duration::from_mins(10) }

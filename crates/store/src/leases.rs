@@ -8,6 +8,7 @@ use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::time::Time;
 use conclave_core::trace::Trace;
+use conclave_telemetry::metrics::pipeline::{self, Attempt};
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
 use sqlx::{Any, Executor, Row};
@@ -21,6 +22,19 @@ const LOST: &str = "the worker went silent, so it may have crashed: see the work
 enum Ended {
     Reported(Box<Outcome>),
     LeaseRanOut,
+}
+
+impl Ended {
+    fn counts_as(&self) -> Attempt {
+        let Self::Reported(outcome) = self else { return Attempt::Lost };
+        match outcome.failure.as_ref().map(|failure| failure.retry) {
+            None => Attempt::Done,
+            Some(retry) if outcome.needs.is_some() || matches!(retry, Retry::Wait { .. }) => {
+                Attempt::HandedBack
+            }
+            Some(_) => Attempt::Failed,
+        }
+    }
 }
 
 impl Store {
@@ -92,6 +106,7 @@ impl Store {
         policy: &AttemptPolicy,
         now: Time,
     ) -> Result<Advanced> {
+        let attempt = ended.counts_as();
         let reported = match &mut ended {
             Ended::Reported(outcome) => Some(Bill::take(outcome)),
             Ended::LeaseRanOut => None,
@@ -104,6 +119,9 @@ impl Store {
         }
         // A dropped transaction keeps its locks a while, and the outbox skips a locked job.
         tx.commit().await?;
+        if advanced != Advanced::Not {
+            pipeline::attempt_ended(attempt);
+        }
         Ok(advanced)
     }
 
@@ -116,9 +134,7 @@ impl Store {
         now: Time,
     ) -> Result<Advanced> {
         let review = advance::lock(tx, &lease.review).await?;
-        let is_question = lease.key.pass == QUESTION_PASS;
-        let Some(review) = review.filter(|review| review.state == State::Running || is_question)
-        else {
+        let Some(review) = review.filter(|review| review.awaits(&lease.key)) else {
             return Ok(Advanced::Not);
         };
         let sql = "SELECT holder, attempts, state, due_at, outcome,
@@ -153,7 +169,7 @@ impl Store {
         let (state, due, attempts) = match fate {
             Fate::Done => ("done", now, attempts),
             // A retry would revive it, and post the review once more.
-            Fate::Dead if is_question => ("replaced", now, attempts),
+            Fate::Dead if lease.key.pass == QUESTION_PASS => ("replaced", now, attempts),
             Fate::Dead => ("dead", now, attempts),
             Fate::Again { after, uses_attempt } => {
                 ("waiting", now + after, attempts - i64::from(!uses_attempt))

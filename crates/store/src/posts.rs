@@ -7,6 +7,7 @@ use conclave_core::sealed::Sealed;
 use conclave_core::state::State;
 use conclave_core::time::Time;
 use conclave_core::trace::Trace;
+use conclave_telemetry::metrics::pipeline;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
@@ -146,10 +147,12 @@ impl Store {
             let mut report = report.open()?;
             match settled {
                 Settled::Posted(url) => {
+                    pipeline::post_ended(pipeline::Post::Posted);
                     report.pull_request.get_or_insert_default().posted = Some(url)
                 }
                 Settled::NotPosted => {}
                 Settled::Failed(reason) => {
+                    pipeline::post_ended(pipeline::Post::Refused);
                     report.warnings.insert(0, format!("The review could not be posted: {reason}"));
                     report.state =
                         if review.state == State::Posting { State::Failed } else { report.state };

@@ -7,6 +7,7 @@ use conclave_core::state::State;
 use conclave_core::submission::Submission;
 use conclave_core::time::Time;
 use conclave_core::turns::Priority;
+use conclave_telemetry::metrics::pipeline;
 
 use crate::{Result, Store, Tx, advance, documents, listed_title};
 
@@ -100,7 +101,11 @@ impl Store {
         .execute(&mut **tx)
         .await?;
         if inserted.rows_affected() == 0 {
-            return why_not(tx, &review).await;
+            let why = why_not(tx, &review).await?;
+            if why == Accepted::Backlogged {
+                pipeline::review_refused(review.priority);
+            }
+            return Ok(why);
         }
         documents::put(tx, &review.id, documents::SUBMISSION, review.submission).await?;
         Ok(Accepted::New)

@@ -1,4 +1,5 @@
 //! Traces, metrics and logs, none of which holds code or a secret.
 
 pub mod logs;
+pub mod metrics;
 pub mod traces;

@@ -8,6 +8,7 @@ mod lanes;
 mod limits;
 mod lookups;
 mod messages;
+mod metrics;
 mod relay;
 mod reports;
 mod running;

@@ -19,6 +19,6 @@ pub use model::{
     Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, Traffic, default_script,
 };
 pub use servers::{
-    Certificates, Chromedriver, GiteaServer, NatsCluster, NatsServer, PostgresServer, free_port,
-    tool,
+    Certificates, Chromedriver, GiteaServer, KubeApiServer, NatsCluster, NatsServer,
+    PostgresServer, PrometheusServer, free_port, tool,
 };

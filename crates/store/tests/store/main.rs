@@ -24,6 +24,7 @@ macro_rules! contract {
 }
 
 mod answers;
+mod census;
 mod commands;
 mod dismissals;
 mod formats;
