@@ -31,6 +31,9 @@ use crate::Gateway;
 
 /// Beside the diff and as much again in file contents: the guidelines, the settings and the description.
 const REQUEST_SLACK_BYTES: usize = 16 << 20;
+/// HTTP/2 closes a connection whose unread small frames are many beside its window. An adaptive window starts so small
+/// that a burst of a hundred calls would do.
+const WINDOW_BYTES: u32 = 4 << 20;
 
 impl Gateway {
     /// The future ends once `stop` is cancelled and the calls under way have been answered.
@@ -44,7 +47,8 @@ impl Gateway {
     {
         let mut server = Server::builder()
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
-            .http2_adaptive_window(Some(true));
+            .initial_connection_window_size(WINDOW_BYTES)
+            .initial_stream_window_size(WINDOW_BYTES / 2);
         if let Some(identity) = identity {
             server = server.tls_config(
                 ServerTlsConfig::new().identity(identity).timeout(Duration::from_secs(10)),
