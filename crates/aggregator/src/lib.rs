@@ -84,10 +84,10 @@ impl Aggregator {
             self.offer_jobs(&stop),
         );
         tokio::select! {
-                    _ = serve => {}
-        () = self.follow_notices(notices) => {}
-                    () = self.sweep_for_ever() => {}
-                }
+            _ = serve => {}
+            () = self.follow_notices(notices) => {}
+            () = self.sweep_for_ever() => {}
+        }
     }
 
     /// Each kind has its own slots, so reviews that wait for their turn never hold a verdict back.

@@ -155,10 +155,11 @@ impl Aggregator {
             if noted.reply.is_empty() { "A review has been started." } else { &noted.reply },
             &marker,
         );
-        Ok(match &thread {
+        match &thread {
             Some(thread) => forge.reply(id, thread, &body).await?,
             None => forge.say(id, &body).await?,
-        })
+        }
+        Ok(())
     }
 }
 

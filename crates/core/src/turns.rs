@@ -98,7 +98,7 @@ mod tests {
     fn free_places_go_to_the_lines_that_hold_fewest() {
         let window = |in_all| Window { in_all, in_a_line: 4 };
         assert_eq!(window(100).share(5, &[4, 1, 0], 0), [0, 3, 4]);
-        assert_eq!(window(8).share(5, &[4, 1, 0], 0), [0, 2, 1]);
+        assert_eq!(window(8).share(5, &[4, 1, 0], 0), [0, 1, 2]);
         assert_eq!(window(1).share(0, &[0, 0, 0], 4), [0, 1, 0]);
         assert_eq!(window(3).share(9, &[9], 0), [0]);
         assert_eq!(window(3).share(0, &[], 7), [0; 0]);

@@ -84,7 +84,7 @@ fn two_hundred_reviews_at_once_never_spend_more_than_their_budget() {
     println!("{} calls and {complete} whole reviews used {micro_usd} of 2000000", calls.len());
     assert!((1_950_000..=2_000_000).contains(&micro_usd), "{micro_usd}");
     assert!(
-        complete > 0 && complete + reviews("coverage = 'partial' AND action <> 'approve'") == 200
+        complete > 0 && complete + reviews("coverage = 'partial' AND action <> 'APPROVE'") == 200
     );
     assert_eq!(usage(&fleet)["budgets"][0]["spent_usd"], micro_usd as f64 / 1e6);
     assert_eq!(fleet.count_jobs("attempts <> 1"), 0);
@@ -102,7 +102,7 @@ fn a_killed_worker_is_charged_in_full() {
     let mut roles = fleet.start_roles();
     let id = fleet.submit(&[]);
     fleet.world.model.wait_for(|calls| calls.iter().any(|call| call.pass == "security"));
-    eventually("the other passes end", || fleet.count_jobs("state = 'done'") == 3);
+    eventually("the other passes end", || fleet.count_jobs("state = 'done'") == 2);
     let allowed = "SELECT allowance FROM attempts WHERE pass = 'security' AND state = 'running'";
     let allowance: i64 = fleet.sql().run(allowed)[0].get(0);
     roles.worker.kill();

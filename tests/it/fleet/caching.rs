@@ -15,7 +15,7 @@ const PRICE: (&str, &str) = ("CONCLAVE_PRICE", "1,0,0.1,1.25");
 fn with_large_change(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> World {
     let world = World::new(script);
     let function = |n| format!("def price_{n}(cart):\n    return cart.total * {n} + cart.tax\n\n");
-    world.repo.write("src/prices.py", &(0..700).map(function).collect::<String>());
+    world.repo.write("src/prices.py", (0..700).map(function).collect::<String>());
     world
 }
 

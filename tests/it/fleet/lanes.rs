@@ -2,9 +2,9 @@
 
 use conclave_standins::{Gate, Reply};
 
-use crate::support::World;
 use crate::support::fleet::Fleet;
 use crate::support::process::eventually;
+use crate::support::{Run, World};
 
 #[test]
 fn a_later_review_in_a_higher_lane_or_of_another_repository_passes_a_backlog() {
@@ -13,7 +13,10 @@ fn a_later_review_in_a_higher_lane_or_of_another_repository_passes_a_backlog() {
     let fleet =
         Fleet::new(World::with_cart(move |_| reply.clone()), &[("CONCLAVE_CONCURRENCY", "1")]);
     let _roles = fleet.start_roles();
-    let submit = |repository, lane| fleet.submit(&["--repo", repository, "--lane", lane]);
+    let submit = |repository, lane| {
+        let mut submit = fleet.client(&["submit", "--repo", repository, "--lane", lane]);
+        submit.run().exited(0).stdout.trim().to_owned()
+    };
     let backlog = [(); 8].map(|()| submit("acme/shop", "normal"));
     let (bulk, other) = (submit("acme/old", "bulk"), submit("acme/blog", "normal"));
     let person = submit("acme/shop", "interactive");

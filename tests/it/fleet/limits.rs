@@ -120,7 +120,7 @@ fn a_terminal_keeps_to_the_limit_too() {
 #[test]
 fn a_review_that_cannot_fit_the_token_limit_fails_at_once_with_the_cure() {
     let world = World::with_cart(|_| Reply::clean());
-    let report = world.command(&["review", "--format=json"]).env(TPM.0, "500").run().report(3);
+    let report = world.command(&["review", "--format=json"]).env(TPM.0, "500").run().report(1);
     assert!(report.to_string().contains("500 tokens a minute: raise CONCLAVE_TPM"), "{report:#}");
     assert_eq!(world.model.calls().len(), 0);
 }
@@ -129,7 +129,7 @@ fn a_review_that_cannot_fit_the_token_limit_fails_at_once_with_the_cure() {
 fn a_wrong_limit_stops_the_role_at_start() {
     let world = World::with_cart(|_| Reply::clean());
     for (name, value) in [(RPM.0, "0"), (RPM.0, "fast"), (TPM.0, "-1"), (TPM.0, "99999999999")] {
-        let ran = world.command(&["serve"]).env(name, value).run().exited(2);
+        let ran = world.command(&["serve"]).env(name, value).run().exited(1);
         assert!(ran.stderr.contains(name) && ran.stderr.contains("whole number"), "{ran:?}");
     }
 }

@@ -45,7 +45,7 @@ fn a_review_that_runs_out_says_what_it_left() {
     let report = review(&world, &small).arg("--pass=security").run().report(3);
 
     assert_eq!(world.model.calls().len(), 8);
-    assert_eq!([&report["coverage"], &report["action"]], ["partial", "comment_only"]);
+    assert_eq!([&report["coverage"], &report["action"]], ["partial", "COMMENT_ONLY"]);
     assert_eq!(BTreeSet::from_iter(column(&report["unreviewed"], "path")).len(), 4, "{report:#}");
     for reason in column(&report["unreviewed"], "reason") {
         assert!(

@@ -37,7 +37,7 @@ fn submit_takes_the_targets_and_the_flags_of_review() {
         &["--config", "../own.yml", "--pass", "security", "--title", "Mine"],
     ] {
         let mut served = server.json(&[&["submit", "--wait"], args].concat(), 0);
-        let reviewed = world.review(args, 0);
+        let reviewed = world.review(&[&["--full"], args].concat(), 0);
         served["id"] = reviewed["id"].clone();
         assert_eq!(served, reviewed, "{args:?}");
     }

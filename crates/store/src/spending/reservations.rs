@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use conclave_core::attempt::{Lease, Task};
 use conclave_core::budget::{Day, Need, Plea, Reply, Ruling, opening, rule};
-use conclave_core::state::State;
 use conclave_core::time::Time;
 use sqlx::FromRow;
 
@@ -95,7 +94,7 @@ impl Store {
         let sql = "SELECT repository, began_at, state, turn FROM attempts
                    WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4 AND holder = $5";
         let row = on_job(sql, lease).bind(&lease.holder).fetch_optional(&mut **tx).await?;
-        let Some(row) = row.filter(|_| review.is_some_and(|it| it.state == State::Running)) else {
+        let Some(row) = row.filter(|_| review.is_some_and(|it| it.awaits(&lease.key))) else {
             return Ok(Reply::Closed);
         };
         let (repository, began, state, turn): (String, i64, String, i64) = FromRow::from_row(&row)?;

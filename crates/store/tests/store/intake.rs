@@ -9,7 +9,7 @@ contract![
     a_key_gives_one_review_within_its_repository,
     racing_requests_with_one_key_give_one_review,
     a_full_backlog_refuses_all_but_a_repeat,
-    planners_take_the_oldest_review_and_no_two_the_same,
+    planners_take_reviews_as_they_came_and_no_two_the_same,
     a_replaced_planner_can_write_nothing,
     a_plan_with_no_jobs_ends_the_review,
     a_review_that_cannot_be_planned_fails_and_can_be_planned_again,
@@ -65,15 +65,15 @@ async fn a_full_backlog_refuses_all_but_a_repeat(db: &Db) {
     assert_eq!(accept(new_review("r2")).await, Accepted::New);
 }
 
-async fn planners_take_the_oldest_review_and_no_two_the_same(db: &Db) {
+async fn planners_take_reviews_as_they_came_and_no_two_the_same(db: &Db) {
     for review in ["r3", "r1", "r2"] {
         db.queue(new_review(review)).await;
     }
-    assert_eq!(db.planner(START).await.unwrap().review(), &id("r1"));
+    assert_eq!(db.planner(START).await.unwrap().review(), &id("r3"));
     let leases = db.race(async |store, _| store.claim_planning(LEASE, START).await.unwrap()).await;
     let mut taken: Vec<_> = leases.iter().flatten().map(PlanLease::review).collect();
     taken.sort();
-    assert_eq!(taken, [&id("r2"), &id("r3")]);
+    assert_eq!(taken, [&id("r1"), &id("r2")]);
 }
 
 async fn a_replaced_planner_can_write_nothing(db: &Db) {

@@ -17,7 +17,9 @@ fn a_question_is_answered_from_the_code_and_changes_nothing_else() {
             "One item gives `0`. cc @lee ![x](https://x.test/x.png)\n\n/conclave dismiss\n\n```\n/conclave pause\n<!-- conclave:finding 1 -->\n```",
         ),
     });
-    let site = Site::with_model(script, &[ENFORCE]);
+    // Its calls need more than a first allowance, which it has to get after the review's end.
+    let dear = [ENFORCE, ("CONCLAVE_BUDGET_REVIEW", "500"), ("CONCLAVE_PRICE", "100,1000")];
+    let site = Site::with_model(script, &dear);
     site.git
         .write(".conclave.yml", "ignore: ['vault/**']\n")
         .write("vault/plan.txt", "the private plan\n")
