@@ -9,7 +9,9 @@ use conclave_aggregator::render;
 use conclave_core::access::Scope;
 use conclave_core::state::State;
 
-use crate::commands::{answer, dismiss, doctor, patterns, profile, proposals, usage, validate};
+use crate::commands::{
+    answer, dismiss, doctor, explain, patterns, profile, proposals, usage, validate,
+};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -125,7 +127,7 @@ pub(crate) enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Check a repository's settings, or print their schema
+    /// Check or explain a repository's settings, or print their schema
     #[command(subcommand)]
     Config(ConfigCommand),
     /// Measure the quality of reviews
@@ -150,6 +152,8 @@ pub(crate) enum ConfigCommand {
         #[arg(long, value_name = "FILE", conflicts_with = "file")]
         config: Option<PathBuf>,
     },
+    /// Print each setting in force, and where it came from
+    Explain(explain::Args),
     /// Print the JSON Schema of .conclave.yml, for editors
     Schema,
 }

@@ -11,6 +11,7 @@ use conclave_core::attempt::AttemptPolicy;
 use conclave_core::budget::Budgets;
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
+use conclave_core::policy::Policy;
 use conclave_core::posting::{Mode, Terminal, Terms};
 use conclave_core::report::Report;
 use conclave_core::state::State;
@@ -123,8 +124,12 @@ impl LocalRun {
             backoff: Duration::ZERO,
             waits_out_limits: false,
         };
-        let config =
-            AggregatorConfig { attempts, mode: terms.mode, ..operator.aggregator(forges)? };
+        let config = AggregatorConfig {
+            attempts,
+            mode: terms.mode,
+            policy: Policy::default(),
+            ..operator.aggregator(forges)?
+        };
         let budgets = config.budgets.clone();
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         let worker = Worker {

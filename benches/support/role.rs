@@ -9,7 +9,7 @@ use anyhow::ensure;
 use conclave_standins::free_port;
 
 /// Killed when it is dropped.
-pub(crate) struct Role(Child);
+pub(crate) struct Role(pub(crate) Child);
 
 impl Role {
     /// Returns it with its address, once it is ready.

@@ -112,6 +112,26 @@ tests:
     alert_rule_test:
       - { eval_time: 4m, alertname: ConclaveStoreDown, exp_alerts: [] }
 
+  - name: ConclavePolicyBroken fires
+    interval: 1m
+    input_series:
+      - { series: 'conclave_policy_valid{instance="a"}', values: 1 0x5 }
+      - { series: 'conclave_policy_valid{instance="b"}', values: 1x6 }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: ConclavePolicyBroken
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: a cannot load the policy.
+              runbook: docs/runbook.md#conclavepolicybroken
+  - name: ConclavePolicyBroken is quiet for a slip that is mended at once
+    interval: 1m
+    input_series:
+      - { series: 'conclave_policy_valid', values: 1 0 1 1 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: ConclavePolicyBroken, exp_alerts: [] }
+
   - name: ConclaveRoleNotReady fires
     interval: 1m
     input_series:

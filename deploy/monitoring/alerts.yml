@@ -36,6 +36,14 @@ groups:
           summary: "{{ $labels.instance }} cannot read the database."
           runbook: docs/runbook.md#conclavestoredown
 
+      - alert: ConclavePolicyBroken
+        expr: conclave_policy_valid == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot load the policy."
+          runbook: docs/runbook.md#conclavepolicybroken
+
       - alert: ConclaveRoleNotReady
         expr: conclave_ready == 0
         for: 5m

@@ -59,6 +59,12 @@ pub(super) async fn repository() -> Option<String> {
     conclave_core::access::repository_name(&name).ok()
 }
 
+/// The same, or else the name of the checkout's folder.
+pub(super) async fn repository_or_folder(root: &Path) -> String {
+    let folder = || Some(root.file_name()?.to_string_lossy().into_owned());
+    repository().await.or_else(folder).unwrap_or_default()
+}
+
 /// The files that `--sarif` names, and the root that their absolute paths start from.
 pub(super) async fn sarif(
     args: &ChangeArgs,

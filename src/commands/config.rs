@@ -40,6 +40,10 @@ pub(super) async fn init(force: bool) -> anyhow::Result<u8> {
 pub(super) async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow::Result<u8> {
     let limits = operator.limits()?;
     let root = root().await?;
+    let nested = match file {
+        Some(_) => Vec::new(),
+        None => conclave_repo::read_nested_settings(&root, &[], &limits).await?,
+    };
     let file = match file {
         Some(path) => {
             Some(conclave_repo::read_settings_file(&path, SettingsOrigin::Chosen, &limits))
@@ -59,6 +63,10 @@ pub(super) async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow:
             problems = reading.problems;
             sound.extend(problems.is_empty().then_some(file.path));
         }
+    }
+    for (file, reading) in nested.iter().zip(library.read_each(&nested)) {
+        sound.extend(reading.problems.is_empty().then(|| file.path.clone()));
+        problems.extend(reading.problems);
     }
     for folder in library.own() {
         match library.load(folder.name) {

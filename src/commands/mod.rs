@@ -8,6 +8,7 @@ mod decide;
 pub(crate) mod dismiss;
 pub(crate) mod doctor;
 mod eval;
+pub(crate) mod explain;
 mod list;
 mod man;
 pub(crate) mod patterns;
@@ -61,6 +62,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Config(ConfigCommand::Check { file, config }) => {
             config::check(file.or(config), &operator()?).await
         }
+        Command::Config(ConfigCommand::Explain(args)) => explain::run(args, &operator()?).await,
         Command::Config(ConfigCommand::Schema) => config::schema().await,
         Command::Eval(command) => eval::run(command, operator).await,
         Command::Man { folder } => man::run(&folder),

@@ -146,9 +146,8 @@ async fn bring_papers(
 ) -> anyhow::Result<Home> {
     let root = conclave_repo::working_root(&std::env::current_dir()?).await;
     operator.gateway(None, Forges::default())?.attach_papers(change, choices, &root, false).await;
-    let folder = || Some(root.file_name()?.to_string_lossy().into_owned());
     Ok(Home {
-        repository: change::repository().await.or_else(folder).unwrap_or_default(),
+        repository: change::repository_or_folder(&root).await,
         site: Site::Checkout(root.display().to_string()),
         pull_request: None,
     })

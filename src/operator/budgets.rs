@@ -20,7 +20,7 @@ impl Operator {
             let limit = self.0.parsed(&key, read_limit)?.flatten();
             rules.push(Rule { kind, glob: None, limit, setting: variable(&key) });
         }
-        let budgets = Budgets::new(rules);
+        let budgets = Budgets::new(rules).under(self.policy()?);
         if let Some(setting) = budgets.any_setting()
             && let Some(ModelInfo { name, .. }) =
                 self.models()?.into_iter().map(|it| it.info).find(|it| it.price.is_none())

@@ -27,6 +27,8 @@ impl Operator {
                 None => Ok(self.forges(store)?.get(ForgeKind::Github).cloned()),
             })?,
             patience: self.message_deadline()?,
+            mode: self.terms()?.mode,
+            policy: self.policy()?,
         })
     }
 

@@ -8,6 +8,7 @@ mod judge;
 mod lists;
 mod messages;
 mod models;
+mod policy;
 mod rates;
 mod seats;
 mod service;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use conclave_core::change::Limits;
 
+use self::policy::Loaded;
 use self::sources::Sources;
 use crate::terminal;
 
@@ -89,6 +91,7 @@ const KEYS: &[&str] = &[
     "on_incomplete",
     "osv_url",
     "pass_models",
+    "policy",
     "price",
     "push_settle",
     "queue_window",
@@ -142,7 +145,7 @@ const SECRETS: &[&str] = &[
 /// Below this, the instructions leave no room for code.
 const MIN_CONTEXT_TOKENS: usize = 3_000;
 
-pub(crate) struct Operator(Sources);
+pub(crate) struct Operator(Sources, Loaded);
 
 impl Operator {
     pub(crate) fn load(file: Option<&Path>) -> anyhow::Result<Self> {
@@ -154,7 +157,7 @@ impl Operator {
 
     /// The working directory is never searched for the file: a change could then name its own endpoint.
     pub(crate) fn read(file: Option<&Path>, warn: &mut dyn FnMut(String)) -> anyhow::Result<Self> {
-        let mut operator = Self(Sources::default());
+        let mut operator = Self(Sources::default(), Loaded::default());
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
         operator.0.add_environment(environment).into_iter().for_each(&mut *warn);
@@ -173,6 +176,7 @@ impl Operator {
         };
         if let Some(path) = file.map(Path::to_owned).or(named).or_else(usual) {
             operator.0.add_file(&path)?;
+            operator.1.file = Some(path);
         }
         operator.warn_of_misspelt_passes(warn);
         Ok(operator)

@@ -43,6 +43,7 @@ impl Operator {
             catalog: self.catalog()?,
             forges,
             terms: self.terms()?,
+            policy: self.policy()?,
             filters: self.filters()?,
             command_bots: self.list("command_bots"),
             settle: self.span("push_settle", Duration::from_secs(3))?,
@@ -63,6 +64,7 @@ impl Operator {
             retention: self.span("retention", Duration::from_hours(30 * 24))?,
             forges,
             mode: self.terms()?.mode,
+            policy: self.policy()?,
             budgets: self.budgets()?,
         })
     }

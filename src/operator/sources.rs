@@ -94,7 +94,7 @@ impl Sources {
         for (name, mut value) in table {
             let origin = format!("{}: {}", at(name.span().start), name.get_ref());
             let key = name.get_ref().to_ascii_lowercase().replace('-', "_");
-            if key == "budgets" && value.is_table() {
+            if (key == "budgets" && value.is_table()) || (key == "policy" && !value.is_str()) {
                 value = serde_json::to_string(&value)?.into();
             }
             if !known().any(|known| known == key) {

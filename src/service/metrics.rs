@@ -1,6 +1,7 @@
 //! `GET /metrics`, for Prometheus.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
@@ -27,6 +28,7 @@ pub(super) struct Metrics {
     store: Option<Mutex<Store>>,
     pub(super) slots: Option<usize>,
     pub(super) model: Option<Model>,
+    pub(super) has_valid_policy: Option<Arc<AtomicBool>>,
 }
 
 impl Metrics {
@@ -40,7 +42,7 @@ impl Metrics {
             pipeline::expect();
         }
         let store = store.filter(|_| role != Role::Gateway).map(Mutex::new);
-        Self { role, ready, queue, store, slots: None, model: None }
+        Self { role, ready, queue, store, slots: None, model: None, has_valid_policy: None }
     }
 
     pub(super) fn routes(self) -> Router {
@@ -60,6 +62,7 @@ impl Metrics {
             is_ready: *self.ready.borrow(),
             set_aside: self.queue.set_aside(),
             slots: self.slots,
+            has_valid_policy: self.has_valid_policy.as_ref().map(|it| it.load(Ordering::Relaxed)),
             breakers: self.model.as_ref().map(Model::breakers).unwrap_or_default(),
         });
         if let Some(store) = &self.store {

@@ -3,6 +3,7 @@
 mod desk;
 mod health;
 mod metrics;
+mod policy;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 use self::desk::ApiDesk;
 use self::health::Health;
 use self::metrics::Metrics;
+use self::policy::Reloader;
 use crate::operator::Operator;
 use crate::{local, terminal};
 
@@ -74,6 +76,11 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let mut routes = health.routes();
     let mut metrics = Metrics::new(role, health.ready(), queue.clone(), store.clone());
 
+    if role != Role::Worker {
+        let reloader = Reloader::new(operator)?;
+        metrics.has_valid_policy = Some(reloader.is_valid.clone());
+        back.start(|stop| reloader.run(stop));
+    }
     if plays(Role::Worker) {
         let model = operator.model_for_service(nats.as_ref().map(|nats| nats.board()))?;
         if model.is_none() {
@@ -85,9 +92,8 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     }
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Aggregator)) {
         let config = operator.aggregator(forges.clone())?;
-        let (messenger, mode, lease) =
-            (operator.messenger(store, &forges)?, config.mode, config.attempts.lease);
-        back.start(|stop| health.once_migrated(stop.clone(), messenger.run(mode, lease, stop)));
+        let (messenger, lease) = (operator.messenger(store, &forges)?, config.attempts.lease);
+        back.start(|stop| health.once_migrated(stop.clone(), messenger.run(lease, stop)));
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
         back.start(|stop| health.once_migrated(stop.clone(), aggregator.run(stop)));
     }

@@ -18,6 +18,7 @@ mod gitea_pushes;
 mod github;
 mod learning;
 mod package;
+mod policy;
 mod profiles;
 mod review;
 mod service;

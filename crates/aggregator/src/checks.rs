@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use conclave_core::job::ReviewId;
-use conclave_core::posting::{Check, CheckStatus, Mode};
+use conclave_core::posting::{Check, CheckStatus};
 use conclave_core::pull_request::{MergeGroup, PullRequestId};
 use conclave_core::report::Report;
 use conclave_core::state::State;
@@ -70,7 +70,7 @@ impl Aggregator {
             return Ok(false);
         }
         let destination = &post.destination;
-        let forge = self.forge(destination.id.repo.forge)?;
+        let forge = self.forge(&destination.id.repo)?;
         self.store.doubt_check(post).await?;
         let update = CheckUpdate {
             repo: &destination.id.repo,
@@ -142,12 +142,13 @@ impl Aggregator {
             return Next::Done;
         };
         let (now, first) = (Time::now(), errand.mark == Time(0));
-        if self.config.mode == Mode::Shadow || (!first && errand.mark + MERGE_GROUP_PATIENCE < now)
+        if self.is_in_shadow(&group.repo.name)
+            || (!first && errand.mark + MERGE_GROUP_PATIENCE < now)
         {
             return Next::Done;
         }
         let write = async {
-            let forge = self.forge(group.repo.forge)?;
+            let forge = self.forge(&group.repo)?;
             let mut checks = Vec::new();
             for number in forge.members(&group).await? {
                 checks.push(

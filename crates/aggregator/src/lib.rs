@@ -16,6 +16,7 @@ use std::time::Duration;
 use conclave_core::attempt::AttemptPolicy;
 use conclave_core::budget::Budgets;
 use conclave_core::job::ReviewId;
+use conclave_core::policy::Policy;
 use conclave_core::posting::Mode;
 use conclave_forge::Forges;
 use conclave_queue::{Notice, Queue};
@@ -52,8 +53,9 @@ pub struct AggregatorConfig {
     /// How long an ended review is kept.
     pub retention: Duration,
     pub forges: Forges,
-    /// For a merge queue's commit. A review carries its own.
+    /// Where the policy names none. A review carries its own.
     pub mode: Mode,
+    pub policy: Policy,
     pub budgets: Budgets,
 }
 
@@ -110,6 +112,10 @@ impl Aggregator {
                 self.check_merge_group(errand).boxed()
             }),
         );
+    }
+
+    fn is_in_shadow(&self, repository: &str) -> bool {
+        self.config.policy.of(repository).mode().unwrap_or(self.config.mode) == Mode::Shadow
     }
 
     fn errand_lease(&self) -> Duration {

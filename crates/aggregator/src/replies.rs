@@ -126,7 +126,7 @@ impl Aggregator {
 
     /// It looks before it writes, so it can follow a crash or a lost answer. A deleted comment gets no reply.
     async fn send_reply(&self, errand: &Errand, noted: &Noted) -> Result<(), Trouble> {
-        let (id, forge) = (&noted.id, self.forge(noted.id.repo.forge)?);
+        let (id, forge) = (&noted.id, self.forge(&noted.id.repo)?);
         if noted.reply.is_empty() {
             match forge.acknowledge(id, noted.comment).await {
                 Err(ForgeError::Denied(_) | ForgeError::Refused(_) | ForgeError::NotFound(_)) => {}

@@ -51,6 +51,13 @@ pub(crate) fn check(
             Err(_) => unchecked.push((file, number)),
         }
     }
+    if custom.mandatory {
+        // Or a line that is made to exhaust the budget would switch the rule off.
+        for (file, number) in &unchecked {
+            let at = Place { file, line: Some(*number), quoted: &[] };
+            findings.add(rule, at, || untried(id));
+        }
+    }
     unchecked.first().map_or(Ok(()), |(file, number)| {
         Err(format!(
             "The custom rule `{id}` ran past its backtracking budget at {file}:{number}{stopped}. \
@@ -59,10 +66,19 @@ pub(crate) fn check(
     })
 }
 
-fn describe(CustomRule { id, message, .. }: &CustomRule) -> (String, String) {
+fn untried(id: &str) -> (String, String) {
+    let body = format!(
+        "The mandatory rule `{id}` ran past its budget here, so it is not known that the change keeps it. \
+         Shorten the line, or ask the operator to simplify the rule."
+    );
+    (format!("Let the rule {id} be checked"), body)
+}
+
+fn describe(CustomRule { id, message, mandatory, .. }: &CustomRule) -> (String, String) {
     let message = message.trim();
     let title =
         message.lines().next().map_or_else(|| format!("Follow the rule {id}"), String::from);
-    let body = format!("{message}\n\nThis line matches the repository's rule `{id}`.");
+    let whose = if *mandatory { "mandatory" } else { "repository's" };
+    let body = format!("{message}\n\nThis line matches the {whose} rule `{id}`.");
     (title, body.trim_start().to_owned())
 }

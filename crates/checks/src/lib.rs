@@ -36,5 +36,10 @@ pub fn run(change: &Change, rules: &[CustomRule]) -> Checked {
     for rule in rules {
         warnings.extend(custom::check(rule, &change.files, &mut findings).err());
     }
-    Checked { findings: findings.finish(), warnings, added }
+    let mut findings = findings.finish();
+    for finding in &mut findings {
+        let is_its = |rule: &CustomRule| rule.mandatory && finding.rule.as_ref() == Some(&rule.id);
+        finding.mandatory = rules.iter().any(is_its);
+    }
+    Checked { findings, warnings, added }
 }

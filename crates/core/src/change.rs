@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::codebase::Origin;
 use crate::diff::FileDiff;
+use crate::paths;
+use crate::policy::Charter;
 use crate::pull_request::{Ci, Issue};
 
 /// Stands in for a secret. It never spans lines, so line numbers survive masking.
@@ -30,6 +32,23 @@ pub struct Change {
     pub unchanged: BTreeMap<String, String>,
 }
 
+impl Change {
+    /// Each file's, and its old one too if it has moved.
+    pub fn paths(&self) -> Vec<&str> {
+        let both = self.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+        both.map(String::as_str).collect()
+    }
+
+    /// The folder, with its closing `/`, that a guideline is confined to. Empty for the whole repository.
+    pub fn folder_of(&self, guideline: &Document) -> String {
+        let folder = format!("{}/", paths::folder(&guideline.path));
+        let is_nested = !folder.starts_with('.')
+            && !paths::GUIDELINE_FILES.iter().any(|it| it.eq_ignore_ascii_case(&guideline.path))
+            && self.files.iter().any(|file| file.path.starts_with(&folder));
+        if is_nested { folder } else { String::new() }
+    }
+}
+
 /// What people say of a change, and where it sits in history.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -50,11 +69,17 @@ pub struct About {
 }
 
 /// The files that steer a review. They never come from the change under review.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rules {
+    /// The planner adds it, as it is at that moment. It never comes from a caller.
+    #[serde(skip)]
+    pub charter: Charter,
     pub settings: Option<SettingsFile>,
-    /// AGENTS.md and its kin.
+    /// Those of every subfolder, since a tool may read one that the change does not touch.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nested: Vec<SettingsFile>,
+    /// AGENTS.md and its kin, at the root and above each changed file, outermost first.
     pub guidelines: Vec<Document>,
     /// Each `.gitattributes` at or above a changed file, outermost first.
     pub attributes: Vec<Document>,

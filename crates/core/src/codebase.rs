@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::change::Document;
 use crate::finding::Side;
 use crate::pull_request::Repo;
+use crate::settings::IgnoreLayers;
 
 /// The most code that one answer holds.
 pub const ANSWER_BYTES: usize = 64 << 10;
@@ -22,6 +23,8 @@ pub struct Scope {
     pub overlay: BTreeMap<String, Option<String>>,
     /// Paths that are kept from every model, on both sides: `ignore`'s globs.
     pub ignore: Vec<String>,
+    #[serde(skip_serializing_if = "IgnoreLayers::is_empty")]
+    pub ignore_layers: IgnoreLayers,
     /// The same for single files, such as one that was moved out of an ignored folder.
     pub private: Vec<String>,
     /// They say what is generated or vendored, which a search passes over.

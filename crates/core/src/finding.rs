@@ -44,6 +44,9 @@ pub struct Finding {
     pub confidence: f64,
     /// The built-in check or custom rule that found it.
     pub rule: Option<String>,
+    /// A rule or a pass that the policy makes mandatory found it, so a repository's settings cannot hide it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mandatory: bool,
     /// The ids of the findings that were merged into this one.
     pub related_to: Vec<String>,
     pub suppressed: bool,

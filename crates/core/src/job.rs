@@ -44,6 +44,9 @@ pub struct Dossier {
     pub patterns: Vec<String>,
     /// The paths of the spec and the plan that the context holds.
     pub papers: Vec<String>,
+    /// The policy's globs of the models that may read it. `None` allows any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_models: Option<Vec<String>>,
 }
 
 /// The end of a prompt: what one pass is to do with a dossier.

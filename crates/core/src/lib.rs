@@ -26,6 +26,7 @@ pub mod papers;
 pub mod parts;
 pub mod paths;
 pub mod plan;
+pub mod policy;
 pub mod posting;
 pub mod profile;
 pub mod pull_request;

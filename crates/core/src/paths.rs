@@ -63,6 +63,11 @@ pub fn is_settings(path: &str) -> bool {
     SETTINGS_FILES.iter().any(|name| name.eq_ignore_ascii_case(path))
 }
 
+/// Whether it is a subfolder's `.conclave.yml` or `.conclave.yaml`.
+pub fn is_nested_settings(path: &str) -> bool {
+    !folder(path).is_empty() && is_settings(file_name(path))
+}
+
 pub fn is_lockfile(path: &str) -> bool {
     LOCKFILES.contains(&file_name(path))
 }

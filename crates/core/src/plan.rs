@@ -37,6 +37,9 @@ pub struct Plan {
     /// The passes that go to another model, as far as the planner knew.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub models: BTreeMap<String, String>,
+    /// The policy's globs of the models that may read it. `None` allows any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_models: Option<Vec<String>>,
     /// Its passes go to the operator's model for trivial changes.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub trivial: bool,
@@ -97,7 +100,7 @@ impl Plan {
         self.is_in_tier(pass)
             && match &self.chosen {
                 Some(chosen) => chosen.iter().any(|name| name == pass),
-                None => self.settings.passes.get(pass).copied().unwrap_or(true),
+                None => self.settings.is_on_anywhere(pass),
             }
     }
 

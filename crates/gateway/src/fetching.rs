@@ -29,11 +29,15 @@ pub enum PlanError {
 }
 
 impl GatewayConfig {
-    /// The change behind a source, masked. It stores nothing, so a dry run can use it.
+    /// The change behind a source, masked and under the policy. It stores nothing, so a dry run can use it.
     pub async fn fetch(&self, source: Source, choices: &Choices) -> Result<Masked, PlanError> {
         let home = self.home(&source);
+        let charter = self.policy.of(&home.repository);
         let (mut change, settings, warnings) = match source {
-            Source::Sent(masked) => return Ok(*masked),
+            Source::Sent(mut masked) => {
+                masked.change.rules.charter = charter;
+                return Ok(*masked);
+            }
             Source::PullRequest { pull_request, settings } => {
                 self.fetch_pull_request(*pull_request, settings).await?
             }
@@ -46,6 +50,7 @@ impl GatewayConfig {
             },
         };
         change.rules.settings = settings.or(change.rules.settings);
+        change.rules.charter = charter;
         let choices = choices.clone();
         let masked = spawn_blocking(move || crate::admit(change, &choices)).await??;
         Ok(Masked { warnings, home, ..masked })

@@ -9,7 +9,7 @@ use conclave_checks::mask_text;
 use conclave_core::change::SettingsFile;
 use conclave_core::job::ReviewId;
 use conclave_core::papers;
-use conclave_core::posting::Destination;
+use conclave_core::posting::{Destination, Terms};
 use conclave_core::pull_request::{PullRequest, PullRequestId, Repo};
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Choices, RemoteChange, Revisions, Source, Submission};
@@ -185,7 +185,7 @@ impl Gateway {
         pull_request: &PullRequest,
         chosen: bool,
     ) -> Result<Destination, PlanError> {
-        let terms = self.config.terms;
+        let terms = self.config.terms_for(&pull_request.id.repo.name);
         let login = match forge.login(&pull_request.id.repo).await {
             // A public pull request can be reviewed in a terminal with no token at all.
             Err(conclave_forge::ForgeError::Denied(_)) if terms.terminal.is_some() => String::new(),
@@ -211,6 +211,12 @@ impl Gateway {
 }
 
 impl GatewayConfig {
+    /// The modes are the service's, so the policy changes nothing for a terminal.
+    pub(crate) fn terms_for(&self, repository: &str) -> Terms {
+        let mode = self.policy.of(repository).mode().filter(|_| self.terms.terminal.is_none());
+        Terms { mode: mode.unwrap_or(self.terms.mode), ..self.terms }
+    }
+
     /// A label can take a pull request into the filters, or out of them, or choose its profile, with no new commit.
     pub(crate) fn generation(&self, pull_request: &PullRequest) -> String {
         let skipped = self.filters.reason_to_skip(pull_request).is_some();

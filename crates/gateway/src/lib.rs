@@ -23,6 +23,7 @@ use std::time::Duration;
 
 use conclave_core::change::{Document, Limits};
 use conclave_core::filters::Filters;
+use conclave_core::policy::Policy;
 use conclave_core::posting::Terms;
 use conclave_forge::Forges;
 use conclave_queue::Queue;
@@ -74,7 +75,9 @@ pub struct GatewayConfig {
     /// The operator's bug patterns.
     pub catalog: Option<Document>,
     pub forges: Forges,
+    /// Read them through `terms_for`.
     pub terms: Terms,
+    pub policy: Policy,
     pub filters: Filters,
     /// The logins of the bots that may give commands.
     pub command_bots: Vec<String>,

@@ -174,8 +174,13 @@ impl v1::SubmitReviewRequest {
     ) -> Self {
         let file = |(path, text): (String, String)| v1::File { path, content: text.into() };
         let document = |Document { path, text }| file((path, text));
+        let nested = |SettingsFile { path, text, .. }| v1::FolderSettings {
+            error: text.clone().err().unwrap_or_default(),
+            file: Some(file((path, text.unwrap_or_default()))),
+        };
         let mut patch = v1::Patch {
             diff,
+            folder_settings: rules.nested.into_iter().map(nested).collect(),
             files: head.into_iter().chain(unchanged).map(file).collect(),
             base_files: base.into_iter().map(file).collect(),
             lockfiles: lockfiles.into_iter().collect(),

@@ -1,12 +1,12 @@
 //! Loads committed changes. It needs objects and commit ids alone, so a bare repository serves.
 
-use conclave_core::change::{About, Change, Limits};
+use conclave_core::change::{About, Change, Limits, Rules, SettingsOrigin};
 use conclave_core::codebase::{Origin, Place};
 
 use crate::objects::Objects;
 use crate::sandbox::{self, Sandbox};
 use crate::snapshot::{Content, Snapshot};
-use crate::{Loaded, RepoError, contents, rules};
+use crate::{Loaded, RepoError, contents, nested, rules};
 
 /// How many subjects describe a range.
 const LISTED_COMMITS: usize = 100;
@@ -110,14 +110,26 @@ impl History<'_> {
         let (patch, files) =
             sandbox::diff(&sandbox.git, "diff-tree", &["-r", &base, &head], limits).await?;
         let before = Snapshot::Commit(objects, &base);
-        let ruling = Snapshot::Commit(objects, tip.unwrap_or(&base));
-        let settings = rules::base_settings(ruling, limits).await?;
-        let rules = rules::gather(ruling, settings, &files, limits).await?;
-        let mut change = Change { about, files, rules, ..Change::default() };
+        let mut change = Change { about, files, ..Change::default() };
+        change.rules = self.rules(objects, tip.unwrap_or(&base), &change.paths()).await?;
         contents::fill(&mut change, before, Snapshot::Commit(objects, &head), limits).await?;
         change.origin = Some(Origin { place: place.clone(), base, head: Some(head.clone()) });
         change.about.head = Some(head);
         Ok(Loaded { patch, change, what })
+    }
+
+    /// Those of `commit` that bear on a change to `paths`.
+    pub(crate) async fn rules(
+        &self,
+        objects: &Objects,
+        commit: &str,
+        paths: &[&str],
+    ) -> Result<Rules, RepoError> {
+        let (ruling, limits) = (Snapshot::Commit(objects, commit), self.limits);
+        let settings = rules::base_settings(ruling, limits).await?;
+        let folders = nested::committed(&self.sandbox.git, commit).await?;
+        let nested = nested::read(ruling, &folders, SettingsOrigin::BaseCommit, limits).await?;
+        Ok(Rules { nested, ..rules::gather(ruling, settings, paths, limits).await? })
     }
 
     /// One commit speaks for itself. Several go by `title`, with their subjects, oldest first.

@@ -1,14 +1,15 @@
 //! Loads a patch, borrowing from the working directory what provably belongs to it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use conclave_core::change::{Change, Limits};
+use conclave_core::change::{Change, Limits, Rules};
 use conclave_core::diff::{FileDiff, FileStatus, LineKind};
 
 use crate::checkout::Checkout;
 use crate::contents::{self, Room};
 use crate::snapshot::Snapshot;
-use crate::{Loaded, RepoError, message, read_settings, rules, sandbox};
+use crate::{Loaded, RepoError, message, nested, read_settings, rules, sandbox};
 
 /// Needs no repository, and no git.
 pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<Loaded, RepoError> {
@@ -18,7 +19,6 @@ pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<L
     let folder = Snapshot::Folder(root);
     let mut change = Change {
         about: message::about(&patch),
-        rules: rules::gather(folder, read_settings(root, limits), &files, limits).await?,
         lockfiles: contents::lockfiles(&files, folder).await?,
         files,
         ..Change::default()
@@ -34,6 +34,14 @@ pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<L
     if let Some(checkout) = checkout.as_ref().filter(|_| belongs) {
         change.origin = checkout.commit("HEAD").await?.map(|head| checkout.origin_at(&head));
     }
+    let (paths, mut folders) = (change.paths(), BTreeSet::new());
+    if let Some((checkout, origin)) = checkout.as_ref().zip(change.origin.as_ref()) {
+        folders = nested::committed(&checkout.sandbox()?.git, &origin.base).await?;
+    }
+    change.rules = Rules {
+        nested: nested::in_work_tree(root, folders, &paths, limits).await?,
+        ..rules::gather(folder, read_settings(root, limits), &paths, limits).await?
+    };
     Ok(Loaded { patch, change, what: "the patch".to_owned() })
 }
 

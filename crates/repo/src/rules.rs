@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use conclave_core::change::{Document, Limits, Rules, SettingsFile, SettingsOrigin};
-use conclave_core::diff::FileDiff;
 use conclave_core::paths::{self, GUIDELINE_FILES, SETTINGS_FILES};
 
 use crate::snapshot::{Content, Destination, Snapshot, folders_above, join, names_on_disk};
 use crate::{RepoError, documents};
 
+/// A prompt has room for little of each if there are more.
+const MOST_GUIDELINES: usize = 50;
 const BAD_LINK: &str =
     "it is a link that leads to no file in the repository; put the file itself there";
 
@@ -42,10 +43,18 @@ pub(crate) async fn base_settings(
     base: Snapshot<'_>,
     limits: &Limits,
 ) -> Result<Option<SettingsFile>, RepoError> {
-    for wanted in SETTINGS_FILES {
-        let spelt = spelling(wanted, &base.names(paths::folder(wanted)).await?);
-        let name = spelt.as_deref().unwrap_or(wanted);
-        let limit = limits.settings_bytes;
+    settings_in(base, "", limits.settings_bytes).await
+}
+
+/// `folder` is empty for the root.
+pub(crate) async fn settings_in(
+    base: Snapshot<'_>,
+    folder: &str,
+    limit: usize,
+) -> Result<Option<SettingsFile>, RepoError> {
+    for wanted in within(folder, &SETTINGS_FILES) {
+        let spelt = spelling(&wanted, &base.names(paths::folder(&wanted)).await?);
+        let name = spelt.as_deref().unwrap_or(&wanted);
         let text = match base.follow(name).await? {
             Destination::Inside(path) => base.read(&path, limit).await?.into_text(limit),
             _ if base.kind(name).await?.is_none() => continue,
@@ -60,6 +69,12 @@ pub(crate) async fn base_settings(
     Ok(None)
 }
 
+/// The paths that `folder` can have of these. Only the root has those that lie in a folder of their own.
+fn within(folder: &str, names: &[&str]) -> Vec<String> {
+    let names = names.iter().filter(|name| folder.is_empty() || !name.contains('/'));
+    names.map(|name| join(folder, name)).collect()
+}
+
 /// The path `wanted` as its folder's `names` spell it. The exact letter case comes first.
 fn spelling(wanted: &str, names: &[String]) -> Option<String> {
     let file = paths::file_name(wanted);
@@ -70,21 +85,34 @@ fn spelling(wanted: &str, names: &[String]) -> Option<String> {
 pub(crate) async fn gather(
     base: Snapshot<'_>,
     settings: Option<SettingsFile>,
-    files: &[FileDiff],
+    changed: &[&str],
     limits: &Limits,
 ) -> Result<Rules, RepoError> {
-    let guidelines = guidelines(base, limits).await?;
+    // A folder sorts before those inside it.
+    let folders: BTreeSet<_> = changed.iter().copied().flat_map(folders_above).collect();
     Ok(Rules {
         settings,
-        guidelines,
-        attributes: attributes(base, files, limits).await?,
+        guidelines: guidelines(base, &folders, limits).await?,
+        attributes: attributes(base, &folders, limits).await?,
         documents: documents::gather(base, limits).await?,
+        ..Rules::default()
     })
 }
 
-async fn guidelines(base: Snapshot<'_>, limits: &Limits) -> Result<Vec<Document>, RepoError> {
+async fn guidelines(
+    base: Snapshot<'_>,
+    folders: &BTreeSet<&str>,
+    limits: &Limits,
+) -> Result<Vec<Document>, RepoError> {
     let mut documents: Vec<Document> = Vec::new();
-    for wanted in GUIDELINE_FILES {
+    let mut all_wanted = within("", &GUIDELINE_FILES);
+    for folder in folders.iter().filter(|folder| !folder.is_empty()) {
+        all_wanted.extend(within(folder, &GUIDELINE_FILES));
+    }
+    for wanted in &all_wanted {
+        if documents.len() == MOST_GUIDELINES {
+            break;
+        }
         let Some(name) = spelling(wanted, &base.names(paths::folder(wanted)).await?) else {
             continue;
         };
@@ -94,8 +122,13 @@ async fn guidelines(base: Snapshot<'_>, limits: &Limits) -> Result<Vec<Document>
         if !path.to_ascii_lowercase().ends_with(".md") {
             continue;
         }
+        // One that repeats a sibling folder's is still needed for its own files.
+        let is_over_it = |known: &&Document| {
+            GUIDELINE_FILES.contains(&wanted.as_str())
+                || folders_above(&path).any(|it| it == paths::folder(&known.path))
+        };
         if let Some(text) = base.text(&path, limits.content_bytes).await?
-            && documents.iter().all(|known| known.text != text)
+            && documents.iter().filter(is_over_it).all(|known| known.text != text)
         {
             documents.push(Document { path, text });
         }
@@ -105,11 +138,9 @@ async fn guidelines(base: Snapshot<'_>, limits: &Limits) -> Result<Vec<Document>
 
 async fn attributes(
     base: Snapshot<'_>,
-    files: &[FileDiff],
+    folders: &BTreeSet<&str>,
     limits: &Limits,
 ) -> Result<Vec<Document>, RepoError> {
-    // A folder sorts before those inside it.
-    let folders: BTreeSet<_> = files.iter().flat_map(|file| folders_above(&file.path)).collect();
     let mut documents = Vec::new();
     let mut room = limits.diff_bytes;
     for folder in folders {

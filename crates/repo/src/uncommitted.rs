@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use conclave_core::change::{About, Change, Limits};
+use conclave_core::change::{About, Change, Limits, Rules};
 use conclave_core::diff::DiffError;
 
 use crate::checkout::Checkout;
@@ -11,7 +11,7 @@ use crate::git::{Git, records};
 use crate::objects::Objects;
 use crate::sandbox::{self, Sandbox, copy_if_present};
 use crate::snapshot::Snapshot;
-use crate::{Loaded, RepoError, contents, lfs, read_documents, read_settings, rules};
+use crate::{Loaded, RepoError, contents, lfs, nested, read_documents, read_settings, rules};
 
 /// The settings that say how the files were checked out and which are ignored. None runs anything.
 const CHECKOUT_SETTINGS: &str = "^core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode\
@@ -55,13 +55,17 @@ pub(crate) async fn load(
     let before = Snapshot::Commit(&objects, base);
     let mut change = Change {
         about: About { base: head.map(str::to_owned), ..About::default() },
-        rules: rules::gather(before, read_settings(root, limits), &files, limits).await?,
         files,
         origin: head.map(|head| checkout.origin_at(head)),
         ..Change::default()
     };
-    // Like the settings, these come from the working directory.
-    change.rules.documents = read_documents(root, limits).await?;
+    let (paths, folders) = (change.paths(), nested::committed(&sandbox.git, base).await?);
+    change.rules = Rules {
+        // Like the settings, these come from the working directory.
+        documents: read_documents(root, limits).await?,
+        nested: nested::in_work_tree(root, folders, &paths, limits).await?,
+        ..rules::gather(before, read_settings(root, limits), &paths, limits).await?
+    };
     contents::fill(&mut change, before, after, limits).await?;
     Ok(Loaded { patch, change, what: what.to_owned() })
 }

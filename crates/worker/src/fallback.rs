@@ -1,7 +1,8 @@
 //! Gives a job to its pass's model, and from the top to each fallback while they fail.
 
 use conclave_core::job::{Brief, Dossier, Outcome, Retry, Usage};
-use conclave_model::Trial;
+use conclave_core::policy::allows_model;
+use conclave_model::{Candidate, Model, Trial};
 use conclave_telemetry::logs::unquoted;
 
 use crate::Asker;
@@ -14,7 +15,10 @@ struct Go {
 
 /// Never fails. The outcome names its model, and has the usage of all that were asked.
 pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
-    let chain = asker.model.chain(&brief.pass, brief.trivial);
+    let chain = match allowed_chain(asker.model, dossier, brief) {
+        Ok(chain) => chain,
+        Err(reason) => return Outcome::failed(reason, Retry::Never),
+    };
     let (mut goes, mut has_skipped) = (Vec::<Go>::new(), false);
     // With every breaker open there is nothing to save, so each model is asked after all.
     for is_last_resort in [false, true] {
@@ -41,6 +45,31 @@ pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> O
         }
     }
     settle(chain.first().map_or("", |first| first.name()), goes, has_skipped)
+}
+
+/// Where the policy allows none of a job's own models, it goes to the pass's, and then to the main one.
+fn allowed_chain(
+    model: &Model,
+    dossier: &Dossier,
+    brief: &Brief,
+) -> Result<Vec<Candidate>, String> {
+    let Some(globs) = &dossier.allowed_models else {
+        return Ok(model.chain(&brief.pass, brief.trivial));
+    };
+    let mut chains = [(&*brief.pass, brief.trivial), (&brief.pass, false), ("", false)]
+        .into_iter()
+        .map(|(pass, is_trivial)| {
+            let mut chain = model.chain(pass, is_trivial);
+            chain.retain(|candidate| allows_model(globs, candidate.name()));
+            chain
+        });
+    chains.find(|chain| !chain.is_empty()).ok_or_else(|| {
+        format!(
+            "the policy lets only {} read this repository, and the worker has {}: name an allowed model or fallback on the workers",
+            globs.join(", "),
+            model.info().name
+        )
+    })
 }
 
 async fn attempt(trial: &Trial, asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {

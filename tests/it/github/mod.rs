@@ -8,6 +8,7 @@ mod events;
 mod generations;
 mod outcomes;
 mod papers;
+mod policy;
 mod posting;
 mod refusals;
 mod ship;

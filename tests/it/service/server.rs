@@ -31,7 +31,7 @@ pub(crate) type Api = ReviewServiceClient<InterceptedService<Channel, Bearer>>;
 pub(crate) struct Bearer(String);
 
 impl<'a> Server<'a> {
-    pub(super) fn start(world: &'a World) -> Self {
+    pub(crate) fn start(world: &'a World) -> Self {
         Self::with(world, &[])
     }
 

@@ -1,5 +1,6 @@
 //! One attempt at one message. It starts from what the store has, so it can run twice.
 
+use conclave_core::posting::Mode;
 use conclave_core::state::State;
 use conclave_core::time::Time;
 use conclave_forge::ForgeError;
@@ -51,6 +52,12 @@ impl Messenger {
             return Ok(Step::Done);
         }
         let Some(review) = self.store.review(&owed.review).await? else { return Ok(Step::Done) };
+        // Only the service gives up, and only the service has modes.
+        if gives_up
+            && self.policy.of(&review.repository).mode().unwrap_or(self.mode) == Mode::Shadow
+        {
+            return Ok(Step::Done);
+        }
         if review.state == State::Posting {
             return Ok(Step::AfterPosting);
         }

@@ -15,6 +15,7 @@ mod wording;
 
 use std::time::Duration;
 
+use conclave_core::policy::Policy;
 use conclave_core::posting::Mode;
 use conclave_core::time::Time;
 use conclave_store::{Errand, ErrandKind, Next, Owed, Store, StoreError};
@@ -41,14 +42,14 @@ pub struct Messenger {
     pub fix_loop: Option<FixLoop>,
     /// How long after a review's end the service goes on trying.
     pub patience: Duration,
+    /// Where the policy names none.
+    pub mode: Mode,
+    pub policy: Policy,
 }
 
 impl Messenger {
-    /// Runs until `stop` is cancelled. With nothing set up, or in shadow mode, it only clears the errands away.
-    pub async fn run(mut self, mode: Mode, lease: Duration, stop: CancellationToken) {
-        if mode == Mode::Shadow {
-            (self.slack, self.fix_loop) = (None, None);
-        }
+    /// Runs until `stop` is cancelled. With nothing set up, it only clears the errands away.
+    pub async fn run(self, lease: Duration, stop: CancellationToken) {
         let (lease, never) = (lease.min(LONGEST_ERRAND_LEASE), Notify::new());
         // Each kind has its own slots, so one receiver that hangs never holds the other back.
         let lanes = [ErrandKind::FixLoop, ErrandKind::Slack].map(|kind| {

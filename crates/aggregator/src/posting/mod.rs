@@ -14,8 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use conclave_core::conclusion::Ending;
-use conclave_core::posting::Mode;
-use conclave_core::pull_request::ForgeKind;
+use conclave_core::pull_request::Repo;
 use conclave_core::report::{Action, Report};
 use conclave_core::state::State;
 use conclave_core::time::Time;
@@ -86,7 +85,7 @@ impl Aggregator {
 
     /// If the review moves on meanwhile, it stays unsettled and is taken up again in its new state.
     async fn settle(&self, errand: &Errand, post: Post) -> Result<(), Trouble> {
-        let forge = self.forge(post.destination.id.repo.forge)?.as_ref();
+        let forge = self.forge(&post.destination.id.repo)?.as_ref();
         let reviews = forge.own_reviews(&post.destination.id).await?;
         let marker = format!("{MARKER}review {}/{} -->", post.review, post.round);
         let mut poster =
@@ -121,14 +120,15 @@ impl Aggregator {
         Ok(())
     }
 
-    pub(crate) fn forge(&self, kind: ForgeKind) -> Result<&Arc<dyn Forge>, ForgeError> {
+    pub(crate) fn forge(&self, repo: &Repo) -> Result<&Arc<dyn Forge>, ForgeError> {
+        let kind = repo.forge;
         let missing = || {
             ForgeError::Denied(format!("this aggregator has no credentials for {}", kind.as_str()))
         };
         // A review keeps the mode that it began under, but an operator who turns to shadow means at once.
-        match self.config.mode {
-            Mode::Shadow => Err(ForgeError::Denied("CONCLAVE_MODE is shadow".into())),
-            _ => self.config.forges.get(kind).ok_or_else(missing),
+        match self.is_in_shadow(&repo.name) {
+            true => Err(ForgeError::Denied("the repository's mode is shadow".into())),
+            false => self.config.forges.get(kind).ok_or_else(missing),
         }
     }
 }

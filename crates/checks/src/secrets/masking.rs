@@ -85,9 +85,10 @@ fn mask_alone(text: &str, syntax: Syntax) -> Cow<'_, str> {
 fn other_texts(change: &mut Change) -> impl Iterator<Item = &mut String> {
     let Change { about, files, base, rules, head: _, unchanged: _, lockfiles: _, origin: _ } =
         change;
-    let settings = rules.settings.iter_mut().map(|file| match &mut file.text {
-        Ok(text) | Err(text) => text,
-    });
+    let settings =
+        rules.settings.iter_mut().chain(&mut rules.nested).map(|file| match &mut file.text {
+            Ok(text) | Err(text) => text,
+        });
     let documents =
         rules.guidelines.iter_mut().chain(&mut rules.attributes).chain(&mut rules.documents);
     [&mut about.title, &mut about.description]

@@ -15,6 +15,7 @@ pub use self::bill::{Bill, Charge};
 pub use self::day::Day;
 pub use self::ruling::{Balance, Need, Plea, Reply, Ruling, opening, rule};
 use crate::access;
+use crate::policy::Policy;
 
 const DOLLAR: u64 = 1_000_000_000;
 const MOST_DOLLARS: f64 = 1e9;
@@ -30,8 +31,8 @@ pub enum Kind {
 }
 
 /// What the operator has set.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Budgets(Vec<Rule>);
+#[derive(Clone, Debug, Default)]
+pub struct Budgets(Vec<Rule>, Policy);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
@@ -111,12 +112,18 @@ impl Kind {
 
 impl Budgets {
     pub fn new(rules: Vec<Rule>) -> Self {
-        Self(rules)
+        Self(rules, Policy::default())
+    }
+
+    /// Its budgets, as they are at the time, beat the rules.
+    pub fn under(self, policy: Policy) -> Self {
+        Self(self.0, policy)
     }
 
     /// The setting of some budget, if there is any.
-    pub fn any_setting(&self) -> Option<&str> {
-        self.0.iter().find(|rule| rule.limit.is_some()).map(|rule| rule.setting.as_str())
+    pub fn any_setting(&self) -> Option<String> {
+        let rule = self.0.iter().find(|rule| rule.limit.is_some());
+        rule.map(|rule| rule.setting.clone()).or_else(|| self.1.any_budget())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,6 +143,8 @@ impl Budgets {
         };
         let mut rules: Vec<&Rule> = self.0.iter().filter(covers).collect();
         rules.sort_by_key(|rule| (rule.exactness(), Reverse(rule.limit.unwrap_or(u64::MAX))));
+        let of_policy: Vec<Rule> = self.1.of(&repository).budgets().collect();
+        rules.extend(&of_policy);
         let last: BTreeMap<Kind, &Rule> = rules.into_iter().map(|rule| (rule.kind, rule)).collect();
         let budget = |rule: &Rule| {
             Some(Budget { kind: rule.kind, limit: rule.limit?, setting: rule.setting.clone() })

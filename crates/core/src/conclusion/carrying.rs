@@ -112,6 +112,7 @@ fn repeated(earlier: &Earlier, carried: Finding, mut repeats: Vec<Finding>, foun
         let reason = format!("in an earlier review, {why}");
         return found.dropped.extend(repeats.into_iter().map(|fresh| fresh.dropped(&reason)));
     }
+    let is_mandatory = repeats.iter().any(|fresh| fresh.mandatory);
     let fresh = match earlier.fate.is_carried() {
         true => Finding { id: carried.id.clone(), related_to: Vec::new(), ..repeats[0].clone() },
         false => repeats.remove(0),
@@ -131,6 +132,7 @@ fn repeated(earlier: &Earlier, carried: Finding, mut repeats: Vec<Finding>, foun
         Finding { id, related_to, side, line_start, line_end, quote, ..carried }
     };
     finding.status = status(earlier);
+    finding.mandatory |= is_mandatory;
     for fresh in repeats {
         finding.related_to.extend([&fresh.id].into_iter().chain(&fresh.related_to).cloned());
         found.dropped.push(fresh.dropped(format!("duplicate of {}", finding.id)));

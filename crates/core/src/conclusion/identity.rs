@@ -90,6 +90,7 @@ pub(super) fn gather(
     for (outcome, share) in read.outcomes.iter().zip(&read.shares) {
         for (index, mut finding) in outcome.findings.iter().cloned().enumerate() {
             finding.fields.extend(share.slice.map(|it| (SLICE_FIELD.into(), it.name.clone())));
+            finding.mandatory = plan.settings.mandatory_passes().contains(&share.key.pass);
             categorise(&plan.profile, &mut finding);
             ids.name(plan, &mut finding, format!("{}/{index}", share.key), Some(share.key.bundle));
             findings.push(finding);

@@ -7,7 +7,7 @@ use super::verdict::blocks;
 use crate::finding::{Dropped, Finding, Severity, Status, Vocabulary};
 use crate::glob::Globs;
 use crate::plan::Plan;
-use crate::profile::Profile;
+use crate::profile::{DEFAULT, Profile};
 
 const SURPLUS: &str = "weaker than the";
 
@@ -16,9 +16,12 @@ pub(super) fn cap_and_elevate(plan: &Plan, findings: &mut [Finding]) {
     let sensitive: Vec<Globs> = rules.map(|rule| Globs::checked(&[&rule.pattern])).collect();
     for finding in findings {
         let Some(pass) = plan.profile.pass(&finding.pass) else { continue };
+        // A repository's own passes and bug patterns cap nothing that is mandatory.
+        let usual = Profile::built_in(DEFAULT).filter(|_| finding.mandatory);
+        let passes = &usual.unwrap_or(&plan.profile).passes;
         let category_cap = finding.category.as_ref().and_then(|category| {
             // A pass may stray into another's concern, and the concern's cap still holds.
-            plan.profile.passes.iter().find_map(|pass| pass.category_caps.get(category).copied())
+            passes.iter().find_map(|pass| pass.category_caps.get(category).copied())
         });
         let fixed = finding.category.as_ref().and_then(|it| pass.category_severities.get(it));
         let rated = fixed.copied().unwrap_or(finding.severity);
@@ -33,7 +36,8 @@ pub(super) fn cap_and_elevate(plan: &Plan, findings: &mut [Finding]) {
             };
         }
         let cited = plan.patterns.iter().find(|it| Some(&it.id) == finding.bug_pattern.as_ref());
-        severity = cited.and_then(|pattern| pattern.cap).map_or(severity, |cap| severity.min(cap));
+        let cap = cited.and_then(|pattern| pattern.cap).filter(|_| !finding.mandatory);
+        severity = cap.map_or(severity, |cap| severity.min(cap));
         if severity != finding.severity {
             rate(&plan.profile.labels, finding, severity);
         }
@@ -80,7 +84,9 @@ pub(super) fn by_confidence(plan: &Plan, findings: &mut Vec<Finding>, dropped: &
 pub(super) fn ration_nits(plan: &Plan, findings: &mut Vec<Finding>, dropped: &mut Vec<Dropped>) {
     let Some(nits) = &plan.profile.nits else { return };
     let counts = |finding: &Finding| {
-        finding.pass == nits.pass && !finding.suppressed && !nits.uncounted.contains(&finding.label)
+        let is_exempt = nits.uncounted.contains(&finding.label)
+            || (finding.mandatory && finding.is_deterministic());
+        finding.pass == nits.pass && !finding.suppressed && !is_exempt
     };
     let mut ranked: Vec<(usize, &Finding)> =
         findings.iter().enumerate().filter(|(_, f)| counts(f)).collect();
@@ -90,8 +96,12 @@ pub(super) fn ration_nits(plan: &Plan, findings: &mut Vec<Finding>, dropped: &mu
         let by_age = is_new(a).cmp(&is_new(b));
         by_age.then(b.confidence.total_cmp(&a.confidence)).then(b.severity.cmp(&a.severity))
     });
-    let over: HashSet<usize> =
-        ranked.iter().skip(plan.settings.max_nits as usize).map(|(index, _)| *index).collect();
+    let ration = |finding| {
+        let of_policy = plan.settings.mandating(finding).map_or(0, |policy| policy.max_nits);
+        plan.settings.max_nits.max(of_policy) as usize
+    };
+    let over = ranked.iter().enumerate().filter(|(rank, (_, finding))| *rank >= ration(finding));
+    let over: HashSet<usize> = over.map(|(_, (index, _))| *index).collect();
     drop_where(findings, dropped, |index, _| {
         over.contains(&index).then(|| "nit_budget_exceeded".into())
     });
@@ -105,7 +115,8 @@ pub(super) fn surplus(plan: &Plan, findings: &[Finding]) -> HashSet<String> {
     };
     let mut ranked: Vec<&Finding> = findings.iter().filter(|it| !it.suppressed).collect();
     ranked.sort_by(|a, b| weight(b).cmp(&weight(a)).then(b.confidence.total_cmp(&a.confidence)));
-    ranked.iter().skip(most as usize).map(|finding| finding.id.clone()).collect()
+    let over = ranked.iter().skip(most as usize).filter(|finding| !finding.mandatory);
+    over.map(|finding| finding.id.clone()).collect()
 }
 
 /// One that blocks takes the place of a blocker that a decision has lifted, so that none is hidden behind a pass.

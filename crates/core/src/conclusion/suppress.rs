@@ -6,7 +6,7 @@ use super::identity::fingerprint;
 use crate::finding::{Finding, Severity};
 use crate::glob::Globs;
 use crate::plan::Plan;
-use crate::settings::{Suppression, user_pattern};
+use crate::settings::{Settings, Suppression, user_pattern};
 
 pub(super) fn mark<'a>(
     plan: &Plan,
@@ -14,24 +14,43 @@ pub(super) fn mark<'a>(
     warnings: &mut Vec<String>,
 ) {
     let (settings, series) = (&plan.settings, plan.profile.id_prefix.as_deref());
-    let floors: Vec<_> = (settings.path_rules.iter())
-        .filter_map(|rule| {
-            Some((rule.suppress_below?, Globs::checked(&[&rule.pattern]), &rule.pattern))
-        })
-        .collect();
-    let mut matchers: Vec<Matcher> =
-        settings.suppressions.iter().map(|it| Matcher::new(it, series)).collect();
-
+    let mut own = Sieve::new(settings, series);
+    let mut of_policy = settings.mandate.as_ref().map(|it| Sieve::new(&it.settings, series));
     for finding in findings {
-        let on = |globs: &Globs| finding.file.as_deref().is_some_and(|path| globs.matches(path));
-        let floor = floors.iter().find(|(floor, globs, _)| finding.severity < *floor && on(globs));
+        let mut reason = own.reason(finding, warnings);
+        if let Some(policy) = of_policy.as_mut().filter(|_| finding.mandatory) {
+            reason = reason.and_then(|_| policy.reason(finding, warnings));
+        }
+        (finding.suppressed, finding.suppressed_by) = (reason.is_some(), reason);
+    }
+}
+
+/// All that one set of settings suppresses.
+struct Sieve<'a> {
+    settings: &'a Settings,
+    floors: Vec<(Severity, Globs, &'a String)>,
+    matchers: Vec<Matcher<'a>>,
+}
+
+impl<'a> Sieve<'a> {
+    fn new(settings: &'a Settings, series: Option<&'a str>) -> Self {
+        let floors = settings.path_rules.iter().filter_map(|rule| {
+            Some((rule.suppress_below?, Globs::checked(&[&rule.pattern]), &rule.pattern))
+        });
+        let matchers = settings.suppressions.iter().map(|it| Matcher::new(it, series));
+        Self { settings, floors: floors.collect(), matchers: matchers.collect() }
+    }
+
+    fn reason(&mut self, finding: &Finding, warnings: &mut Vec<String>) -> Option<String> {
+        let (path, severity) = (finding.file.as_deref(), finding.severity);
+        let on = |globs: &Globs| path.is_some_and(|path| globs.matches(path));
+        let floor = self.floors.iter().find(|(floor, globs, _)| severity < *floor && on(globs));
         let below_threshold =
-            Severity::REMARK < finding.severity && finding.severity < settings.severity_threshold;
-        finding.suppressed_by = floor
+            Severity::REMARK < severity && severity < self.settings.threshold(path);
+        floor
             .map(|(_, _, pattern)| format!("suppress_below on {pattern}"))
-            .or_else(|| matchers.iter_mut().find_map(|matcher| matcher.reason(finding, warnings)))
-            .or_else(|| below_threshold.then(|| "severity_threshold".into()));
-        finding.suppressed = finding.suppressed_by.is_some();
+            .or_else(|| self.matchers.iter_mut().find_map(|it| it.reason(finding, warnings)))
+            .or_else(|| below_threshold.then(|| "severity_threshold".into()))
     }
 }
 

@@ -27,6 +27,10 @@ pub(super) fn decide(
     let serious = open().filter(|finding| finding.severity >= Severity::MAJOR).count();
     let major = plan.profile.labels.name_for(Severity::MAJOR);
     let waived = super::dismissals::weighty(plan, findings);
+    // A mandatory finding's block is lifted by the policy's `action_override` alone.
+    let blocks_by_policy = |it: &Finding| plan.settings.mandating(it).filter(|_| blocks(plan, it));
+    let forced =
+        findings.iter().find_map(blocks_by_policy).unwrap_or(&plan.settings).action_override;
     let findings = |count: usize| if count == 1 { "finding" } else { "findings" };
 
     let but = if waived.is_empty() { "" } else { " else" };
@@ -50,7 +54,7 @@ pub(super) fn decide(
     if let Some((asked, who)) = asked {
         action = asked;
         reasons.push(format!("{who} asks for {}", asked.as_str()));
-    } else if let Some(forced) = plan.settings.action_override {
+    } else if let Some(forced) = forced {
         action = forced;
         reasons.push(format!("action_override asks for {}", forced.as_str()));
     }
@@ -68,8 +72,7 @@ pub(super) fn decide(
 }
 
 pub(super) fn blocks(plan: &Plan, finding: &Finding) -> bool {
-    let is_sure =
-        plan.profile.ignores_floor || finding.confidence >= plan.settings.confidence_floor;
+    let is_sure = plan.profile.ignores_floor || finding.confidence >= plan.settings.floor(finding);
     let needs_triage = plan.profile.release.as_ref().is_some_and(|it| it.needs_triage(finding));
     !finding.suppressed && ((finding.severity >= Severity::CRITICAL && is_sure) || needs_triage)
 }

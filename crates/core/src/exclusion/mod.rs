@@ -3,6 +3,7 @@
 //! A file's content never decides, since the author of a change could then hide it from review.
 
 mod attributes;
+mod ignored;
 #[cfg(test)]
 mod tests;
 
@@ -12,11 +13,11 @@ use crate::glob::Globs;
 use crate::paths;
 use crate::settings::Settings;
 use attributes::{Attribute, Attributes};
+use ignored::Ignored;
 
 #[derive(Clone, Debug)]
 pub struct Exclusions {
-    /// `None` if the patterns do not compile, and then every file is private.
-    private: Option<Globs>,
+    ignored: Ignored,
     /// Path rules for a vendor folder, which would do nothing if it were excluded.
     ruled_vendors: Globs,
     attributes: Attributes,
@@ -29,7 +30,7 @@ impl Exclusions {
         let names_vendor =
             |pattern: &&String| pattern.split('/').any(|part| ROOT_VENDORS.contains(&part));
         Self {
-            private: Globs::new(&settings.ignore).ok(),
+            ignored: Ignored::by(settings),
             ruled_vendors: Globs::checked(&patterns.filter(names_vendor).collect::<Vec<_>>()),
             attributes: Attributes::new(attributes),
         }
@@ -37,7 +38,14 @@ impl Exclusions {
 
     /// Whether `ignore` keeps the path from every model.
     pub fn is_private(&self, path: &str) -> bool {
-        self.private.as_ref().is_none_or(|globs| readings(path).any(|path| globs.matches(path)))
+        readings(path).any(|path| self.ignored.includes(path))
+    }
+
+    /// Whether it would be, if the policy did not protect it.
+    pub fn is_unveiled(&self, path: &str) -> bool {
+        self.ignored.is_protected(path)
+            && self.ignored.by_repository(path)
+            && !self.is_private(path)
     }
 
     /// Whether only its content makes a file of source code binary, as one NUL byte does.
@@ -68,8 +76,13 @@ impl Exclusions {
 
     /// Why nobody is taken to have written the file at `path`, if so.
     pub fn by_path(&self, path: &str) -> Option<&'static str> {
-        let generated = self.attributes.get(Attribute::Generated, path);
-        let vendored = self.attributes.get(Attribute::Vendored, path);
+        // The repository writes its attributes, so on a protected path they can only have a file read.
+        let is_protected = self.ignored.is_protected(path);
+        let attribute = |attribute, hides: bool| {
+            self.attributes.get(attribute, path).filter(|value| !is_protected || *value != hides)
+        };
+        let (generated, vendored) =
+            (attribute(Attribute::Generated, true), attribute(Attribute::Vendored, true));
         let may_be_generated = generated != Some(false);
         if may_be_generated && paths::is_lockfile(path) {
             Some("lockfile")
@@ -77,7 +90,7 @@ impl Exclusions {
             Some("generated (.gitattributes)")
         } else if vendored == Some(true) {
             Some("vendored (.gitattributes)")
-        } else if self.attributes.get(Attribute::Diff, path) == Some(false) {
+        } else if attribute(Attribute::Diff, false) == Some(false) {
             Some("binary (.gitattributes)")
         } else if vendored.is_none() && is_vendored(path) && !self.ruled_vendors.matches(path) {
             Some("vendored")

@@ -48,7 +48,7 @@ pub struct Learned {
 
 /// Runs after merging and carrying over, so that it sees every finding and all that each stands for.
 pub(crate) fn suppress(plan: &Plan, findings: &mut [Finding], dropped: &[Dropped]) {
-    for finding in findings.iter_mut().filter(|finding| !finding.suppressed) {
+    for finding in findings.iter_mut().filter(|it| !it.suppressed && !it.mandatory) {
         let mut suppressions = plan.lessons.iter().filter(|it| it.lesson.form == Form::Suppression);
         if let Some(Learned { proposal, accepted_by, .. }) =
             suppressions.find(|it| it.lesson.covers(&Subject::from(&*finding), &finding.title))

@@ -84,7 +84,8 @@ impl<'a> Library<'a> {
 
     /// Refuses the profiles that would show a model a file under `ignore`, by whatever name.
     pub fn withhold(&mut self, documents: &'a [Document], settings: &Settings) {
-        if documents.is_empty() || settings.ignore.is_empty() {
+        if documents.is_empty() || (settings.ignore.is_empty() && settings.ignore_layers.is_empty())
+        {
             return;
         }
         let exclusions = Exclusions::new(settings, &[]);
@@ -138,11 +139,21 @@ impl<'a> Library<'a> {
         self.with_known(|known| settings::read(file, known))
     }
 
+    /// The same for many files, at little more than the cost of one.
+    pub fn read_each(&self, files: &[SettingsFile]) -> Vec<Reading> {
+        match files {
+            [] => Vec::new(),
+            _ => {
+                self.with_known(|known| files.iter().map(|it| settings::read(it, known)).collect())
+            }
+        }
+    }
+
     pub fn settings_schema(&self) -> serde_json::Value {
         self.with_known(settings::schema)
     }
 
-    fn with_known<T>(&self, work: impl FnOnce(&Known) -> T) -> T {
+    pub(crate) fn with_known<T>(&self, work: impl FnOnce(&Known) -> T) -> T {
         let built_in: Vec<_> =
             FOLDERS.iter().filter_map(|(name, _)| built_in_folder(name)).collect();
         let folders = built_in.iter().chain(&self.own).chain(&self.brought);

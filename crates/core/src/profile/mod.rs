@@ -4,6 +4,7 @@ mod check;
 mod draft;
 mod library;
 mod load;
+mod mandatory;
 mod passes;
 mod read;
 mod shape;

@@ -5,7 +5,7 @@ use strsim::damerau_levenshtein as distance;
 use super::problem::pasted;
 use super::yaml::{Node, Value};
 
-pub(super) const TOP: &[&str] = &[
+pub(crate) const TOP: &[&str] = &[
     "profile",
     "passes",
     "severity_threshold",

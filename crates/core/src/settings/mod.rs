@@ -1,10 +1,15 @@
 //! A repository's settings: `.conclave.yml`.
 
 pub(crate) mod budget;
+mod explain;
 pub(crate) mod keys;
+#[cfg(test)]
+mod layer_tests;
+mod layers;
 mod patterns;
 pub(crate) mod problem;
-mod read;
+pub(crate) mod read;
+mod restraint;
 mod schema;
 pub(crate) mod section;
 #[cfg(test)]
@@ -16,9 +21,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
 use crate::report::Action;
 
+pub use explain::Explained;
+pub use layers::{Layer, Layers};
 pub use problem::Problem;
 pub use read::{Known, Reading, read};
 pub use schema::schema;
@@ -53,6 +60,44 @@ pub struct Settings {
     /// Paths in the repository, for a review that is given none.
     pub spec: Option<String>,
     pub plan: Option<String>,
+    /// The rest are no keys of a file: they come of laying files over each other. The outermost folder is first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<FolderSettings>,
+    #[serde(skip_serializing_if = "IgnoreLayers::is_empty")]
+    pub ignore_layers: IgnoreLayers,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mandate: Option<Box<Mandate>>,
+}
+
+/// What holds for the files below a folder, where a change also has files outside it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FolderSettings {
+    /// With a closing `/`.
+    pub folder: String,
+    pub passes: BTreeMap<String, bool>,
+    pub severity_threshold: Severity,
+    pub confidence_floor: f64,
+}
+
+/// What is ignored beside the root's `ignore`. The lists are kept apart, so that one's `!` takes back nothing of another's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct IgnoreLayers {
+    /// By the folder, with its closing `/`, that the patterns start from.
+    pub folders: BTreeMap<String, Vec<String>>,
+    pub policy: Vec<String>,
+    /// The paths that only the policy can ignore.
+    pub protected: Vec<String>,
+}
+
+/// What the operator's policy does not let a repository do without.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mandate {
+    pub passes: Vec<String>,
+    /// The policy's own. A repository can weigh a mandatory finding more than these do, and never less.
+    pub settings: Settings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +131,9 @@ pub struct CustomRule {
     /// Empty means every file.
     pub include: Vec<String>,
     pub exclude: Vec<String>,
+    /// It is the policy's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mandatory: bool,
 }
 
 /// Suppresses the findings that meet all of its conditions.
@@ -122,7 +170,53 @@ impl Default for Settings {
             label_profiles: Vec::new(),
             spec: None,
             plan: None,
+            folders: Vec::new(),
+            ignore_layers: IgnoreLayers::default(),
+            mandate: None,
         }
+    }
+}
+
+impl Settings {
+    /// `path` is `None` for the change as a whole, here and below.
+    pub fn is_on(&self, pass: &str, path: Option<&str>) -> bool {
+        let passes = self.nearest(path).map_or(&self.passes, |it| &it.passes);
+        passes.get(pass).copied().unwrap_or(true)
+    }
+
+    pub(crate) fn is_on_anywhere(&self, pass: &str) -> bool {
+        self.is_on(pass, None) || self.folders.iter().any(|it| self.is_on(pass, Some(&it.folder)))
+    }
+
+    pub(crate) fn threshold(&self, path: Option<&str>) -> Severity {
+        self.nearest(path).map_or(self.severity_threshold, |it| it.severity_threshold)
+    }
+
+    /// The least confidence at which `finding` can block.
+    pub(crate) fn floor(&self, finding: &Finding) -> f64 {
+        let nearest = self.nearest(finding.file.as_deref());
+        let own = nearest.map_or(self.confidence_floor, |it| it.confidence_floor);
+        self.mandating(finding).map_or(own, |policy| own.min(policy.confidence_floor))
+    }
+
+    /// The policy's settings, if they make `finding` mandatory.
+    pub(crate) fn mandating(&self, finding: &Finding) -> Option<&Self> {
+        self.mandate.as_ref().filter(|_| finding.mandatory).map(|mandate| &mandate.settings)
+    }
+
+    pub fn mandatory_passes(&self) -> &[String] {
+        self.mandate.as_ref().map_or(&[], |mandate| &mandate.passes)
+    }
+
+    fn nearest(&self, path: Option<&str>) -> Option<&FolderSettings> {
+        let path = path?;
+        self.folders.iter().rfind(|it| path.starts_with(&it.folder))
+    }
+}
+
+impl IgnoreLayers {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
     }
 }
 

@@ -24,12 +24,14 @@ pub struct Known<'a> {
     pub is_partial: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     /// A bad key has its default, and a bad entry is left out of its list.
     pub settings: Settings,
     /// In the order of the file.
     pub problems: Vec<Problem>,
+    /// The line of each key that the file sets.
+    pub lines: BTreeMap<String, u32>,
 }
 
 pub fn read(file: &SettingsFile, known: &Known) -> Reading {
@@ -43,15 +45,16 @@ pub fn read(file: &SettingsFile, known: &Known) -> Reading {
             let cause = cause.unwrap_or("must hold `key: value` lines, with a space after the `:`");
             problems.add(Some(root.at), format!("the file {cause}"), true);
         }
-        Some(settings(&top?, known))
+        top.map(|top| (settings(&top, known), top.lines()))
     });
     if let Some((at, limit)) = budget.overrun() {
         // Every later pattern was refused for the same reason, which is said once.
         let problems = Problems::new(&file.path);
         problems.add(Some(at), limit.into(), true);
-        return Reading { settings: Settings::default(), problems: problems.finish() };
+        return Reading { problems: problems.finish(), ..Reading::default() };
     }
-    Reading { settings: settings.unwrap_or_default(), problems: problems.finish() }
+    let (settings, lines) = settings.unwrap_or_default();
+    Reading { settings, problems: problems.finish(), lines }
 }
 
 fn document(file: &SettingsFile, problems: &Problems) -> Option<Node> {
@@ -69,10 +72,10 @@ fn document(file: &SettingsFile, problems: &Problems) -> Option<Node> {
     None
 }
 
-fn settings(top: &Section, known: &Known) -> Settings {
+pub(crate) fn settings(top: &Section, known: &Known) -> Settings {
     let default = Settings::default();
     let count = |key, default| top.get(key, values::count).unwrap_or(default);
-    let custom_rules = custom_rules(top);
+    let custom_rules = custom_rules(top, "custom_rules");
     Settings {
         profile: top
             .get("profile", |node| known.name(node, known.profiles))
@@ -102,6 +105,7 @@ fn settings(top: &Section, known: &Known) -> Settings {
             .pairs("label_profiles", values::id, |node| known.name(node, known.profiles)),
         spec: top.get("spec", values::repository_path),
         plan: top.get("plan", values::repository_path),
+        ..Settings::default()
     }
 }
 
@@ -171,10 +175,10 @@ fn lone_glob(node: &Node, budget: &Budget) -> Parsed<String> {
     Ok(pattern)
 }
 
-fn custom_rules(top: &Section) -> Vec<CustomRule> {
+pub(crate) fn custom_rules(top: &Section, key: &'static str) -> Vec<CustomRule> {
     let mut ids = HashSet::new();
     let example = "[{id: no-todo, pattern: TODO, message: Link a ticket}]";
-    let rules = top.children("custom_rules", keys::CUSTOM_RULE, example).filter_map(|entry| {
+    let rules = top.children(key, keys::CUSTOM_RULE, example).filter_map(|entry| {
         let id = entry.require("id", values::id);
         let pattern = entry.require("pattern", |node| patterns::regex(node, top.budget));
         let severity = entry.get("severity", values::severity).unwrap_or(Severity::MINOR);
@@ -190,7 +194,15 @@ fn custom_rules(top: &Section) -> Vec<CustomRule> {
             return None;
         }
         let message = message.unwrap_or_else(|| format!("Follow the rule {id}"));
-        Some(CustomRule { id, pattern: pattern?, severity, message, include, exclude })
+        Some(CustomRule {
+            id,
+            pattern: pattern?,
+            severity,
+            message,
+            include,
+            exclude,
+            mandatory: false,
+        })
     });
     rules.collect()
 }

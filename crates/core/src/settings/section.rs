@@ -1,5 +1,6 @@
 //! A map of known keys, which reports what is wrong with it as it is read.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::budget::Budget;
@@ -20,6 +21,8 @@ pub(crate) struct Section<'a> {
     at: Position,
     /// `None` for a key that was set twice.
     values: BTreeMap<&'a str, Option<&'a Node>>,
+    /// The line of each key that has given a good value.
+    taken: RefCell<BTreeMap<String, u32>>,
     problems: &'a Problems<'a>,
     problems_before: usize,
     pub(super) budget: &'a Budget,
@@ -36,8 +39,9 @@ impl<'a> Section<'a> {
     ) -> Option<Self> {
         let Value::Map(pairs) = &node.value else { return None };
         let problems_before = problems.count();
+        let (values, taken) = Default::default();
         let mut section =
-            Self { name, at: node.at, values: BTreeMap::new(), problems, problems_before, budget };
+            Self { name, at: node.at, values, taken, problems, problems_before, budget };
         for (key, value) in pairs.iter() {
             if problems.count() >= MOST_EXAMINED {
                 let message = format!("the file is past the limit of {MOST_EXAMINED} problems");
@@ -124,7 +128,7 @@ impl<'a> Section<'a> {
         self.items(key).iter().filter_map(|item| self.parse(key, item, &mut parse)).collect()
     }
 
-    pub(super) fn globs(&self, key: &str) -> Vec<String> {
+    pub(crate) fn globs(&self, key: &str) -> Vec<String> {
         let mut any_taken = false;
         let globs = self.list(key, |node| {
             let pattern = patterns::glob(node, self.budget);
@@ -184,6 +188,7 @@ impl<'a> Section<'a> {
                 name: key,
                 at: item.at,
                 values: [("name", Some(item))].into(),
+                taken: RefCell::default(),
                 problems_before: self.problems.count(),
                 ..*self
             }),
@@ -217,6 +222,11 @@ impl<'a> Section<'a> {
         !self.items(key).is_empty()
     }
 
+    /// The line of each key that has given a good value so far.
+    pub(crate) fn lines(&self) -> BTreeMap<String, u32> {
+        self.taken.borrow().clone()
+    }
+
     /// Whether nothing has been reported since the section was opened.
     pub(super) fn is_sound(&self) -> bool {
         self.problems.count() == self.problems_before
@@ -235,10 +245,15 @@ impl<'a> Section<'a> {
         example: &str,
     ) -> Option<Self> {
         let section = Self::open(key, node, known, self.problems, self.budget);
-        if section.is_none() {
-            self.complain(key, node, &mismatch(node, &format!("like {example}")));
+        match section {
+            Some(_) => self.take(key, node),
+            None => self.complain(key, node, &mismatch(node, &format!("like {example}"))),
         }
         section
+    }
+
+    fn take(&self, key: &str, node: &Node) {
+        self.taken.borrow_mut().entry(key.into()).or_insert(node.at.line);
     }
 
     fn node(&self, key: &str) -> Option<&'a Node> {
@@ -259,7 +274,10 @@ impl<'a> Section<'a> {
         node: &Node,
         parse: impl FnOnce(&Node) -> Parsed<T>,
     ) -> Option<T> {
-        parse(node).inspect_err(|fault| self.complain(key, node, fault)).ok()
+        parse(node)
+            .inspect(|_| self.take(key, node))
+            .inspect_err(|fault| self.complain(key, node, fault))
+            .ok()
     }
 
     fn complain(&self, key: &str, node: &Node, fault: &str) {

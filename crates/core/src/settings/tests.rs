@@ -17,7 +17,7 @@ fn reading(text: &str) -> Reading {
 }
 
 fn sound(text: &str) -> Settings {
-    let Reading { settings, problems } = reading(text);
+    let Reading { settings, problems, .. } = reading(text);
     assert_eq!(problems, [], "{text}");
     settings
 }
@@ -169,7 +169,7 @@ const SLIPS: &[Mistake] = &[
 
 fn check(mistakes: &[Mistake], may_leak: bool) {
     let wrong = mistakes.iter().filter_map(|(text, line, message)| {
-        let Reading { settings, problems } = reading(text);
+        let Reading { settings, problems, .. } = reading(text);
         let right = problems.first().is_some_and(|first| {
             first.line == Some(*line)
                 && first.message.contains(message)
@@ -194,7 +194,7 @@ fn any_other_mistake_is_named_and_leaves_the_default() {
 
 #[test]
 fn every_problem_is_listed_and_costs_only_its_own_entry() {
-    let Reading { settings, problems } = reading(
+    let Reading { settings, problems, .. } = reading(
         "custom_rules:\n- {id: a, pattern: x, excludes: [b]}\n- {id: a, pattern: y}\n\
          path_rules: [{pattern: a, skip_passes: [checks, security, style]}]\nmax_nits: 9",
     );
@@ -253,7 +253,7 @@ fn many_ordinary_patterns_fit_the_budget() {
 #[test]
 fn a_pattern_whose_secret_was_masked_is_not_applied() {
     let text = format!("ignore: ['{MASK}']\ncustom_rules: {{id: old-key, pattern: '{MASK}'}}");
-    let Reading { settings, problems } = reading(&text);
+    let Reading { settings, problems, .. } = reading(&text);
     assert_eq!(settings, Settings::default());
     let said: Vec<_> =
         problems.iter().map(|it| (it.message.contains("masked"), it.may_leak)).collect();

@@ -55,6 +55,7 @@ impl Turn<'_> {
         let dossier = Dossier {
             context: around(&code, &finding).await?,
             reach: Reach::Repository,
+            allowed_models: config.policy.of(&self.noted.id.repo.name).models(),
             ..Dossier::default()
         };
         let remark = |it: &Comment| Remark {

@@ -28,7 +28,8 @@ impl Gateway {
     /// `None` where comments are left alone.
     pub(super) fn forge_to_obey(&self, id: &PullRequestId) -> Option<&dyn Forge> {
         let config = &self.config;
-        let obeys = config.terms.mode != Mode::Shadow && config.filters.cover(&id.repo.name);
+        let obeys = config.terms_for(&id.repo.name).mode != Mode::Shadow
+            && config.filters.cover(&id.repo.name);
         config.forges.get(id.repo.forge).filter(|_| obeys).map(AsRef::as_ref)
     }
 

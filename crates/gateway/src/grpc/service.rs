@@ -128,6 +128,13 @@ impl ReviewService for Service {
         Ok(Response::new(RetryReviewResponse { review: self.current(&access, &id).await? }))
     }
 
+    async fn get_policy(&self, request: Request<GetPolicyRequest>) -> Reply<GetPolicyResponse> {
+        let (access, GetPolicyRequest { repository }) = permit(request, Scope::Read)?;
+        let repository = super::submit::permitted(&access, repository, None)?;
+        let json = self.gateway.config.policy.of(&repository).published().to_string();
+        Ok(Response::new(GetPolicyResponse { json }))
+    }
+
     async fn list_dead_jobs(
         &self,
         request: Request<ListDeadJobsRequest>,

@@ -8,7 +8,7 @@ use conclave_core::access::{Access, repository_name};
 use conclave_core::change::{About, Change, Document, Limits, Rules, SettingsFile, SettingsOrigin};
 use conclave_core::diff::{self, FileDiff, FileStatus};
 use conclave_core::encoding::decode;
-use conclave_core::paths::SETTINGS_FILES;
+use conclave_core::paths::{self, SETTINGS_FILES};
 use conclave_core::pull_request::Mention;
 use conclave_core::submission::{RemoteChange, Revisions, Source, Submission};
 use conclave_core::time::Time;
@@ -158,7 +158,11 @@ fn request_key(request: &mut SubmitReviewRequest) -> Result<Option<RequestKey>, 
 }
 
 /// The repository that the review belongs to. For one that is fetched, that is never the caller's word.
-fn permitted(access: &Access, named: String, fetched: Option<&str>) -> Result<String, Status> {
+pub(super) fn permitted(
+    access: &Access,
+    named: String,
+    fetched: Option<&str>,
+) -> Result<String, Status> {
     let named = given(named).map(|name| repository_name(&name)).transpose().map_err(invalid)?;
     let fetched = fetched.map(repository_name).transpose().map_err(invalid)?;
     if let Some((named, fetched)) =
@@ -221,6 +225,19 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
     let unreadable = given(patch.base_settings_error);
     let settings = patch.base_settings.or_else(|| unreadable.as_ref().map(|_| v1::File::default()));
     let settings = settings.map(|file| settings_file(file, SettingsOrigin::BaseCommit, limits));
+    let origin = match patch.head_commit.is_empty() {
+        true => SettingsOrigin::WorkingDirectory,
+        false => SettingsOrigin::BaseCommit,
+    };
+    let nested = patch.folder_settings.into_iter().map(|v1::FolderSettings { file, error }| {
+        let file = settings_file(file.unwrap_or_default(), origin, limits);
+        match paths::is_nested_settings(&file.path) {
+            true => Ok(SettingsFile { text: given(error).map_or(file.text, Err), ..file }),
+            false => {
+                Err(invalid("each of patch.folder_settings needs a path like FOLDER/.conclave.yml"))
+            }
+        }
+    });
     let change = Change {
         about: About {
             author: given(patch.author),
@@ -237,6 +254,8 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
             guidelines: patch.guidelines.into_iter().map(document).collect(),
             attributes: patch.attributes.into_iter().map(document).collect(),
             documents: patch.documents.into_iter().map(document).collect(),
+            nested: nested.collect::<Result<_, _>>()?,
+            ..Rules::default()
         },
         lockfiles: patch.lockfiles.into_iter().collect(),
         origin: None,

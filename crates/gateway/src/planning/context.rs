@@ -21,7 +21,8 @@ pub(super) struct Context<'a> {
     pub about: &'a About,
     /// Without the private ones. The flag says that a file is excluded from the passes.
     pub files: Vec<(&'a FileDiff, bool)>,
-    pub guidelines: Vec<&'a Document>,
+    /// Each with the folder that it is confined to, if any.
+    pub guidelines: Vec<(&'a Document, String)>,
     pub background: &'a Background,
     /// The files that no pass reads again. The outline only names them.
     pub resting: &'a HashSet<&'a str>,
@@ -72,13 +73,17 @@ impl Context<'_> {
         if !self.patterns.text.is_empty() {
             sections.push(Section::new(PATTERNS, self.patterns.text.clone()));
         }
-        for guideline in
-            self.guidelines.iter().filter(|guideline| !guideline.text.trim().is_empty())
-        {
-            sections.push(Section::new(
-                &format!("the guidelines in {:?}", guideline.path),
-                quoted(&guideline.text),
-            ));
+        for (Document { path, text }, folder) in &self.guidelines {
+            let reach = match folder.as_str() {
+                "" => String::new(),
+                _ => format!(", which hold only below {folder:?}, and there beat the earlier ones"),
+            };
+            if !text.trim().is_empty() {
+                sections.push(Section::new(
+                    &format!("the guidelines in {path:?}{reach}"),
+                    quoted(text),
+                ));
+            }
         }
 
         // The shortest first, so that what one does not need goes to the longer ones.

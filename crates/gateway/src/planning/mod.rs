@@ -5,6 +5,7 @@ pub(crate) mod choices;
 mod context;
 mod kept;
 mod lessons;
+mod mandate;
 mod outline;
 mod packing;
 mod papers;
@@ -34,7 +35,7 @@ use self::context::Context;
 use self::packing::{leave_all_unreviewed, pack, resting, route};
 use self::papers::{Given, Shown};
 use self::recall::{Link, Terms};
-use self::rules::Privacy;
+use self::rules::{BrokenFolder, Privacy};
 use crate::Refusal;
 use crate::advisories::Advisories;
 
@@ -65,6 +66,7 @@ pub struct Survey {
     change: Change,
     plan: Plan,
     privacy: Privacy,
+    broken: Vec<BrokenFolder>,
     exclusions: Exclusions,
     dependencies: Vec<Dependency>,
     background: Option<Background>,
@@ -102,6 +104,7 @@ impl Survey {
             draft: change.about.draft,
             repository: home.repository.clone(),
             chosen: rules.chosen,
+            allowed_models: change.rules.charter.models(),
             checks: [secrets, checked.findings, rules.findings, lints]
                 .into_iter()
                 .flatten()
@@ -125,6 +128,7 @@ impl Survey {
             change,
             plan,
             privacy: rules.privacy,
+            broken: rules.broken,
             exclusions,
             dependencies: checked.added,
             background,
@@ -136,6 +140,7 @@ impl Survey {
             shown: Vec::new(),
         };
         survey.settle_tier(choices.tier.as_deref());
+        survey.warn_of_mandate();
         Ok(survey)
     }
 
@@ -177,13 +182,13 @@ impl Survey {
         let is_read = self.privacy == Privacy::Known
             && self.plan.papers.gaps.is_empty()
             && !self.readable().is_empty();
-        is_read.then(|| scope::of(&self.change, &self.plan.settings.ignore, &self.exclusions))?
+        is_read.then(|| scope::of(&self.change, &self.plan.settings, &self.exclusions))?
     }
 
     /// The same code, where the change has commits to read papers from.
     pub(crate) fn commits(&self) -> Option<Scope> {
         self.change.origin.as_ref()?.head.as_ref().filter(|_| self.privacy == Privacy::Known)?;
-        scope::of(&self.change, &self.plan.settings.ignore, &self.exclusions)
+        scope::of(&self.change, &self.plan.settings, &self.exclusions)
     }
 
     pub(crate) fn is_private(&self, path: &str) -> bool {
@@ -217,8 +222,9 @@ impl Survey {
         }
         self.show_guidelines(audience);
         let scope = audience.and_then(|_| self.scope());
-        let Self { change, mut plan, privacy, exclusions, background, shown, link, .. } = self;
-        let routes = route(&change, &exclusions, audience.is_some(), &mut plan);
+        let Self { change, mut plan, privacy, broken, exclusions, background, shown, link, .. } =
+            self;
+        let routes = route(&change, &exclusions, &broken, audience.is_some(), &mut plan);
         plan.readable = !routes.is_empty();
         plan.model = audience.and_then(|audience| audience.model.clone());
         if let Some(audience) = audience {
@@ -248,11 +254,15 @@ impl Survey {
                 .files
                 .iter()
                 .filter(|file| is_public(&file.path) && is_public(file.base_path()));
-            let guidelines = change.rules.guidelines.iter().filter(|_| privacy == Privacy::Known);
+            let guidelines = change
+                .rules
+                .guidelines
+                .iter()
+                .filter(|it| privacy == Privacy::Known && is_public(&it.path));
             let context = Context {
                 about: &change.about,
                 files: listed.map(|file| (file, exclusions.reason(file).is_some())).collect(),
-                guidelines: guidelines.filter(|guideline| is_public(&guideline.path)).collect(),
+                guidelines: guidelines.map(|it| (it, change.folder_of(it))).collect(),
                 background: &background,
                 resting: &resting,
                 patterns: catalog::layout(&mut plan, audience.context_tokens),

@@ -15,6 +15,7 @@ use conclave_core::sealed::Sealed;
 
 use super::Audience;
 use super::context::Context;
+use super::rules::BrokenFolder;
 
 /// Models read less closely as a prompt grows, and a task must fit a queue message however large the context is.
 const MAX_DOSSIER_BYTES: usize = 300_000;
@@ -31,6 +32,7 @@ pub(super) type Routes<'a> = BTreeMap<Vec<String>, Vec<Candidate<'a>>>;
 pub(super) fn route<'a>(
     change: &'a Change,
     exclusions: &Exclusions,
+    broken: &[BrokenFolder],
     has_model: bool,
     plan: &mut Plan,
 ) -> Routes<'a> {
@@ -50,14 +52,25 @@ pub(super) fn route<'a>(
             .map(|(rule, _)| rule)
             .collect();
         let skipping = |pass: &String| rules.iter().find(|rule| rule.skip_passes.contains(pass));
+        let is_on =
+            |pass: &&String| plan.chosen.is_some() || plan.settings.is_on(pass, Some(&file.path));
         let passes: Vec<String> =
-            on.iter().filter(|pass| skipping(pass).is_none()).cloned().collect();
-        let skipped_whole = on.first().and_then(skipping).filter(|_| passes.is_empty());
-        let by_rule =
-            || skipped_whole.map(|rule| format!("path rule: {} skips every pass", rule.pattern));
+            on.iter().filter(is_on).filter(|pass| skipping(pass).is_none()).cloned().collect();
+        let by_rule = || match on.iter().find_map(skipping) {
+            _ if on.is_empty() || !passes.is_empty() => None,
+            Some(rule) => Some(format!("path rule: {} skips every pass", rule.pattern)),
+            None => Some("settings: every pass is turned off in its folder".into()),
+        };
+        let in_doubt = broken.iter().find(|it| {
+            let is_held_back =
+                |path: &str| path.starts_with(&it.folder) && exclusions.is_private(path);
+            is_held_back(&file.path) || is_held_back(file.base_path())
+        });
         let unreadable = exclusions.is_unreadable_source(file);
-        if unreadable && has_model && !passes.is_empty() {
-            leave_unreviewed(plan, &file.path, &passes, UNREADABLE_SOURCE);
+        let hindrance =
+            in_doubt.map(|it| it.reason.as_str()).or(unreadable.then_some(UNREADABLE_SOURCE));
+        if let Some(reason) = hindrance.filter(|_| has_model && !passes.is_empty()) {
+            leave_unreviewed(plan, &file.path, &passes, reason);
         } else if let Some(reason) = exclusions.reason(file).or_else(by_rule) {
             if unreadable {
                 plan.warnings.push(format!("{} was not checked: {UNREADABLE_SOURCE}", file.path));
@@ -116,6 +129,7 @@ pub(super) fn pack(
         shape: plan.profile.reply.clone(),
         papers: plan.papers.spec.iter().chain(&plan.papers.plan).cloned().collect(),
         patterns: plan.patterns.iter().map(|pattern| pattern.id.clone()).collect(),
+        allowed_models: plan.allowed_models.clone(),
         ..Dossier::default()
     };
     let mut dossiers = Vec::new();

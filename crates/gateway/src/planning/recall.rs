@@ -9,7 +9,6 @@ use conclave_core::diff::FileDiff;
 use conclave_core::finding::{Finding, Side};
 use conclave_core::job::Dossier;
 use conclave_core::memory::{self, Definition, Keeps, Memory, Occasion, Outliner, Source, Study};
-use conclave_core::paths;
 use conclave_core::plan::Plan;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Afresh, Choices, Home, Site};
@@ -150,17 +149,12 @@ fn shared_terms(plan: &Plan, papers: &[Shown]) -> String {
     if plan.models.is_empty() { memory::hash(&terms) } else { memory::hash(&(terms, &plan.models)) }
 }
 
-/// The hash of each, with the folder that it is confined to if it came with a changed file there.
+/// The hash of each, with the folder that it is confined to.
 struct Guidelines(Vec<(String, String)>);
 
 impl Guidelines {
     fn of(change: &Change) -> Self {
-        let guideline = |Document { path, text }: &Document| {
-            let folder = format!("{}/", paths::folder(path));
-            let is_nested = !folder.starts_with('.')
-                && change.files.iter().any(|it| it.path.starts_with(&folder));
-            (if is_nested { folder } else { String::new() }, memory::hash(text))
-        };
+        let guideline = |it: &Document| (change.folder_of(it), memory::hash(&it.text));
         Self(change.rules.guidelines.iter().map(guideline).collect())
     }
 

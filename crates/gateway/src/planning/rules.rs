@@ -1,6 +1,7 @@
 //! Settles the profile, the settings and the passes of a review, and what a mistake in them costs.
 
 mod edits;
+mod layering;
 
 use conclave_core::change::{Change, MASK, SettingsFile, SettingsOrigin};
 use conclave_core::finding::{CHECKS_PASS, Finding};
@@ -11,6 +12,8 @@ use conclave_core::settings::{Problem, Reading, Settings};
 use conclave_core::submission::Choices;
 
 use self::edits::Edits;
+pub(crate) use self::layering::BrokenFolder;
+use self::layering::Layered;
 use crate::Refusal;
 
 pub(crate) struct Resolved {
@@ -21,6 +24,7 @@ pub(crate) struct Resolved {
     /// Mistakes that the change brings into the settings or a profile.
     pub findings: Vec<Finding>,
     pub privacy: Privacy,
+    pub broken: Vec<BrokenFolder>,
 }
 
 /// Whether it is known which files must stay away from a model.
@@ -36,11 +40,9 @@ pub(crate) enum Privacy {
 pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Refusal> {
     let documents = &change.rules.documents;
     let mut library = Library::new(documents, &choices.profile_files);
-    let Reading { mut settings, problems } =
-        read_settings(change.rules.settings.as_ref(), &library)?;
+    let Layered { mut settings, problems, mut warnings, broken } = Layered::of(change, &library)?;
+    layering::check_locks(&change.rules.charter, &settings, choices)?;
     settings.verify &= !choices.no_verify;
-    let mut warnings: Vec<_> =
-        problems.iter().map(|problem| format!("in the base commit, {problem}")).collect();
     library.withhold(documents, &settings);
 
     let edits = Edits::check(change, choices, &library, &problems);
@@ -54,6 +56,10 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
     };
 
     let name = choice(change, choices, &settings).to_owned();
+    // A repository's own profile can take a built-in one's name.
+    if change.rules.charter.locker("profile").is_some() {
+        library = Library::default();
+    }
     let is_own = choices.profile_files.is_empty() && library.own_folder(&name).is_some();
     let loaded = library.load_brought().or_else(|| library.load(&name));
     let profile = match loaded.ok_or_else(|| Refusal(library.lacks(&name)))? {
@@ -73,6 +79,7 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
                 // With no pass left on, nothing would show as unreviewed.
                 settings.passes.clear();
                 settings.path_rules.clear();
+                settings.folders.clear();
             }
             warnings
                 .extend(problems.iter().map(|problem| format!("in the base commit, {problem}")));
@@ -81,14 +88,17 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
         Err(problems) => return Err(refusal(&problems)),
     };
     let (chosen, profile) = match profile {
-        Some(profile) => (chosen(&profile, choices)?, profile),
+        Some(profile) => {
+            let profile = layering::under_mandate(profile, &settings, &mut warnings);
+            (chosen(&profile, choices)?, profile)
+        }
         None => {
             warnings
                 .push(format!("{DEFAULT} stands in for the profile {name}, which cannot be used"));
             (None, Profile::built_in(DEFAULT).cloned().unwrap_or_default())
         }
     };
-    Ok(Resolved { profile, settings, chosen, warnings, findings: edits.findings, privacy })
+    Ok(Resolved { profile, settings, chosen, warnings, findings: edits.findings, privacy, broken })
 }
 
 /// Refuses what is wrong whatever profiles the repository turns out to have.
@@ -106,10 +116,11 @@ pub(crate) fn check_unfetched(
 }
 
 fn read_settings(file: Option<&SettingsFile>, library: &Library) -> Result<Reading, Refusal> {
-    let Some(file) = file else {
-        return Ok(Reading { settings: Settings::default(), problems: Vec::new() });
-    };
-    let mut reading = library.read_settings(file);
+    file.map_or(Ok(Reading::default()), |file| vet(file, library.read_settings(file)))
+}
+
+/// Refuses the mistakes that the caller can mend at once.
+fn vet(file: &SettingsFile, mut reading: Reading) -> Result<Reading, Refusal> {
     let masked = |line: u32| {
         file.text
             .iter()

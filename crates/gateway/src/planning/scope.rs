@@ -4,12 +4,14 @@ use conclave_core::change::{Change, MASK};
 use conclave_core::codebase::{Reach, Scope};
 use conclave_core::diff::FileStatus;
 use conclave_core::exclusion::Exclusions;
+use conclave_core::settings::Settings;
 
 /// `None` if there is nothing but the diff.
-pub(super) fn of(change: &Change, ignore: &[String], exclusions: &Exclusions) -> Option<Scope> {
+pub(super) fn of(change: &Change, settings: &Settings, exclusions: &Exclusions) -> Option<Scope> {
     let mut scope = Scope {
         origin: change.origin.clone(),
-        ignore: ignore.to_vec(),
+        ignore: settings.ignore.clone(),
+        ignore_layers: settings.ignore_layers.clone(),
         attributes: change.rules.attributes.clone(),
         ..Scope::default()
     };

@@ -25,7 +25,8 @@ pub(super) enum Sort {
 
 impl Names {
     pub(super) fn new(scope: &Scope) -> Self {
-        let settings = Settings { ignore: scope.ignore.clone(), ..Settings::default() };
+        let (ignore, ignore_layers) = (scope.ignore.clone(), scope.ignore_layers.clone());
+        let settings = Settings { ignore, ignore_layers, ..Settings::default() };
         Self {
             exclusions: Exclusions::new(&settings, &scope.attributes),
             private: scope.private.iter().cloned().collect(),

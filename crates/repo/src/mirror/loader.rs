@@ -14,8 +14,8 @@ use super::wanted::{End, Wanted};
 use crate::git::records;
 use crate::history::{History, Range};
 use crate::objects::Objects;
-use crate::snapshot::{Content, Snapshot, folders_above, join};
-use crate::{Loaded, RepoError, rules};
+use crate::snapshot::Content;
+use crate::{Loaded, RepoError};
 
 /// One batch brings every file, unless a rule file is a link: then each step takes another.
 const MOST_BATCHES: usize = 12;
@@ -144,14 +144,8 @@ impl Loader<'_> {
         if changes.len() / 2 > limits.files {
             return Err(DiffError::TooManyFiles { limit: limits.files }.into());
         }
-        let tip = Snapshot::Commit(&self.objects, &range.bases[0]);
-        rules::base_settings(tip, limits).await?;
-        rules::gather(tip, None, &[], limits).await?;
-        let folders: BTreeSet<_> =
-            changes.iter().flat_map(|[_, path]| folders_above(path)).collect();
-        for folder in folders {
-            tip.read(&join(folder, ".gitattributes"), 0).await?;
-        }
+        let paths: Vec<&str> = changes.iter().map(|[_, path]| path.as_ref()).collect();
+        self.history.rules(&self.objects, &range.bases[0], &paths).await?;
         let mut needed = self.objects.take_absent().await;
         for [change, _] in changes {
             // `:MODE MODE ID ID STATUS`. An absent side has no object, and a submodule's is elsewhere.

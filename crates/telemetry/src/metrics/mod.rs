@@ -32,6 +32,8 @@ pub struct Vitals {
     pub set_aside: u64,
     /// Of a worker.
     pub slots: Option<usize>,
+    /// Of any other role.
+    pub has_valid_policy: Option<bool>,
     /// Each model's name, and whether its breaker is open.
     pub breakers: Vec<(String, bool)>,
 }
@@ -46,7 +48,9 @@ pub struct Timer {
 }
 
 impl Scrape {
-    pub fn of(Vitals { role, is_ready, set_aside, slots, breakers }: Vitals) -> Self {
+    pub fn of(
+        Vitals { role, is_ready, set_aside, slots, has_valid_policy, breakers }: Vitals,
+    ) -> Self {
         let scrape = Self::default();
         scrape.gauge(
             ("conclave_info", "The role and the version of this process."),
@@ -57,6 +61,13 @@ impl Scrape {
         scrape.single(
             ("conclave_worker_slots", "The jobs that this process can run at once."),
             slots.map(|slots| slots as f64),
+        );
+        scrape.single(
+            (
+                "conclave_policy_valid",
+                "0 while the policy does not load, and the last good one is in force.",
+            ),
+            has_valid_policy.map(f64::from),
         );
         scrape.gauge(
             ("conclave_model_breaker_open", "1 while this worker passes the model over."),

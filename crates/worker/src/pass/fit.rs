@@ -100,6 +100,7 @@ impl Capacity {
             tally.fail(&reason, Retry::Never, [path]);
         }
         let part = |bundle| Dossier {
+            allowed_models: dossier.allowed_models.clone(),
             instructions: dossier.instructions.clone(),
             vocabulary: dossier.vocabulary.clone(),
             context: context.clone(),

@@ -17,8 +17,8 @@ use self::grouping::Reach;
 pub(super) use self::recognition::recognise;
 pub(super) use self::succession::succeed;
 pub(crate) use self::words::is_telling;
-use super::drop_where;
 use super::slices::SLICE_FIELD;
+use super::{drop_where, sift};
 use crate::finding::{Dropped, Finding};
 use crate::profile::{Merge, Profile};
 
@@ -40,6 +40,19 @@ pub(super) fn duplicates(
     for mut group in Finding::group_within(&compared, reach) {
         order(profile, findings, &mut group);
         let [first, rest @ ..] = &group[..] else { continue };
+        let mandatory = rest.iter().map(|index| &findings[*index]).filter(|it| it.mandatory);
+        // Merging must not lighten what the policy insists on.
+        if let Some((severity, confidence)) = mandatory
+            .map(|it| (it.severity, it.confidence))
+            .reduce(|a, b| if b > a { b } else { a })
+        {
+            let leader = &mut findings[*first];
+            leader.mandatory = true;
+            if severity >= leader.severity {
+                leader.confidence = leader.confidence.max(confidence);
+                sift::rate(&profile.labels, leader, severity);
+            }
+        }
         let leader = &findings[*first];
         let mut members = Vec::new();
         for &index in rest {

@@ -24,6 +24,14 @@ impl Edits {
         old_problems: &[Problem],
     ) -> Self {
         let mut edits = Self::default();
+        for file in change.files.iter().filter(|it| paths::is_nested_settings(&it.path)) {
+            let Some(text) = change.head.get(&file.path) else { continue };
+            let (path, origin) = (file.path.clone(), SettingsOrigin::BaseCommit);
+            let reading = old.read_settings(&SettingsFile { path, text: Ok(text.clone()), origin });
+            edits
+                .findings
+                .extend(reading.problems.iter().map(|it| settings_finding(it, Some(text))));
+        }
         let is_profile = |file: &&FileDiff| {
             profile_file(&file.path).is_some() || profile_file(file.base_path()).is_some()
         };
@@ -126,6 +134,9 @@ fn documents_after(change: &Change, touched: &[&FileDiff]) -> Vec<Document> {
 
 fn settings_finding(problem: &Problem, text: Option<&String>) -> Finding {
     let cost = match problem.may_leak {
+        true if paths::is_nested_settings(&problem.path) => {
+            (Severity::BLOCKER, "no change in its folder is reviewed until it is mended")
+        }
         true => (Severity::BLOCKER, "every review fails until it is mended"),
         false => (Severity::MAJOR, "the setting has no effect"),
     };

@@ -1,0 +1,88 @@
+//! Says where each setting in force came from.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::values::SEVERITIES;
+use super::{Layer, Layers, keys};
+use crate::finding::Severity;
+use crate::profile::Profile;
+
+const DEFAULT: &str = "the default";
+const LISTS: [&str; 5] = ["ignore", "path_rules", "custom_rules", "suppressions", "label_profiles"];
+
+/// A setting, or one entry of a list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Explained {
+    pub key: String,
+    pub value: Value,
+    pub from: String,
+    /// The block of the policy that keeps a repository from changing it.
+    pub locked_by: Option<String>,
+}
+
+impl Layers<'_> {
+    /// For a change to the one file `path`, reviewed under `profile`.
+    pub fn explain(&self, path: &str, profile: &Profile) -> Vec<Explained> {
+        let (paths, charter) = ([path], self.charter);
+        let layers: Vec<&Layer> = charter.defaults().chain(self.touched(&paths)).collect();
+        let settings = self.over(&paths);
+        let in_force = json!(settings);
+        let mut all = Vec::new();
+        for key in keys::TOP {
+            let locked_by = charter.locker(key).map(String::from);
+            let row = |value, layer: Option<&&Layer>| Explained {
+                key: (*key).into(),
+                value: worded(key, value),
+                from: layer.map_or(DEFAULT.into(), |layer| layer.place(key)),
+                locked_by: locked_by.clone(),
+            };
+            if *key == "passes" {
+                all.extend(profile.passes.iter().map(|pass| {
+                    let layer =
+                        layers.iter().rfind(|it| it.settings.passes.contains_key(&pass.name));
+                    let mut row = row(settings.is_on(&pass.name, Some(path)).into(), layer);
+                    if let Some(block) = charter.mandator(&pass.name) {
+                        (row.from, row.locked_by) = (block.into(), Some(block.into()));
+                    }
+                    Explained { key: format!("passes.{}", pass.name), ..row }
+                }));
+            } else if LISTS.contains(key) {
+                let before = all.len();
+                for layer in &layers {
+                    let Value::Array(entries) = json!(layer.settings)[key].take() else { continue };
+                    all.extend(entries.into_iter().map(|entry| row(entry, Some(layer))));
+                }
+                all.extend((all.len() == before).then(|| row(json!([]), None)));
+            } else {
+                all.push(row(in_force[key].clone(), layers.iter().rfind(|it| it.sets(key))));
+            }
+        }
+        all.extend(charter.explain());
+        all
+    }
+}
+
+impl Explained {
+    /// What only the policy can set.
+    pub(crate) fn of_policy(key: &str, value: impl Serialize, block: &str) -> Self {
+        let value = worded(key, json!(value));
+        Self { key: key.into(), value, from: block.into(), locked_by: Some(block.into()) }
+    }
+}
+
+/// As a file would write it: a severity by its name, and an entry without its unset keys.
+fn worded(key: &str, value: Value) -> Value {
+    let is_set = |value: &Value| ![json!(null), json!(false), json!([])].contains(value);
+    match (key, value) {
+        (_, Value::Object(entry)) => {
+            let set = entry.into_iter().filter(|(_, value)| is_set(value));
+            set.map(|(key, value)| (key.clone(), worded(&key, value))).collect()
+        }
+        ("severity" | "severity_threshold" | "suppress_below", value) => {
+            let is_it = |(_, severity): &&(&str, Severity)| json!(severity) == value;
+            SEVERITIES.iter().find(is_it).map_or(value.clone(), |(name, _)| json!(name))
+        }
+        (_, value) => value,
+    }
+}

@@ -1,0 +1,50 @@
+//! The `[[policy]]` blocks of `conclave.toml`.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Context, anyhow};
+use conclave_core::policy::{Charter, Policy};
+
+use super::Operator;
+
+#[derive(Default)]
+pub(super) struct Loaded {
+    pub file: Option<PathBuf>,
+    policy: OnceLock<Policy>,
+}
+
+impl Operator {
+    /// Every call gives the same one, so that all of a process's roles see it reloaded.
+    pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
+        if let Some(policy) = self.1.policy.get() {
+            return Ok(policy.clone());
+        }
+        let blocks = match self.0.text("policy").zip(self.0.origin("policy")) {
+            Some((text, origin)) => {
+                let written = serde_json::from_str(&text).with_context(|| {
+                    format!(
+                        "{origin} is not JSON: in conclave.toml, write each block under [[policy]]"
+                    )
+                })?;
+                let place = self.1.file.as_ref().filter(|_| origin != "CONCLAVE_POLICY");
+                let place = place.map_or(origin.into(), |path| path.display().to_string());
+                Charter::read(&written).map_err(|mistakes| anyhow!("{place}: {mistakes}"))?
+            }
+            None => Charter::default(),
+        };
+        Ok(self.1.policy.get_or_init(|| Policy::new(blocks)).clone())
+    }
+
+    /// The `conclave.toml` that was read, if any was.
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.1.file.as_deref()
+    }
+
+    /// The policy as it would be after a restart, with the same checks.
+    pub(crate) fn reread_policy(file: Option<&Path>) -> anyhow::Result<Charter> {
+        let operator = Self::read(file, &mut drop)?;
+        operator.budgets()?;
+        Ok(operator.policy()?.blocks())
+    }
+}
