@@ -11,6 +11,7 @@ use conclave_telemetry::metrics::Outcome;
 use conclave_telemetry::metrics::models::Meter;
 
 use crate::chain::Blame;
+use crate::credential::Token;
 use crate::diagnosis::Diagnosis;
 use crate::dialect::{Dialect, Feature};
 use crate::endpoint::Endpoint;
@@ -151,6 +152,9 @@ impl Client {
         let request = &mut { *request };
         let mut may_renew = true;
         loop {
+            // Before the stewards, or the calls that wait for a slow command would leave together.
+            let mut token = self.token().await?;
+            let was_valid = token.as_ref().is_some_and(Token::is_valid);
             let waiting = self.meter.waiting();
             self.pause.pass().await.map_err(Diagnosis::of_pause)?;
             let dialect = *self.dialect();
@@ -165,17 +169,17 @@ impl Client {
             request.max_output_tokens = call.max_output_tokens;
             drop(waiting);
 
-            // After the stewards, whose wait could outlast it.
-            let token = match &self.endpoint.command {
-                Some(command) => match command.token().await {
-                    Ok(token) => Some(token),
-                    Err(why) => {
+            // Their wait may have outlasted it.
+            if was_valid && !token.as_ref().is_some_and(Token::is_valid) {
+                token = match self.token().await {
+                    Ok(token) => token,
+                    Err(diagnosis) => {
                         admissions.settle(Settlement::Unsent).await;
-                        return Err(Diagnosis::of_command(&why).into());
+                        return Err(diagnosis.into());
                     }
-                },
-                None => None,
-            };
+                };
+            }
+            let admissions = admissions.leave().await.map_err(Miss::Denied)?;
             let outgoing = self.outgoing(dialect, request);
             let headers = self.endpoint.sign(&outgoing.headers, token.as_ref());
             let (mut reply, chat) = (Reply::default(), Chat::start(&self.endpoint, request));
@@ -222,6 +226,11 @@ impl Client {
                 Err(fault) => return Err(Diagnosis::of_fault(&fault, &self.endpoint).into()),
             }
         }
+    }
+
+    async fn token(&self) -> Result<Option<Token>, Diagnosis> {
+        let Some(command) = &self.endpoint.command else { return Ok(None) };
+        command.token().await.map(Some).map_err(|why| Diagnosis::of_command(&why))
     }
 
     fn settlement(

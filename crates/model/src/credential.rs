@@ -73,8 +73,7 @@ impl CredentialCommand {
             Some((_, failure)) if failure.is_some() || held.token.is_some() => failure,
             _ => self.renew(&mut held).await,
         };
-        let is_valid = |token: &Token| token.expires_at.is_none_or(|at| Timestamp::now() < at);
-        let token = held.token.clone().filter(|token| failure.is_none() || is_valid(token));
+        let token = held.token.clone().filter(|token| failure.is_none() || token.is_valid());
         token.ok_or_else(|| failure.unwrap_or_default())
     }
 
@@ -158,6 +157,10 @@ impl Token {
         });
         let renew_at = now.checked_add(kept).unwrap_or(now);
         Ok(Self { secret: secret.into(), renew_at, expires_at, fetched_at: Instant::now() })
+    }
+
+    pub(crate) fn is_valid(&self) -> bool {
+        self.expires_at.is_none_or(|at| Timestamp::now() < at)
     }
 
     pub(crate) fn text(&self) -> &str {

@@ -32,6 +32,11 @@ pub struct Call<'a> {
 /// One that is dropped unsettled was cancelled, perhaps after its request had left.
 #[async_trait]
 pub trait Admission: Send + Sync {
+    /// All waiting is over, and the request is about to be sent.
+    fn leaves(&self) -> Result<(), Denial> {
+        Ok(())
+    }
+
     /// The server has begun to answer. This is said once at most.
     fn began(&self) {}
 
@@ -79,6 +84,14 @@ impl Admissions {
             }
         }
         Ok(admissions)
+    }
+
+    pub(crate) async fn leave(self) -> Result<Self, Denial> {
+        if let Err(denial) = self.0.iter().try_for_each(|admission| admission.leaves()) {
+            self.settle(Settlement::Unsent).await;
+            return Err(denial);
+        }
+        Ok(self)
     }
 
     pub(crate) fn began(&self) {

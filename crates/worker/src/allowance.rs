@@ -31,7 +31,7 @@ struct Ledger {
     /// `None` where no budget holds.
     allowance: Option<u64>,
     bill: Bill,
-    /// The calls that are not settled: the model, and the most that each can cost.
+    /// The calls that have left and are not settled: the model, and the most that each can cost.
     calling: Vec<(String, u64)>,
     pleas: u32,
     /// Why the last call was denied.
@@ -167,24 +167,33 @@ impl Steward for Purse {
             Some(allowance) => self.afford(call, allowance).await?,
             None => 0,
         };
-        let (mut ledger, model) = (self.ledger(), call.model.name.clone());
-        if ledger.is_closed {
-            return Err(denial("was not asked, since the attempt has ended"));
-        }
-        ledger.calling.push((model.clone(), worst));
+        let model = call.model.name.clone();
         Ok(Box::new(Admitted { purse: self.clone(), model, worst, is_uncounted: false.into() }))
     }
 }
 
 #[async_trait]
 impl Admission for Admitted {
+    /// Until now the call has only waited, for a rate limit or a cached prefix, and cannot have cost anything.
+    fn leaves(&self) -> Result<(), Denial> {
+        let mut ledger = self.purse.ledger();
+        if ledger.is_closed {
+            return Err(denial("was not asked, since the attempt has ended"));
+        }
+        ledger.calling.push((self.model.clone(), self.worst));
+        Ok(())
+    }
+
     fn uncounted(&self) {
         self.is_uncounted.store(true, Ordering::Relaxed);
     }
 
     async fn settle(self: Box<Self>, settlement: Settlement) {
-        let used =
-            if let Settlement::Answered(used) = settlement { used } else { Usage::default() };
+        let used = match settlement {
+            Settlement::Unsent => return,
+            Settlement::Answered(used) => used,
+            Settlement::RateLimited(_) | Settlement::Failed => Usage::default(),
+        };
         let presumed = match self.is_uncounted.load(Ordering::Relaxed) {
             true => self.worst.saturating_sub(used.nano_usd),
             false => 0,

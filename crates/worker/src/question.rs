@@ -23,7 +23,7 @@ const FRAME_BYTES: usize = 500;
 
 /// The answer is the outcome's summary.
 pub(crate) async fn run(asker: Asker<'_>, dossier: &Dossier, brief: &Brief) -> Outcome {
-    let context_tokens = asker.model.info().context_tokens;
+    let context_tokens = asker.model.token_limit().unwrap_or(asker.model.info().context_tokens);
     let prompt = prompt(dossier, brief, prompt_budget(context_tokens));
     let schema = closed_object(json!({"answer": {"type": "string"}}));
     let mut dialogue =

@@ -1,5 +1,8 @@
 //! Credential commands and the operator's headers.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
 
@@ -7,7 +10,7 @@ use super::*;
 use crate::credential::Token;
 use crate::endpoint::Endpoint;
 use crate::wire::Outgoing;
-use crate::{CredentialCommand, Trouble};
+use crate::{Admission, CredentialCommand, Denial, Settlement, Steward, Trouble};
 
 /// A script in which `$n` counts its runs.
 struct Issuer(TempDir);
@@ -55,6 +58,31 @@ async fn a_token_at_its_end_is_replaced() {
         ask(&model).await.unwrap();
     }
     assert_eq!(bearers(&standin), ["Bearer token-1", "Bearer token-2", "Bearer token-2"]);
+}
+
+#[tokio::test]
+async fn a_token_is_fetched_before_a_calls_turn_and_again_if_the_wait_outlasts_it() {
+    /// Holds a call until a token of one second has expired.
+    struct Slow(Arc<Issuer>);
+    struct Nothing;
+    #[async_trait]
+    impl Steward for Slow {
+        async fn admit(&self, _: &mut crate::Call<'_>) -> Result<Box<dyn Admission>, Denial> {
+            assert_eq!(self.0.runs(), 1);
+            tokio::time::sleep(Duration::from_millis(1_050)).await;
+            Ok(Box::new(Nothing))
+        }
+    }
+    #[async_trait]
+    impl Admission for Nothing {
+        async fn settle(self: Box<Self>, _: Settlement) {}
+    }
+    for (life, bearer) in [(3_600, "Bearer token-1"), (1, "Bearer token-2")] {
+        let (issuer, standin) = (Arc::new(Issuer::new()), scripted(&[Reply::clean()]));
+        let script = format!(r#"echo "{{\"token\": \"token-$n\", \"expires_in\": {life}}}""#);
+        ask(&issuer.model(&script, &standin).stewarded(Arc::new(Slow(issuer)))).await.unwrap();
+        assert_eq!(bearers(&standin), [bearer]);
+    }
 }
 
 #[test]

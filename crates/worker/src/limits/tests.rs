@@ -1,11 +1,15 @@
 //! The steward, on a board of one process. The arithmetic has its own tests.
 
-use conclave_core::job::{Outcome, Retry, ReviewId};
+use conclave_core::attempt::Lease;
+use conclave_core::command::Question;
+use conclave_core::finding::Finding;
+use conclave_core::job::{Dossier, Outcome, Retry, ReviewId};
 use conclave_model::{Model, ModelSettings};
-use conclave_queue::{InProcessBoard, Nats, NatsSettings};
+use conclave_queue::{InProcess, InProcessBoard, Nats, NatsSettings};
 use conclave_standins::{ModelStandin, Reply, free_port};
 
 use super::*;
+use crate::allowance::Purse;
 use crate::samples::{brief, bundle, dossier, file};
 use crate::{Asker, run_pass};
 
@@ -128,4 +132,36 @@ async fn without_the_board_only_a_model_with_no_limit_is_called() {
     waits(review(&model(&server, limited), "r").await, "its limits cannot be shared");
     assert_eq!(server.calls().len(), 0);
     assert_eq!(review(&model(&server, limits(board, None, None)), "r").await.failure, None);
+}
+
+#[tokio::test]
+async fn a_question_shows_as_much_code_as_the_token_limit_allows() {
+    let server = ModelStandin::start(|_| Reply::text(r#"{"answer":"Yes."}"#));
+    let model = model(&server, limits(board(), None, Some(8_000)));
+    let context = (0..4_000).map(|number| format!(" {number}|some code\n")).collect();
+    let question = Question { text: "Why?".into(), ..Question::default() };
+    let brief = question.brief(&Finding::default(), "en".into());
+    let asker = Asker { model: &model, review: &ReviewId("r".into()), lookups: None };
+    let outcome =
+        crate::question::run(asker, &Dossier { context, ..Dossier::default() }, &brief).await;
+    assert_eq!((outcome.failure, outcome.summary.as_deref()), (None, Some("Yes.")));
+    assert!(server.calls()[0].prompt.contains(" 2000|"));
+}
+
+#[tokio::test]
+async fn an_attempt_that_ends_while_its_call_waits_for_a_turn_is_not_lost() {
+    let server = ModelStandin::start(|_| Reply::clean());
+    let limits = limits(board(), None, None);
+    let quiet = limits.models[NAME].quiet.clone();
+    let model = model(&server, limits);
+    let lease = Lease { review: ReviewId("r".into()), key: Question::job(0), holder: "ann".into() };
+    let purse = Purse::new(Arc::new(InProcess::default()), lease, None);
+    let model = model.stewarded(Arc::new(purse.clone()));
+    let mut waiting = std::pin::pin!(review(&model, "r"));
+    quiet.begin(Duration::from_secs(1));
+    assert!(futures::poll!(&mut waiting).is_pending());
+
+    assert_eq!(purse.close(Outcome::default()).bill, Some(Default::default()));
+    assert!(waiting.await.failure.unwrap().reason.contains("the attempt has ended"));
+    assert_eq!(server.calls().len(), 0);
 }
