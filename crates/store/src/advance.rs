@@ -348,6 +348,7 @@ pub(crate) async fn reopen(
 ) -> Result<()> {
     check_move(review, state)?;
     documents::delete(tx, &review.id, documents::REPORT).await?;
+    crate::turns::rejoin(tx, &review.id).await?;
     let query = sqlx::query(
         "UPDATE reviews SET state = $2, deadline_at = $3, action = NULL, coverage = NULL, ended_at = NULL,
                             plan_attempts = 0, plan_due_at = 0, findings = NULL, nano_usd = NULL, reopened_at = $4

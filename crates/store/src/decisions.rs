@@ -91,6 +91,7 @@ impl Store {
             sqlx::query(sql).bind(&review.0).execute(&mut *tx).await?;
         }
         let advanced = if let Decision::Rerun { .. } | Decision::Dispute { .. } = decided.decision {
+            crate::turns::hurry(&mut tx, review).await?;
             advance::reopen(&mut tx, &locked, State::Running, deadline, now).await?;
             advance::next_stage(
                 &mut tx,

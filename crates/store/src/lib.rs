@@ -35,6 +35,7 @@ mod sweep;
 mod timeline;
 mod tokens;
 mod traces;
+mod turns;
 
 use std::sync::Arc;
 

@@ -55,5 +55,6 @@ pub(crate) async fn add(
     let key = Question::job(round);
     documents::put(tx, review, &documents::dossier(key.bundle), Sealed::new(dossier)).await?;
     advance::add_job(tx, &locked, key, brief, now).await?;
+    crate::turns::hurry_questions(tx, review).await?;
     Ok(round)
 }

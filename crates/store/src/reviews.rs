@@ -69,22 +69,17 @@ impl Store {
     ) -> Result<Accepted> {
         let (key, hash) =
             review.key.as_ref().map(|key| (key.key.clone(), key.hash.clone())).unzip();
-        // Its turn follows its repository's last, or with none open, equals the lane's first. So repositories alternate.
-        // One that holds under a hundredth of a full backlog is still let in, or another's flood would shut it out.
-        let inserted = sqlx::query(
+        // A repository that holds under a hundredth of a full backlog is still let in, or another's flood would shut it out.
+        let inserted = sqlx::query(concat!(
             "INSERT INTO reviews (id, runner, repository, title, request_key, request_hash, state,
                                   plan_due_at, created_at, deadline_at, searched, priority, line, trace, turn)
-             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11, $12, $13, $14, COALESCE(
-                 (SELECT MAX(turn) + 1 FROM reviews WHERE repository = $3 AND runner = $2 AND priority = $12
-                      AND state IN ('queued', 'planning', 'running')),
-                 (SELECT MIN(turn) FROM reviews WHERE runner = $2 AND priority = $12
-                      AND state IN ('queued', 'planning', 'running')),
-                 0)
-             FROM (SELECT COUNT(*) AS in_all, COUNT(*) FILTER (WHERE repository = $3) AS own FROM reviews
+             SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11, $12, $13, $14, ",
+            crate::turns::next_turn!("$2", "$3", "$12"),
+            " FROM (SELECT COUNT(*) AS in_all, COUNT(*) FILTER (WHERE repository = $3) AS own FROM reviews
                    WHERE ended_at IS NULL AND runner = $2 AND state <> 'held') AS backlog
              WHERE in_all < $9 OR (in_all < 2 * $9 AND own < $9 / 100)
              ON CONFLICT (repository, request_key) WHERE request_key IS NOT NULL DO NOTHING",
-        )
+        ))
         .bind(&review.id.0)
         .bind(&self.runner)
         .bind(&review.repository)

@@ -14,6 +14,7 @@ use crate::support::*;
 contract![
     marks_outlive_their_review_until_they_reopen_or_expire,
     a_dispute_that_is_stopped_leaves_the_review_as_it_was,
+    a_dispute_goes_before_webhooks,
     an_answer_on_a_posted_review_moves_its_check_and_posts_nothing,
 ];
 
@@ -127,4 +128,12 @@ async fn an_answer_on_a_posted_review_moves_its_check_and_posts_nothing(db: &Db)
         assert_eq!(destination.check(State::Done, Some(&report)).unwrap().status, status);
         assert_eq!(report.pull_request.unwrap().posted.as_deref(), Some("there"));
     }
+}
+
+async fn a_dispute_goes_before_webhooks(db: &Db) {
+    db.queue(NewReview { priority: Priority::Bulk, ..new_review("r1") }).await;
+    run(db, &["Close the socket"], true).await;
+    db.planned("hook", 1).await;
+    decide(db, "r1", dispute()).await;
+    assert_eq!(db.offer(1, LEASE, START).await.unwrap()[0].review, id("r1"));
 }

@@ -14,6 +14,7 @@ contract![
     an_order_takes_over_what_the_one_it_supersedes_had_yet_to_do,
     a_reading_from_before_a_pause_or_its_end_is_made_again,
     a_question_runs_beside_its_review_and_never_moves_it,
+    a_question_goes_before_its_organisations_backlog,
     a_reply_and_a_post_never_run_at_once,
 ];
 
@@ -119,6 +120,15 @@ async fn a_question_runs_beside_its_review_and_never_moves_it(db: &Db) {
     carry_out(db, 3, question()).await;
     db.drop_question(&id("r1"), 2).await.unwrap();
     assert_eq!((sought(2).await, db.offers(DEADLINE).await), (Sought::Ended(None), vec![]));
+}
+
+async fn a_question_goes_before_its_organisations_backlog(db: &Db) {
+    posting(db).await;
+    db.planned("hook", 3).await;
+    db.queue(NewReview { priority: Priority::Interactive, ..new_review("waited") }).await;
+    db.save(&db.planner(START).await.unwrap(), 3).await;
+    carry_out(db, 1, question()).await;
+    assert_eq!(db.offer(1, LEASE, START).await.unwrap()[0].key, Question::job(0));
 }
 
 async fn a_reply_and_a_post_never_run_at_once(db: &Db) {

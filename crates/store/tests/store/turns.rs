@@ -9,6 +9,8 @@ contract![
     a_lane_waits_while_a_higher_one_has_jobs,
     a_large_review_lets_later_ones_through,
     a_full_backlog_still_lets_a_quiet_repository_in,
+    a_repository_that_is_always_busy_does_not_wait_for_a_flood,
+    a_retry_takes_a_newcomers_turn,
 ];
 
 const WINDOW: Window = Window { in_all: 100, in_a_line: 2 };
@@ -90,4 +92,36 @@ async fn a_full_backlog_still_lets_a_quiet_repository_in(db: &Db) {
     assert_eq!(accept("acme/shop", "more").await, Accepted::Backlogged);
     assert_eq!(accept("acme/blog", "first").await, Accepted::New);
     assert_eq!(accept("acme/blog", "second").await, Accepted::Backlogged);
+}
+
+async fn flood(db: &Db) {
+    for number in 0..4 {
+        planned(db, "acme/flood", &format!("flood{number}"), Priority::Normal, 1).await;
+    }
+}
+
+async fn a_repository_that_is_always_busy_does_not_wait_for_a_flood(db: &Db) {
+    for number in 0..5 {
+        planned(db, "acme/busy", &format!("earlier{number}"), Priority::Normal, 1).await;
+        db.take_one("ann", START).await;
+    }
+    flood(db).await;
+    planned(db, "acme/busy", "next", Priority::Normal, 1).await;
+    assert_eq!(offered(db, 0).await, ["flood0", "next"]);
+}
+
+async fn a_retry_takes_a_newcomers_turn(db: &Db) {
+    let reviews = ["old0", "old1", "old2", "old3"];
+    for review in reviews {
+        planned(db, "acme/shop", review, Priority::Normal, 1).await;
+    }
+    for review in reviews {
+        db.cancel(review, START).await;
+    }
+    flood(db).await;
+    for review in ["old3", "old0"] {
+        db.retry(&id(review), DEADLINE).await.unwrap();
+    }
+    assert_eq!(offered(db, 2).await, ["flood0", "old3"]);
+    assert_eq!(offered(db, 0).await, ["flood1", "old0"]);
 }
