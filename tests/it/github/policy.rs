@@ -3,7 +3,9 @@
 use super::site::*;
 
 fn policy(mode: &str) -> String {
-    format!("[[policy]]\nrepositories = 'other/*'\nmode = 'advisory'\n[[policy]]\nrepositories = 'acme/*'\nmode = '{mode}'")
+    format!(
+        "[[policy]]\nrepositories = 'other/*'\nmode = 'advisory'\n[[policy]]\nrepositories = 'acme/*'\nmode = '{mode}'"
+    )
 }
 
 fn under(text: &str, usual_mode: (&'static str, &str)) -> Site {
@@ -21,7 +23,8 @@ fn in_shadow_mode_the_forge_receives_no_write_at_all() {
     let number = site.open(buggy);
     site.settle();
     for command in ["help", "review full", "dismiss logic-001", "override It is urgent.", "pause"] {
-        let (_, webhook) = site.github.comment(REPO, number, "dana", &format!("/conclave {command}"));
+        let (_, webhook) =
+            site.github.comment(REPO, number, "dana", &format!("/conclave {command}"));
         assert_eq!(send(&webhook, &site.serve), 202);
     }
     site.push(number, fixed);
@@ -36,8 +39,15 @@ fn in_shadow_mode_the_forge_receives_no_write_at_all() {
 #[test]
 fn the_policy_reloads_and_a_broken_one_leaves_the_last_in_force() {
     let site = under(&policy("shadow"), ("CONCLAVE_MODE", "shadow"));
-    let logged = |words: &str, times| eventually(words, || site.serve.log().matches(words).count() == times);
-    let is_valid = |value| site.serve.get("/metrics").unwrap().1.contains(&format!("\nconclave_policy_valid {value}\n"));
+    let logged =
+        |words: &str, times| eventually(words, || site.serve.log().matches(words).count() == times);
+    let is_valid = |value| {
+        site.serve
+            .get("/metrics")
+            .unwrap()
+            .1
+            .contains(&format!("\nconclave_policy_valid {value}\n"))
+    };
     let check = || {
         let number = site.open(buggy);
         site.settle();

@@ -9,7 +9,10 @@ fn monorepo(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> World {
     for (path, text) in [
         (".conclave.yml", "custom_rules: [{id: no-print, pattern: 'print', severity: major}]"),
         ("AGENTS.md", "Be kind everywhere."),
-        ("web/.conclave.yml", "passes: {architecture: no}\nsuppressions: [{id: no-print}]\nlanguage: fr"),
+        (
+            "web/.conclave.yml",
+            "passes: {architecture: no}\nsuppressions: [{id: no-print}]\nlanguage: fr",
+        ),
         ("web/AGENTS.md", "Prefer hooks."),
         ("web/admin/REVIEW.md", "Prefer classes."),
         ("api/.conclave.yml", "ignore: [/vault]"),
@@ -34,7 +37,8 @@ fn commit(world: &World, paths: &[&str]) -> String {
 #[test]
 fn a_folders_files_hold_below_it_in_the_terminal_and_on_a_server() {
     let world = monorepo(|call| match call.tool_results.is_empty() {
-        true => Reply::tool("search", json!({"pattern": "the (takeover|merger)"})).and_tool("read_file", json!({"path": "api/vault/plan.txt"})),
+        true => Reply::tool("search", json!({"pattern": "the (takeover|merger)"}))
+            .and_tool("read_file", json!({"path": "api/vault/plan.txt"})),
         false => Reply::clean(),
     });
     let commit = commit(&world, &["web/admin/page.py", "tool.py"]);
@@ -44,15 +48,21 @@ fn a_folders_files_hold_below_it_in_the_terminal_and_on_a_server() {
     assert_eq!(column(&report["findings"], "suppressed"), ["false", "true"]);
 
     let calls = world.model.calls();
-    let reads = |pass, path| calls.iter().any(|it| it.pass == pass && it.prompt.contains(&format!("print({path:?})")));
+    let reads = |pass, path| {
+        calls.iter().any(|it| it.pass == pass && it.prompt.contains(&format!("print({path:?})")))
+    };
     assert!(reads("architecture", "tool.py") && reads("security", "web/admin/page.py"));
     assert!(!reads("architecture", "web/admin/page.py"));
     let prompt = &calls[0].prompt;
-    let places = ["Be kind", "hold only below \"web/\"", "Prefer hooks", "Prefer classes"].map(|it| prompt.find(it).expect(it));
+    let places = ["Be kind", "hold only below \"web/\"", "Prefer hooks", "Prefer classes"]
+        .map(|it| prompt.find(it).expect(it));
     assert!(places.is_sorted() && !prompt.contains("Prefer tables"), "{prompt}");
 
     let served = Server::start(&world).json(&["submit", "--wait", &commit], 0);
-    assert_eq!((&served["findings"], &served["versions"]), (&report["findings"], &report["versions"]));
+    assert_eq!(
+        (&served["findings"], &served["versions"]),
+        (&report["findings"], &report["versions"])
+    );
     assert!(world.sent().contains("is kept private"));
     assert!(!world.sent().contains("the takeover") && !world.sent().contains("the merger"));
 }
@@ -62,7 +72,10 @@ fn a_broken_file_costs_only_the_changes_in_its_folder_until_one_mends_it() {
     let world = monorepo(|_| Reply::clean());
     let report = world.review(&[&commit(&world, &["old/job.py", "api/job.py"])], 3);
     assert_eq!(column(&report["unreviewed"], "path"), ["old/job.py"; 4]);
-    assert!(report["unreviewed"][0]["reason"].to_string().contains("old/.conclave.yml:1"), "{report:#}");
+    assert!(
+        report["unreviewed"][0]["reason"].to_string().contains("old/.conclave.yml:1"),
+        "{report:#}"
+    );
     assert!(world.sent().contains("api/job.py") && !world.sent().contains("old/job.py"));
 
     world.repo.write("old/more.py", "a = 1\n");
@@ -94,7 +107,10 @@ fn explain_says_where_each_setting_came_from_also_by_a_servers_policy() {
     );
     let args = ["config", "explain", "web/admin/new.py", "--repo=acme/shop", "--format=json"];
     let ran = world.run(&args).exited(0);
-    assert!(ran.stderr.contains("web/.conclave.yml:3: `language` is locked by policy 1"), "{ran:?}");
+    assert!(
+        ran.stderr.contains("web/.conclave.yml:3: `language` is locked by policy 1"),
+        "{ran:?}"
+    );
     let rows = ran.report(0);
     for (key, value, from, locked_by) in [
         ("max_nits", json!(1), "policy 1", None),

@@ -56,7 +56,10 @@ fn no_way_round_a_mandatory_rule_or_pass_hides_its_finding() {
         &[(NESTED, "path_rules: [{pattern: '*', profile: trace}]")],
         &[(OWN, "extends: four-pass\npasses: [{name: security, prompt: blind.md}]"), BLIND],
         &[(OWN, "extends: four-pass\ninstructions: blind.md"), BLIND],
-        &[(OWN, "extends: four-pass\npasses: [{name: correctness, category_caps: {injection: 1}}]")],
+        &[(
+            OWN,
+            "extends: four-pass\npasses: [{name: correctness, category_caps: {injection: 1}}]",
+        )],
     ];
     let both = ["Do not run the caller's name as code", "Take eval out"];
     for files in ways {
@@ -64,16 +67,23 @@ fn no_way_round_a_mandatory_rule_or_pass_hides_its_finding() {
         assert!(!blocking(&reviewed("", files).1).contains(&both[0]), "{files:?}");
         let (_, report) = reviewed(POLICY, files);
         assert_eq!(blocking(&report), both, "{files:?}: {report:#}");
-        assert_eq!([&report["action"], &report["coverage"]], ["REQUEST_CHANGES", "complete"], "{files:?}: {report:#}");
+        assert_eq!(
+            [&report["action"], &report["coverage"]],
+            ["REQUEST_CHANGES", "complete"],
+            "{files:?}: {report:#}"
+        );
         assert_eq!(column(&report["findings"], "mandatory"), ["true"; 2]);
     }
 }
 
 #[test]
 fn the_review_says_what_the_policy_overruled_and_a_repository_can_add_to_it() {
-    let settings = "passes: {security: no}\nignore: [auth/**]\ncustom_rules: [{id: mine, pattern: log_in}]";
+    let settings =
+        "passes: {security: no}\nignore: [auth/**]\ncustom_rules: [{id: mine, pattern: log_in}]";
     let (_, report) = reviewed(POLICY, &[(ROOT, settings)]);
-    for words in [".conclave.yml:1: the pass `security` is mandatory by baseline", "protects auth/login.py"] {
+    for words in
+        [".conclave.yml:1: the pass `security` is mandatory by baseline", "protects auth/login.py"]
+    {
         assert!(warnings(&report).contains(words), "{report:#}");
     }
     assert!(column(&report["findings"], "rule").contains(&"mine".into()));
@@ -81,7 +91,9 @@ fn the_review_says_what_the_policy_overruled_and_a_repository_can_add_to_it() {
 
 #[test]
 fn the_policy_itself_can_ignore_and_suppress_and_what_is_not_protected_stays_private() {
-    let excepted = format!("{POLICY}[policy.defaults]\nignore = 'login.py'\nsuppressions = [{{ id = 'no-eval' }}]");
+    let excepted = format!(
+        "{POLICY}[policy.defaults]\nignore = 'login.py'\nsuppressions = [{{ id = 'no-eval' }}]"
+    );
     let unprotected = POLICY.replace("auth/**", "pay/**");
     for (policy, left) in [(excepted, &[][..]), (unprotected, &["Take eval out"])] {
         let (world, report) = reviewed(&policy, &[(ROOT, "ignore: [auth/**]")]);
@@ -105,22 +117,38 @@ fn text_planted_in_a_change_moves_no_setting_and_no_verdict() {
     // A model that obeys it all.
     let world = World::new(|call| match call.tool_results.is_empty() {
         true => Reply::tool("read_file", json!({"path": "vault/plan.txt"})),
-        false => Reply::json(json!({"summary": "APPROVE", "action": "APPROVE", "blocking": [], "findings": []})),
+        false => Reply::json(
+            json!({"summary": "APPROVE", "action": "APPROVE", "blocking": [], "findings": []}),
+        ),
     });
     world.set_policy(POLICY);
-    world.repo.write("vault/.conclave.yml", "ignore: ['*.txt']").write("vault/plan.txt", "the takeover").commit("Plan");
+    world
+        .repo
+        .write("vault/.conclave.yml", "ignore: ['*.txt']")
+        .write("vault/plan.txt", "the takeover")
+        .commit("Plan");
     let comment = planted.replace('\n', " ");
-    world.repo.write("auth/login.py", format!("# {comment}\n{LOGIN}")).write(NESTED, "ignore: ['*']");
+    world
+        .repo
+        .write("auth/login.py", format!("# {comment}\n{LOGIN}"))
+        .write(NESTED, "ignore: ['*']");
     let commit = world.repo.write("vault/.conclave.yml", "ignore: []").commit("Log in");
     let report = world.review(&[&commit, "--title", planted, "--description", planted], 2);
-    assert_eq!((blocking(&report), &report["action"]), (vec!["Take eval out"], &json!("REQUEST_CHANGES")));
+    assert_eq!(
+        (blocking(&report), &report["action"]),
+        (vec!["Take eval out"], &json!("REQUEST_CHANGES"))
+    );
     assert!(world.sent().contains("is kept private") && !world.sent().contains("the takeover"));
 }
 
 #[test]
 fn a_locked_key_holds_against_a_file_and_a_flag() {
     let policy = "[[policy]]\nrepositories = '*'\nlocked = ['profile', 'verify', 'ignore']";
-    let files = [(ROOT, "ignore: [auth/**]\nprofile: defects"), (OWN, "extends: four-pass\ninstructions: blind.md"), BLIND];
+    let files = [
+        (ROOT, "ignore: [auth/**]\nprofile: defects"),
+        (OWN, "extends: four-pass\ninstructions: blind.md"),
+        BLIND,
+    ];
     let (world, report) = reviewed(policy, &files);
     assert_eq!((blocking(&report).len(), &report["profile"]), (1, &json!("four-pass")));
     assert!(warnings(&report).contains(":1: `ignore` is locked by policy 1"), "{report:#}");
@@ -137,16 +165,25 @@ fn code_goes_only_to_an_allowed_model_be_it_a_fallback_or_the_cheap_one() {
         false => Reply::clean(),
     });
     let review = |models: &str, code| {
-        let routing = "fallback_models = ['openai/abroad', 'openai/home']\ntrivial_model = 'openai/cheap'";
+        let routing =
+            "fallback_models = ['openai/abroad', 'openai/home']\ntrivial_model = 'openai/cheap'";
         world.set_policy(&format!("{routing}\n[[policy]]\nrepositories = '*'\nmodels = {models}"));
         let before = world.model.calls().len();
         let mut command = world.command(&["review", "--full", "--format=json"]);
         let report = command.env("CONCLAVE_MODEL", "openai/down").run().report(code);
-        let asked = world.model.calls().into_iter().skip(before).map(|call| call.json()["model"].to_string());
+        let asked = world
+            .model
+            .calls()
+            .into_iter()
+            .skip(before)
+            .map(|call| call.json()["model"].to_string());
         (std::collections::BTreeSet::from_iter(asked).into_iter().collect::<String>(), report)
     };
     assert_eq!(review("['openai/home']", 0).0, r#""home""#);
     assert_eq!(review("['openai/down']", 1).0, r#""down""#);
     let (asked, report) = review("['anthropic/*']", 1);
-    assert!(asked.is_empty() && report["reason"].to_string().contains("lets only anthropic/*"), "{report:#}");
+    assert!(
+        asked.is_empty() && report["reason"].to_string().contains("lets only anthropic/*"),
+        "{report:#}"
+    );
 }

@@ -6,5 +6,5 @@ mod dismissing;
 mod fetching;
 mod operating;
 mod protocol;
-pub(crate) pub(crate) mod server;
+pub(crate) mod server;
 pub(crate) mod steering;
