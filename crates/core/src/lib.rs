@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod attempt;
+pub mod audit;
 pub mod background;
 pub mod budget;
 pub mod bundle;

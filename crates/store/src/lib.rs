@@ -3,6 +3,7 @@
 //! Every write is safe to repeat. A transaction locks its review's row before it touches the review's jobs.
 
 mod advance;
+mod audit;
 mod census;
 mod commands;
 mod conditions;
