@@ -10,7 +10,8 @@ use conclave_core::access::Scope;
 use conclave_core::state::State;
 
 use crate::commands::{
-    answer, dismiss, doctor, explain, patterns, profile, proposals, usage, validate,
+    answer, backfill, dismiss, doctor, explain, patterns, pause, profile, proposals, purge, report,
+    retry, usage, validate,
 };
 
 const EXIT_CODES: &str = "\
@@ -89,8 +90,17 @@ pub(crate) enum Command {
         /// As `submit` or `list` prints it
         id: String,
     },
-    /// Run again what failed or was cancelled in a review
-    Retry(ShowArgs),
+    /// Run again what failed or was cancelled in a review, or in all recent ones
+    Retry(retry::Args),
+    /// Stop the model calls and the posts for some repositories, at once
+    Pause(pause::Args),
+    /// End a pause, and review what came meanwhile
+    Resume {
+        /// Every pause within these repositories ends
+        glob: String,
+    },
+    /// Review merged pull requests, with no write to the forge, after showing the cost
+    Backfill(backfill::Args),
     /// Look at a held or saved review of a pull request, and decide what is posted
     #[command(after_help = EXIT_CODES)]
     Gate(GateArgs),
@@ -114,8 +124,14 @@ pub(crate) enum Command {
     /// Make, list and revoke API tokens, on the machine that has the store
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Print the audit log, on the machine that has the store
+    Audit(crate::commands::audit::Args),
     /// Report what the models have cost, on the machine that has the store
     Usage(usage::Args),
+    /// Report fixes, dismissals, cost and blocked hours by team and month, on the machine that has the store
+    Report(report::Args),
+    /// Remove a repository's mirrors, bundles and reports everywhere, on the machine that has the store
+    Purge(purge::Args),
     /// Check the settings, git, the models, the forges, NATS and the database
     #[command(after_help = DOCTOR_EXIT_CODES)]
     Doctor(doctor::Args),
@@ -396,6 +412,9 @@ pub(crate) enum TokenCommand {
         /// The repositories that it covers, such as 'acme/*'; may be repeated
         #[arg(long, value_name = "GLOB", default_value = "*")]
         repos: Vec<String>,
+        /// How long it works, such as 12h or 30d [default: until it is revoked]
+        #[arg(long, value_name = "TIME", value_parser = crate::operator::units::span)]
+        expires: Option<std::time::Duration>,
     },
     /// List the tokens, the revoked ones too
     List {

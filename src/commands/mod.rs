@@ -1,6 +1,8 @@
 //! One module for each group of commands. Each returns its exit code.
 
 pub(crate) mod answer;
+pub(crate) mod audit;
+pub(crate) mod backfill;
 mod change;
 mod choices;
 mod config;
@@ -12,8 +14,12 @@ pub(crate) mod explain;
 mod list;
 mod man;
 pub(crate) mod patterns;
+pub(crate) mod pause;
 pub(crate) mod profile;
 pub(crate) mod proposals;
+pub(crate) mod purge;
+pub(crate) mod report;
+pub(crate) mod retry;
 mod review;
 mod steer;
 mod submit;
@@ -41,7 +47,10 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Show(args) => steer::show(args, &operator()?).await,
         Command::List(args) => list::run(args, &operator()?).await,
         Command::Cancel { id } => steer::cancel(id, &operator()?).await,
-        Command::Retry(args) => steer::retry(args, &operator()?).await,
+        Command::Retry(args) => retry::run(args, &operator()?).await,
+        Command::Pause(args) => pause::pause(args, &operator()?).await,
+        Command::Resume { glob } => pause::resume(glob, &operator()?).await,
+        Command::Backfill(args) => backfill::run(args, &operator()?).await,
         Command::Gate(args) => decide::run(args, &operator()?).await,
         Command::Dispute(args) => answer::dispute(args, &operator()?).await,
         Command::Mark(args) => answer::mark(args, &operator()?).await,
@@ -50,8 +59,11 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
         Command::Profile(args) => profile::run(args, operator).await,
         Command::Patterns(args) => patterns::run(args, operator).await,
         Command::Proposals(args) => proposals::run(args, &operator()?).await,
+        Command::Audit(args) => audit::run(args, &operator()?).await,
         Command::Token(command) => token::run(command, &operator()?).await,
         Command::Usage(args) => usage::run(args, &operator()?).await,
+        Command::Report(args) => report::run(args, &operator()?).await,
+        Command::Purge(args) => purge::run(args, &operator()?).await,
         Command::Doctor(args) => doctor::run(args, settings.as_deref()).await,
         Command::Migrate => {
             local::open_migrated_store(&operator()?).await?;

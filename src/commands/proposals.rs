@@ -73,7 +73,12 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
             terminal::status(done, &printable(&format!("{id}: {}", proposal.lesson.summary())));
             Ok(0)
         }
-        Err(Undecided::NotWaiting(why) | Undecided::Overtaken(why) | Undecided::Invalid(why)) => {
+        Err(
+            Undecided::NotWaiting(why)
+            | Undecided::Overtaken(why)
+            | Undecided::Invalid(why)
+            | Undecided::Forbidden(why),
+        ) => {
             bail!(why)
         }
     }

@@ -2,6 +2,7 @@
 
 use conclave_aggregator::render::printable;
 use conclave_core::time::Time;
+pub(super) use conclave_core::time::written as time;
 use serde_json::Value;
 
 use crate::cli::ListFormat;
@@ -33,9 +34,8 @@ pub(super) fn print(rows: &[Value], format: ListFormat, what: &str) -> anyhow::R
     Ok(0)
 }
 
-/// To the second, in UTC.
-pub(super) fn time(Time(millis): Time) -> String {
-    jiff::Timestamp::from_second(millis / 1_000).map(|time| time.to_string()).unwrap_or_default()
+pub(super) fn second(since_1970: i64) -> String {
+    time(Time(since_1970.saturating_mul(1_000)))
 }
 
 fn cell(value: &Value) -> String {

@@ -9,17 +9,19 @@ use serde_json::json;
 use super::table;
 use crate::cli::TokenCommand;
 use crate::operator::Operator;
-use crate::{local, terminal};
+use crate::{client, local, terminal};
 
 pub(super) async fn run(command: TokenCommand, operator: &Operator) -> anyhow::Result<u8> {
     let store = local::open_migrated_store(operator).await?;
     match command {
-        TokenCommand::Create { name, scope, repos } => {
+        TokenCommand::Create { name, scope, repos, expires } => {
             let is_plain = (1..=100).contains(&name.len()) && !name.contains(char::is_control);
             ensure!(is_plain, "a token's name is one line of at most 100 bytes");
             let repositories = repos.join(",").parse().map_err(|why| anyhow!("--repos: {why}"))?;
             let access = Access { name, scope, repositories };
-            let token = conclave_gateway::issue_token(&store, &access).await?;
+            let expires = expires.map(|span| Time::now() + span);
+            let token =
+                conclave_gateway::issue_token_by(&store, &client::user(), &access, expires).await?;
             terminal::print(&token.with_context(|| {
                 format!(
                     "a token named {:?} is in use: revoke it, or choose another name",
@@ -28,10 +30,11 @@ pub(super) async fn run(command: TokenCommand, operator: &Operator) -> anyhow::R
             })?)?;
         }
         TokenCommand::List { format } => {
-            let row = |Token { access, created, revoked }| {
+            let row = |Token { access, created, revoked, expires }| {
                 json!({
                     "name": access.name, "scope": access.scope.as_str(), "repositories": access.repositories.to_string(),
                     "created": table::time(created), "revoked": revoked.map(table::time),
+                    "expires": expires.map(table::time),
                 })
             };
             table::print(
@@ -42,7 +45,7 @@ pub(super) async fn run(command: TokenCommand, operator: &Operator) -> anyhow::R
         }
         TokenCommand::Revoke { name } => {
             ensure!(
-                store.revoke_token(&name, Time::now()).await?,
+                store.revoke_token_by(&client::user(), &name, Time::now()).await?,
                 "no token in use is named {name:?}: see `conclave token list`"
             );
             terminal::status("Revoked", &name);

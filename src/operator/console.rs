@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use axum::http::HeaderName;
-use conclave_console::{ConsoleConfig, Proxy};
+use conclave_console::{ConsoleConfig, Grant, Groups, Proxy};
 use conclave_core::access::{Repositories, Scope};
 use secrecy::ExposeSecret;
 
@@ -35,7 +35,13 @@ impl Operator {
         ) {
             (Some(header), true) => header,
             (None, false) => {
-                let needy = ["sso_scope", "sso_repositories", "sso_secret_header"];
+                let needy = [
+                    "sso_scope",
+                    "sso_repositories",
+                    "sso_secret_header",
+                    "sso_groups",
+                    "sso_groups_header",
+                ];
                 if let Some(origin) = needy.iter().find_map(|key| self.0.origin(key)) {
                     bail!("{origin} has no effect without a proxy: set CONCLAVE_SSO_USER_HEADER");
                 }
@@ -56,16 +62,32 @@ impl Operator {
         if secret_header == user_header {
             bail!("CONCLAVE_SSO_SECRET_HEADER and CONCLAVE_SSO_USER_HEADER must be two headers");
         }
+        let (groups_header, groups) =
+            (header("sso_groups_header")?, self.0.parsed("sso_groups", str::parse::<Groups>)?);
+        if groups.is_some() && groups_header.is_none() {
+            bail!(
+                "set CONCLAVE_SSO_GROUPS_HEADER to the header in which the proxy lists the user's groups"
+            );
+        }
+        if groups_header.as_ref().is_some_and(|it| [&user_header, &secret_header].contains(&it)) {
+            bail!("CONCLAVE_SSO_GROUPS_HEADER must be a header of its own");
+        }
+        let scope = self.0.parsed("sso_scope", str::parse)?;
+        let repositories = self.0.parsed("sso_repositories", str::parse)?;
+        // Whoever maps groups to repositories does not mean everyone to see them all.
+        let everyone =
+            (groups.is_none() || scope.is_some() || repositories.is_some()).then(|| Grant {
+                scope: scope.unwrap_or(Scope::Read),
+                repositories: repositories.unwrap_or_else(Repositories::all),
+            });
         Ok(Some(Proxy {
             user_header,
             addresses,
             secret,
             secret_header,
-            scope: self.0.parsed("sso_scope", str::parse)?.unwrap_or(Scope::Read),
-            repositories: self
-                .0
-                .parsed("sso_repositories", str::parse)?
-                .unwrap_or_else(Repositories::all),
+            groups_header,
+            groups: groups.unwrap_or_default(),
+            everyone,
         }))
     }
 }

@@ -14,7 +14,7 @@ mod seats;
 mod service;
 mod sources;
 mod tables;
-mod units;
+pub(crate) mod units;
 mod vetting;
 
 use std::path::{Path, PathBuf};
@@ -110,6 +110,8 @@ const KEYS: &[&str] = &[
     "slack_channels",
     "slack_url",
     "sso_addresses",
+    "sso_groups",
+    "sso_groups_header",
     "sso_repositories",
     "sso_scope",
     "sso_secret_header",

@@ -21,7 +21,7 @@ pub(super) fn disk(text: &str) -> Result<u64, &'static str> {
 }
 
 /// A bare number is seconds.
-pub(super) fn span(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn span(text: &str) -> Result<Duration, &'static str> {
     let text =
         if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_ascii_lowercase() };
     let span = text

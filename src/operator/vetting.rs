@@ -40,6 +40,8 @@ impl Operator {
             self.reading("console_session", units::span),
             self.reading("console_url", str::parse::<PublicUrl>),
             self.reading("sso_addresses", str::parse::<Networks>),
+            self.reading("sso_groups", str::parse::<conclave_console::Groups>),
+            self.reading("sso_groups_header", header_name),
             self.reading("sso_repositories", str::parse::<Repositories>),
             self.reading("sso_scope", str::parse::<Scope>),
             self.reading("sso_secret_header", header_name),

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use conclave_console::{Desk, Order, Refusal};
-use conclave_core::access::Access;
+use conclave_core::access::{Access, SignedOn};
 use conclave_core::gate::{Decision, Edit};
 use conclave_core::job::ReviewId;
 use conclave_proto::v1::decide_review_request::{self as sent, Decision as Sent};
@@ -18,37 +18,41 @@ impl<S: ReviewService> Desk for ApiDesk<S> {
     async fn carry_out(
         &self,
         access: &Access,
+        signed_on: Option<&SignedOn>,
         review: &ReviewId,
         order: Order,
     ) -> Result<(), Refusal> {
-        let (api, id) = (&self.0, review.0.clone());
+        let (api, id, caller) = (&self.0, review.0.clone(), (access, signed_on));
         let answer = match order {
             Order::Cancel => {
-                api.cancel_review(by(access, CancelReviewRequest { id })).await.map(drop)
+                api.cancel_review(by(caller, CancelReviewRequest { id })).await.map(drop)
             }
-            Order::Retry => api.retry_review(by(access, RetryReviewRequest { id })).await.map(drop),
+            Order::Retry => api.retry_review(by(caller, RetryReviewRequest { id })).await.map(drop),
             Order::Decide { decision, seen } => {
                 let decision = Some(message(decision));
                 let request = DecideReviewRequest { id, seen_decisions: Some(seen), decision };
-                api.decide_review(by(access, request)).await.map(drop)
+                api.decide_review(by(caller, request)).await.map(drop)
             }
             Order::Dismiss { finding, reason } => {
                 let request = v1::DismissFindingRequest { id, finding, reason, undo: false };
-                api.dismiss_finding(by(access, request)).await.map(drop)
+                api.dismiss_finding(by(caller, request)).await.map(drop)
             }
             Order::Reopen { finding } => {
                 let request =
                     v1::DismissFindingRequest { id, finding, reason: String::new(), undo: true };
-                api.dismiss_finding(by(access, request)).await.map(drop)
+                api.dismiss_finding(by(caller, request)).await.map(drop)
             }
         };
         answer.map_err(refusal)
     }
 }
 
-fn by<T>(access: &Access, message: T) -> Request<T> {
+fn by<T>((access, signed_on): (&Access, Option<&SignedOn>), message: T) -> Request<T> {
     let mut request = Request::new(message);
     request.extensions_mut().insert(access.clone());
+    if let Some(signed_on) = signed_on {
+        request.extensions_mut().insert(signed_on.clone());
+    }
     request
 }
 

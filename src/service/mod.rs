@@ -76,10 +76,10 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let mut routes = health.routes();
     let mut metrics = Metrics::new(role, health.ready(), queue.clone(), store.clone());
 
-    if role != Role::Worker {
+    if let Some(store) = &store {
         let reloader = Reloader::new(operator)?;
         metrics.has_valid_policy = Some(reloader.is_valid.clone());
-        back.start(|stop| reloader.run(stop));
+        back.start(|stop| reloader.run(store.clone(), stop));
     }
     if plays(Role::Worker) {
         let model = operator.model_for_service(nats.as_ref().map(|nats| nats.board()))?;
@@ -140,6 +140,7 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         front.tasks.spawn(async { Ok(serve.await?) });
         front.start(|stop| health.once_migrated(stop.clone(), gateway.clone().plan_reviews(stop)));
         back.start(|stop| health.once_migrated(stop.clone(), gateway.clone().answer_lookups(stop)));
+        back.start(|stop| health.once_migrated(stop.clone(), gateway.clone().follow_purges(stop)));
         front.start(|stop| health.once_migrated(stop.clone(), gateway.follow_pull_requests(stop)));
     }
     // It outlives the front, so that a webhook that comes during a drain is stored for another gateway.

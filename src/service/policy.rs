@@ -1,17 +1,23 @@
-//! Keeps the policy in force the same as the one in `conclave.toml`.
+//! Keeps the policy in force the same as the one in `conclave.toml`, and tells the audit log of it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use conclave_checks::mask_text;
 use conclave_core::policy::{Charter, Policy};
+use conclave_core::time::Time;
+use conclave_store::{Store, within};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::operator::Operator;
 
 /// The file is read, and not watched, since Kubernetes changes it by swapping a link above it.
 const PAUSE: Duration = Duration::from_secs(1);
+
+type Loaded = Result<Charter, String>;
 
 pub(super) struct Reloader {
     policy: Policy,
@@ -26,7 +32,16 @@ impl Reloader {
         Ok(Self { policy, file, is_valid: Arc::new(true.into()) })
     }
 
-    pub(super) async fn run(self, stop: CancellationToken) {
+    /// A reload does not wait for the store, which may be away.
+    pub(super) async fn run(self, store: Store, stop: CancellationToken) {
+        let (loaded, to_record) = watch::channel(Ok(self.policy.blocks()));
+        tokio::join!(
+            self.reload(loaded, &stop),
+            stop.run_until_cancelled(record(store, to_record))
+        );
+    }
+
+    async fn reload(&self, loaded: watch::Sender<Loaded>, stop: &CancellationToken) {
         let mut applied = Ok(self.policy.blocks());
         let mut seen = applied.clone();
         while stop.run_until_cancelled(tokio::time::sleep(PAUSE)).await.is_some() {
@@ -36,6 +51,7 @@ impl Reloader {
                 continue;
             }
             applied.clone_from(&seen);
+            loaded.send_modify(|it| it.clone_from(&seen));
             self.is_valid.store(seen.is_ok(), Ordering::Relaxed);
             match &seen {
                 Ok(blocks) => {
@@ -47,11 +63,37 @@ impl Reloader {
         }
     }
 
-    async fn read(&self) -> Result<Charter, String> {
+    async fn read(&self) -> Loaded {
         let file = self.file.clone();
         match tokio::task::spawn_blocking(move || Operator::reread_policy(file.as_deref())).await {
             Ok(read) => read.map_err(|why| format!("{why:#}")),
             Err(_) => Err("reading it hit a bug in Conclave: please report it".into()),
         }
+    }
+}
+
+async fn record(store: Store, mut loaded: watch::Receiver<Loaded>) {
+    loop {
+        let latest =
+            loaded.borrow_and_update().as_ref().map(Charter::outline).map_err(|why| mistakes(why));
+        if within(PAUSE, store.audit_policy(&latest, Time::now())).await.is_err() {
+            tokio::time::sleep(PAUSE).await;
+        } else if loaded.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Without the file's path, which differs between machines. An error outside the blocks may quote a secret.
+fn mistakes(why: &str) -> String {
+    fn of_block(line: &str) -> Option<&str> {
+        let is_numbered = |at: &usize| line[*at..]["policy ".len()..].starts_with(char::is_numeric);
+        Some(&line[line.match_indices("policy ").map(|it| it.0).find(is_numbered)?..])
+    }
+    match why.lines().filter_map(of_block).collect::<Vec<_>>().join("; ") {
+        none if none.is_empty() => {
+            "the settings file could not be read: see the service's log".into()
+        }
+        some => mask_text(&some).replace('\0', ""),
     }
 }

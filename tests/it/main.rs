@@ -5,6 +5,7 @@
 // A test's helpers may panic as freely as the test.
 #![allow(clippy::unwrap_used)]
 
+mod audit;
 mod console;
 mod converge;
 mod deploy;
@@ -13,7 +14,9 @@ mod eval;
 mod fleet;
 mod gate;
 mod gitea;
+mod gitea_backfill;
 mod gitea_commands;
+mod gitea_override;
 mod gitea_pushes;
 mod github;
 mod learning;

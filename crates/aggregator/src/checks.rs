@@ -46,7 +46,7 @@ impl Aggregator {
                 self.store.ask(ErrandKind::Check, &other.review.0, Time::now()).await?;
             }
         }
-        Ok(())
+        self.withdraw_if_overridden(&post).await
     }
 
     /// Returns `false` if there was nothing to write.
@@ -129,7 +129,14 @@ impl Aggregator {
 
     async fn check_of(&self, post: &Post) -> Result<(Option<Check>, Option<Report>), Trouble> {
         let report = self.store.report(&post.review).await?;
-        let check = post.destination.check(post.state, report.as_ref());
+        let overridden = self.store.override_of(&post.destination).await?;
+        if let Some(check) =
+            overridden.and_then(|by| post.destination.overridden_check(post.state, &by))
+        {
+            return Ok((Some(check), report));
+        }
+        let paused = self.paused_check(post).await?;
+        let check = paused.or_else(|| post.destination.check(post.state, report.as_ref()));
         let has_verdict = check.as_ref().is_some_and(|check| {
             !matches!(check.status, CheckStatus::Pending | CheckStatus::Superseded)
         });

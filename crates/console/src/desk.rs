@@ -1,7 +1,7 @@
 //! Where the console hands in what a person asks for. The API's rules, scopes and masking apply there.
 
 use async_trait::async_trait;
-use conclave_core::access::Access;
+use conclave_core::access::{Access, SignedOn};
 use conclave_core::gate::Decision;
 use conclave_core::job::ReviewId;
 
@@ -10,6 +10,7 @@ pub trait Desk: Send + Sync {
     async fn carry_out(
         &self,
         access: &Access,
+        signed_on: Option<&SignedOn>,
         review: &ReviewId,
         order: Order,
     ) -> Result<(), Refusal>;

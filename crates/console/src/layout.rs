@@ -15,14 +15,16 @@ pub(crate) enum Section {
     DeadJobs,
     Proposals,
     Outcomes,
+    Audit,
 }
 
-const NAVIGATION: [(Section, &str, &str); 5] = [
+const NAVIGATION: [(Section, &str, &str); 6] = [
     (Section::Reviews, "Reviews", "/"),
     (Section::Held, "Held", "/?state=held"),
     (Section::DeadJobs, "Dead jobs", "/dead-jobs"),
     (Section::Proposals, "Proposals", "/proposals"),
     (Section::Outcomes, "Outcomes", "/outcomes"),
+    (Section::Audit, "Audit", "/audit"),
 ];
 
 impl Viewer {
@@ -71,7 +73,7 @@ fn account(viewer: &Viewer) -> Markup {
             span.badge title=(format!("Repositories: {}", viewer.access.repositories)) {
                 span.unseen { "Scope: " } (viewer.access.scope.as_str())
             }
-            @if viewer.by_token {
+            @if viewer.signed_on.is_none() {
                 form method="post" action="/sign-out" {
                     (viewer.form_token())
                     button.quiet.small { "Sign out" }

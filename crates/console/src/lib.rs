@@ -24,7 +24,7 @@ use conclave_store::Store;
 
 pub use desk::{Desk, Order, Refusal};
 pub use guard::PublicUrl;
-pub use proxy::{Networks, Proxy};
+pub use proxy::{Grant, Groups, Networks, Proxy};
 
 pub struct Console {
     store: Store,

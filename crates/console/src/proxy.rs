@@ -4,8 +4,10 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 use axum::http::{HeaderMap, HeaderName};
-use conclave_core::access::{Access, Repositories, Scope};
+use conclave_core::access::{Repositories, Scope, SignedOn};
 use secrecy::{ExposeSecret, SecretString};
+
+use crate::viewer::Identity;
 
 const MAX_NAME_BYTES: usize = 255;
 
@@ -15,25 +17,42 @@ pub struct Proxy {
     pub addresses: Option<Networks>,
     pub secret: Option<SecretString>,
     pub secret_header: HeaderName,
+    pub groups_header: Option<HeaderName>,
+    pub groups: Groups,
+    /// What each of its users gets, whatever their groups.
+    pub everyone: Option<Grant>,
+}
+
+/// A scope, which holds in these repositories and no others.
+#[derive(Clone, Debug)]
+pub struct Grant {
     pub scope: Scope,
     pub repositories: Repositories,
 }
+
+/// What the members of each group get.
+#[derive(Clone, Debug, Default)]
+pub struct Groups(Vec<(String, Grant)>);
 
 /// Each is an address, with how many of its first bits must match.
 #[derive(Clone, Debug)]
 pub struct Networks(Vec<(IpAddr, u32)>);
 
 impl Proxy {
-    pub(crate) fn user(&self, peer: Option<IpAddr>, headers: &HeaderMap) -> Option<Access> {
+    pub(crate) fn user(&self, peer: Option<IpAddr>, headers: &HeaderMap) -> Option<Identity> {
         let name = only(headers, &self.user_header).filter(|_| self.sent(peer, headers))?;
         let is_name =
             (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control);
-        is_name.then(|| self.grant(name))
-    }
-
-    /// The one place that decides what a proxy's user may do.
-    fn grant(&self, name: &str) -> Access {
-        Access { name: name.into(), scope: self.scope, repositories: self.repositories.clone() }
+        let listed = self.groups_header.as_ref().and_then(|header| only(headers, header));
+        let groups: Vec<String> =
+            listed.iter().flat_map(|it| it.split(',')).map(|it| it.trim().into()).collect();
+        let granted = self.groups.0.iter().filter(|(group, _)| groups.contains(group));
+        let grants = granted.map(|(_, grant)| grant).chain(&self.everyone).cloned().collect();
+        is_name.then(|| Identity {
+            name: name.into(),
+            grants,
+            signed_on: Some(SignedOn { groups }),
+        })
     }
 
     fn sent(&self, peer: Option<IpAddr>, headers: &HeaderMap) -> bool {
@@ -63,6 +82,27 @@ impl Networks {
             (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros() >= *bits,
             _ => false,
         })
+    }
+}
+
+impl FromStr for Groups {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let entry = |text: &str| {
+            let parts = text
+                .split_once('=')
+                .and_then(|(group, rest)| Some((group.trim(), rest.split_once(':')?)));
+            let (group, (scope, repositories)) = parts
+                .filter(|(group, _)| !group.is_empty() && !group.contains(','))
+                .ok_or("expected GROUP=SCOPE:REPOSITORIES with semicolons between, such as pay=gate:acme/pay-*;staff=read:*")?;
+            Ok((
+                group.to_owned(),
+                Grant { scope: scope.trim().parse()?, repositories: repositories.parse()? },
+            ))
+        };
+        let entries = text.split([';', '\n']).filter(|it| !it.trim().is_empty());
+        entries.map(entry).collect::<Result<_, String>>().map(Self)
     }
 }
 

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{Extensions, HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use blake3::Hash;
-use conclave_core::access::{Access, Scope};
+use conclave_core::access::{Access, Scope, SignedOn};
 use conclave_core::job::ReviewId;
 use conclave_core::time::Time;
 use conclave_store::{Listed, Store, StoreError};
@@ -16,7 +16,7 @@ use maud::{Markup, html};
 use crate::fields::href;
 use crate::problem::Problem;
 use crate::session::Secret;
-use crate::{Console, guard};
+use crate::{Console, Grant, guard};
 
 /// The name of the field that ties a form to its browser.
 pub(crate) const FORM_TOKEN: &str = "csrf";
@@ -28,16 +28,25 @@ pub(crate) struct Visitor {
     /// The browser does not have the secret yet.
     pub is_new: bool,
     pub is_https: bool,
-    access: Option<Access>,
-    by_token: bool,
+    identity: Option<Identity>,
+}
+
+/// A token has one grant, and a proxy's user has one for each of their groups.
+#[derive(Clone)]
+pub(crate) struct Identity {
+    pub name: String,
+    pub grants: Vec<Grant>,
+    pub signed_on: Option<SignedOn>,
 }
 
 /// Someone who is signed in. As an extractor, it sends anyone else to do so.
 #[derive(Clone)]
 pub(crate) struct Viewer {
+    /// Every repository that they see, with the scope that holds in them all. See [`Self::within`].
     pub access: Access,
-    /// Otherwise a proxy signed them in, and only the proxy can sign them out.
-    pub by_token: bool,
+    /// Set if a proxy signed them in. Only the proxy can then sign them out.
+    pub signed_on: Option<SignedOn>,
+    pub grants: Vec<Grant>,
     form_token: Hash,
 }
 
@@ -55,12 +64,18 @@ impl Visitor {
             None => None,
         };
         let peer = extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.0.ip());
+        let of_token = |Access { name, scope, repositories }| Identity {
+            name,
+            grants: vec![Grant { scope, repositories }],
+            signed_on: None,
+        };
         Ok(Self {
             is_new: sent.is_none(),
             secret: sent.unwrap_or_else(Secret::random),
             is_https,
-            by_token: session.is_some(),
-            access: session.or_else(|| console.config.proxy.as_ref()?.user(peer, headers)),
+            identity: session
+                .map(of_token)
+                .or_else(|| console.config.proxy.as_ref()?.user(peer, headers)),
         })
     }
 
@@ -69,8 +84,11 @@ impl Visitor {
     }
 
     pub(crate) fn viewer(&self) -> Option<Viewer> {
-        let access = self.access.clone()?;
-        Some(Viewer { access, by_token: self.by_token, form_token: self.token() })
+        let Identity { name, grants, signed_on } = self.identity.clone()?;
+        let scope = grants.iter().map(|grant| grant.scope).min()?;
+        let each = grants.iter().map(|grant| grant.repositories.clone());
+        let access = Access { name, scope, repositories: each.reduce(|all, next| all.and(&next))? };
+        Some(Viewer { access, signed_on, grants, form_token: self.token() })
     }
 
     pub(crate) fn form_token(&self) -> Markup {
@@ -82,11 +100,28 @@ impl Visitor {
     }
 
     fn token(&self) -> Hash {
-        self.secret.form_token(self.access.as_ref().map_or("", |access| &access.name))
+        self.secret.form_token(self.identity.as_ref().map_or("", |it| &it.name))
     }
 }
 
 impl Viewer {
+    /// The viewer in one repository, with the highest scope that they have there.
+    pub(crate) fn within(&self, repository: &str) -> Self {
+        let there = self.grants.iter().filter(|grant| grant.repositories.include(repository));
+        let Some(Grant { scope, repositories }) = there.max_by_key(|grant| grant.scope).cloned()
+        else {
+            return self.clone();
+        };
+        Self {
+            access: Access { name: self.access.name.clone(), scope, repositories },
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn administers_all(&self) -> bool {
+        self.grants.iter().any(|grant| grant.scope == Scope::Admin && grant.repositories.are_all())
+    }
+
     pub(crate) fn may(&self, scope: Scope) -> bool {
         self.access.scope >= scope
     }

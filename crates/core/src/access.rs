@@ -13,6 +13,12 @@ pub struct Access {
     pub repositories: Repositories,
 }
 
+/// Beside an [`Access`], where a single-sign-on proxy named the caller and no token did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SignedOn {
+    pub groups: Vec<String>,
+}
+
 /// Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
@@ -63,6 +69,19 @@ impl Repositories {
         self.0
             .iter()
             .any(|glob| matches(glob.as_bytes(), repository.to_ascii_lowercase().as_bytes()))
+    }
+
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        self.0.extend(other.0.iter().cloned());
+        self.0.sort();
+        self.0.dedup();
+        self
+    }
+
+    /// Only `*` matches the empty name.
+    pub fn are_all(&self) -> bool {
+        self.include("")
     }
 
     /// The one repository, if these name exactly one.

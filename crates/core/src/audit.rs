@@ -5,6 +5,9 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use crate::command::own_words;
+use crate::finding::Finding;
+use crate::gate::{Decided, Decision, Edit};
 use crate::time::Time;
 
 /// No value is longer than this, in characters.
@@ -90,6 +93,50 @@ impl Entry {
     pub fn new(kind: Kind, who: &str, subject: &str, at: Time) -> Self {
         let (who, subject) = (storable(who), storable(subject));
         Self { at, who, kind, repository: None, subject, details: BTreeMap::new() }
+    }
+
+    /// It tells which findings, and leaves out every text that may quote them.
+    pub fn of_decision(Decided { who, at, decision }: &Decided, subject: &str) -> Self {
+        let entry = |kind| Self::new(kind, who, subject, *at);
+        let decided = |name: &str| entry(Kind::Decision).with("decision", name);
+        let edit = |edit: &Edit| match edit {
+            Edit::Remove { id } => format!("removed {id}"),
+            Edit::Reword { id, label, .. } => format!("reworded {id} as {label}"),
+            Edit::Add { label, .. } => format!("added a {label}"),
+            Edit::ChangeAction { action } => format!("changed the action to {}", action.as_str()),
+        };
+        match decision {
+            Decision::Post | Decision::AutoPost => decided("post"),
+            Decision::LocalOnly => decided("local_only"),
+            Decision::Edit { edits } => {
+                decided("edit").with("edits", edits.iter().map(edit).collect::<Vec<_>>().join(", "))
+            }
+            Decision::Rerun { passes, .. } => decided("rerun").with("passes", passes.join(", ")),
+            Decision::Mark { finding, ticket } => {
+                let mark =
+                    ticket.as_ref().map_or("addressed".into(), |it| format!("deferred to {it}"));
+                entry(Kind::Mark).with("finding", finding).with("mark", mark)
+            }
+            Decision::Dispute { finding, .. } => entry(Kind::Dispute).with("finding", finding),
+        }
+    }
+
+    /// Its title is left out, since that may quote code.
+    #[must_use]
+    pub fn about(self, Finding { id, label, fingerprint, .. }: &Finding) -> Self {
+        self.with("finding", id).with("label", label).with("fingerprint", fingerprint)
+    }
+
+    #[must_use]
+    pub fn because(self, reason: &str) -> Self {
+        self.with("reason", own_words(reason))
+    }
+
+    /// The entry for the same act, refused.
+    #[must_use]
+    pub fn refused(self, why: &str) -> Self {
+        let command = self.kind.as_str();
+        Self { kind: Kind::Refusal, ..self }.with("command", command).with("why", why)
     }
 
     /// An empty name, which a patch from nowhere has, is no repository.

@@ -134,7 +134,12 @@ impl ForgeKind {
 impl PullRequest {
     /// What a review depends on. When it changes, a new generation supersedes the last.
     pub fn revision(&self) -> String {
-        format!("{} {} {}", self.head, self.base_branch, if self.draft { "draft" } else { "ready" })
+        format!("{} {}", self.merge(), if self.draft { "draft" } else { "ready" })
+    }
+
+    /// The head, and the branch that it would go into.
+    pub fn merge(&self) -> String {
+        format!("{} {}", self.head, self.base_branch)
     }
 
     /// The issues of its own repository that it says it fixes, closes or resolves.

@@ -32,6 +32,11 @@ impl Sub<Duration> for Time {
     }
 }
 
+/// To the second, in UTC.
+pub fn written(Time(millis): Time) -> String {
+    jiff::Timestamp::from_second(millis / 1_000).map(|time| time.to_string()).unwrap_or_default()
+}
+
 fn millis(span: Duration) -> i64 {
     span.as_millis().try_into().unwrap_or(i64::MAX)
 }

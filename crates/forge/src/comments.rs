@@ -107,6 +107,10 @@ impl Client {
 
     /// Whether the forge gives `login` the role of a writer or better. `None` if there is no such person.
     pub(crate) async fn has_writing_role(&self, repo: &Repo, login: &str) -> Result<Option<bool>> {
+        Ok(self.role(repo, login).await?.map(|role| lets_write(&role)))
+    }
+
+    pub(crate) async fn role(&self, repo: &Repo, login: &str) -> Result<Option<String>> {
         #[derive(Deserialize)]
         struct Role {
             permission: String,
@@ -118,8 +122,12 @@ impl Client {
         if answer.status == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        Ok(Some(lets_write(&answer.json::<Role>(&request)?.permission)))
+        Ok(Some(answer.json::<Role>(&request)?.permission))
     }
+}
+
+pub(crate) fn lets_administer(permission: &str) -> bool {
+    matches!(permission, "admin" | "owner")
 }
 
 pub(crate) fn lets_write(permission: &str) -> bool {

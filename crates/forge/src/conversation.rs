@@ -42,6 +42,15 @@ pub trait Conversation: Send + Sync {
 
     /// `Denied` where the forge will not tell, with what would make it.
     async fn may_write(&self, repo: &Repo, login: &str) -> Result<bool>;
+
+    /// Whether `login` is an administrator of the repository. `Denied` as above.
+    async fn administers(&self, repo: &Repo, login: &str) -> Result<bool>;
+
+    /// `team` is an organisation, and the name of one of its teams. `Denied` as above.
+    async fn is_in_team(&self, repo: &Repo, team: (&str, &str), login: &str) -> Result<bool>;
+
+    /// Whether the forge lists a push, or a change of base, after the comment. GitHub keeps no such order.
+    async fn has_moved_since(&self, id: &PullRequestId, comment: CommentId) -> Result<bool>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

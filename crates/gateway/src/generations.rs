@@ -199,6 +199,7 @@ impl Gateway {
             closed: !pull_request.open,
             own: !login.is_empty() && login.eq_ignore_ascii_case(&pull_request.author),
             chosen,
+            author: pull_request.author.clone(),
             terms,
         })
     }
@@ -238,7 +239,7 @@ impl GatewayConfig {
     }
 }
 
-fn submission(
+pub(crate) fn submission(
     mut pull_request: PullRequest,
     settings: Option<SettingsFile>,
     choices: Choices,

@@ -2,6 +2,7 @@
 
 mod advisories;
 mod awaiting;
+mod backfill;
 mod catch_up;
 mod choices;
 mod commands;
@@ -12,6 +13,7 @@ mod intake;
 mod lookups;
 mod planner;
 mod planning;
+mod purging;
 mod reactions;
 mod relabelling;
 mod studying;
@@ -34,11 +36,12 @@ use tokio::sync::Notify;
 use crate::grpc::watchers::Watchers;
 
 pub use advisories::Osv;
+pub use backfill::{Estimate, Estimator};
 pub use choices::read_choices;
 pub use fetching::PlanError;
 pub use intake::{Refusal, admit, admit_remote, new_id, read_lints, reads_papers};
 pub use planning::{Audience, Planned, Survey};
-pub use tokens::issue_token;
+pub use tokens::{issue_token, issue_token_by};
 
 pub struct Gateway {
     store: Store,
@@ -52,12 +55,15 @@ pub struct Gateway {
     commented: Notify,
     /// Wakes the search for replies that no webhook named.
     replied: Notify,
+    /// Has the lookups let go of the mirrors that they keep open.
+    purged: Notify,
     watchers: Watchers,
 }
 
 pub struct GatewayConfig {
     /// `None` plans no model passes.
     pub audience: Option<Audience>,
+    pub estimator: Estimator,
     /// Where to look advisories up, if the operator has turned that on.
     pub osv: Option<Osv>,
     /// How long a silent planner is left before another takes over.
@@ -97,6 +103,7 @@ impl Gateway {
             hinted: Notify::new(),
             commented: Notify::new(),
             replied: Notify::new(),
+            purged: Notify::new(),
             watchers: Watchers::default(),
         })
     }

@@ -9,8 +9,21 @@ const PREFIX: &str = "conclave_";
 
 /// Returns the token, or `None` if one in use has that name.
 pub async fn issue_token(store: &Store, access: &Access) -> Result<Option<String>, StoreError> {
+    issue_token_by(store, "conclave", access, None).await
+}
+
+/// The same, for the person whom the audit log is to name.
+pub async fn issue_token_by(
+    store: &Store,
+    who: &str,
+    access: &Access,
+    expires: Option<Time>,
+) -> Result<Option<String>, StoreError> {
     let mut random = [0; 24];
     getrandom::fill(&mut random).expect("the system has random numbers");
     let token = random.iter().fold(PREFIX.to_owned(), |token, byte| format!("{token}{byte:02x}"));
-    Ok(store.add_token(&token_hash(&token), access, Time::now()).await?.then_some(token))
+    Ok(store
+        .add_token_by(who, &token_hash(&token), access, expires, Time::now())
+        .await?
+        .then_some(token))
 }

@@ -56,8 +56,13 @@ impl Store {
             })
             .connect(url)
             .await?;
-        let store =
-            Self { pool, postgres: false, runner: String::new(), budgets: Default::default() };
+        let store = Self {
+            pool,
+            postgres: false,
+            runner: String::new(),
+            warrant: None,
+            budgets: Default::default(),
+        };
         store.migrate().await?;
         Ok(store)
     }
@@ -81,7 +86,13 @@ impl Store {
                 Box::pin(async move { sqlx::raw_sql(sql).execute(connection).await.map(drop) })
             })
             .connect_lazy(url)?;
-        Ok(Self { pool, postgres: true, runner: String::new(), budgets: Default::default() })
+        Ok(Self {
+            pool,
+            postgres: true,
+            runner: String::new(),
+            warrant: None,
+            budgets: Default::default(),
+        })
     }
 
     /// Safe when several processes start at once.

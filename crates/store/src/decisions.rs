@@ -1,5 +1,6 @@
 //! Records a person's decision at the gate, and moves the review on by it.
 
+use conclave_core::audit::Entry;
 use conclave_core::conclusion::{conclude, record};
 use conclave_core::gate::{Decided, Decision};
 use conclave_core::job::ReviewId;
@@ -10,7 +11,7 @@ use conclave_core::state::State;
 use conclave_core::time::Time;
 
 use crate::advance::{self, Advanced};
-use crate::{Listed, Post, Result, Store, documents, posts};
+use crate::{Listed, Post, Result, Store, audit, documents, posts};
 
 /// Why a decision was not taken. Each text says what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub enum Undecided {
     /// Someone else decided first.
     Overtaken(String),
     Invalid(String),
+    /// By the policy. It says who may, and is in the audit log.
+    Forbidden(String),
 }
 
 impl Store {
@@ -70,6 +73,17 @@ impl Store {
         if let Err(why) = decided.decision.check(&plan, &report) {
             return Ok(Err(Undecided::Invalid(why)));
         }
+
+        let entry = Entry::of_decision(&decided, &review.0);
+        let author = post.as_ref().map_or("", |post| &post.destination.author);
+        if let Some(warrant) = self.warrant_for(&locked)
+            && let Err(why) = warrant.check_decision(&decided.decision, &plan, &report, author)
+        {
+            audit::record_on(&mut tx, review, entry.refused(&why)).await?;
+            tx.commit().await?;
+            return Ok(Err(Undecided::Forbidden(why)));
+        }
+        audit::record_on(&mut tx, review, entry).await?;
 
         let now = decided.at;
         let jobs = advance::jobs(&mut tx, &locked).await?;

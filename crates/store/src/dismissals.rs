@@ -9,17 +9,19 @@ mod finding;
 use std::borrow::Cow;
 use std::time::Duration;
 
+use conclave_core::audit::{Entry, Kind};
 use conclave_core::conclusion::dismissals::{dismiss, fingerprints};
 use conclave_core::dismissal::Dismissed;
 use conclave_core::finding::Dismissal;
 use conclave_core::job::ReviewId;
 use conclave_core::plan::Plan;
+use conclave_core::policy::Lift;
 use conclave_core::sealed::Sealed;
 use conclave_core::time::Time;
 
 use self::finding::Found;
 use crate::advance::{self, Locked};
-use crate::{Result, Store, Tx, Undecided};
+use crate::{Result, Store, Tx, Undecided, audit, posts};
 
 /// After a lineage's last review, or its last dismissal.
 const KEPT: Duration = Duration::from_hours(90 * 24);
@@ -39,7 +41,8 @@ impl Store {
         finding: &str,
         dismissal: Dismissal,
     ) -> Result<Amended> {
-        self.amend(review, finding, dismissal.at, |found, standing| {
+        let entry = Entry::new(Kind::Dismissal, &dismissal.who, &review.0, dismissal.at);
+        self.amend(review, finding, entry.because(&dismissal.reason), |found, standing| {
             let Found { plan, report, finding } = found;
             let own = fingerprints(finding, &report.findings, &report.dropped);
             let stands = |it: &Dismissed| {
@@ -73,7 +76,9 @@ impl Store {
         finding: &str,
         now: Time,
     ) -> Result<Amended> {
-        self.amend(review, finding, now, |Found { report, finding, .. }, standing| {
+        let who = self.warrant.as_ref().map_or("conclave", |it| &it.actor.name);
+        let entry = Entry::new(Kind::Reopening, who, &review.0, now);
+        self.amend(review, finding, entry, |Found { report, finding, .. }, standing| {
             let own = fingerprints(finding, &report.findings, &report.dropped);
             standing.retain(|it| !own.iter().any(|own| it.names(own)));
             Ok(())
@@ -85,9 +90,10 @@ impl Store {
         &self,
         review: &ReviewId,
         name: &str,
-        now: Time,
+        entry: Entry,
         change: impl Fn(&Found, &mut Vec<Dismissed>) -> std::result::Result<(), String>,
     ) -> Result<Amended> {
+        let now = entry.at;
         loop {
             let mut tx = self.begin().await?;
             let (source, scope) = match finding::locate(&mut tx, review, name).await? {
@@ -105,7 +111,8 @@ impl Store {
                 tx.rollback().await?;
                 continue;
             }
-            let found = match reviews.iter().find(|it| it.id == source) {
+            let locked = reviews.iter().find(|it| it.id == source);
+            let found = match locked {
                 Some(source) => finding::read(&mut tx, source, name).await?,
                 None => None,
             };
@@ -118,6 +125,25 @@ impl Store {
                 return Ok(Err(Undecided::Invalid(why)));
             }
             standing.sort_by(|a, b| a.fingerprint.cmp(&b.fingerprint));
+            let changed =
+                standing.len() != before.len() || standing.iter().any(|it| !before.contains(it));
+            if changed {
+                let entry = entry.clone().about(&found.finding);
+                let warrant = locked.and_then(|it| self.warrant_for(it));
+                if let Some(warrant) = warrant.filter(|_| entry.kind == Kind::Dismissal) {
+                    let post = posts::post(&mut *tx, &source).await?;
+                    let author = post.as_ref().map_or("", |post| &post.destination.author);
+                    let lift = Lift::of(&found.plan, &found.report, &found.finding);
+                    if let Err(why) =
+                        warrant.check(lift, author, entry.details.contains_key("reason"))
+                    {
+                        audit::record_on(&mut tx, &source, entry.refused(&why)).await?;
+                        tx.commit().await?;
+                        return Ok(Err(Undecided::Forbidden(why)));
+                    }
+                }
+                audit::record_on(&mut tx, &source, entry).await?;
+            }
             write(&mut tx, &scope, &before, &standing).await?;
             let mut concluded = Vec::new();
             for review in reviews {

@@ -4,6 +4,8 @@
 
 mod advance;
 mod audit;
+mod backfills;
+mod blocks;
 mod census;
 mod commands;
 mod conditions;
@@ -21,16 +23,21 @@ mod marks;
 mod memories;
 mod messages;
 mod outbox;
+mod overrides;
 mod patterns;
+mod pauses;
 mod planning;
 mod posts;
 mod probe;
 mod pull_requests;
+mod purge;
 mod questions;
 mod reviews;
 mod said;
+mod scorecard;
 mod search;
 mod sessions;
+mod shortfalls;
 mod spending;
 mod sweep;
 mod timeline;
@@ -41,11 +48,13 @@ mod turns;
 use std::sync::Arc;
 
 use conclave_core::budget::Budgets;
+use conclave_core::policy::Warrant;
 use conclave_core::sealed::Damaged;
 use conclave_core::state::State;
 use sqlx::{Any, AnyPool, AssertSqlSafe, SqlSafeStr, SqlStr, Transaction};
 
 pub use advance::Advanced;
+pub use audit::AuditFilter;
 pub use commands::{Effect, Noted, Stage};
 pub use connect::within;
 pub use decisions::Undecided;
@@ -54,13 +63,16 @@ pub use lanes::Lane;
 pub use learning::{Tallies, Unread};
 pub use listing::{DeadJob, Filter, Listed, PassProgress};
 pub use messages::{Fate, MessageKind, Owed};
+pub use pauses::Pause;
 pub use planning::PlanLease;
 pub use posts::{Pending, Post, Settled};
 pub use probe::DatabaseState;
 pub use pull_requests::{Observed, Tracked};
+pub use purge::Purged;
 pub use questions::Sought;
 pub use reviews::{Accepted, NewReview, RequestKey, Retried};
 pub use search::{Found, Search};
+pub use shortfalls::{Obstacle, Shortfall};
 pub use spending::{BudgetPressure, BudgetUse, Grouping, Spend};
 pub use timeline::JobSpan;
 pub use tokens::Token;
@@ -72,6 +84,7 @@ pub struct Store {
     postgres: bool,
     runner: String,
     budgets: Arc<Budgets>,
+    warrant: Option<Arc<Warrant>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -111,6 +124,16 @@ impl Store {
     /// because each may have another model.
     pub fn for_runner(&self, runner: &str) -> Self {
         Self { runner: runner.into(), ..self.clone() }
+    }
+
+    /// Its dismissals and decisions are held to the warrant, in the transaction that makes them.
+    pub fn with_warrant(&self, warrant: Warrant) -> Self {
+        Self { warrant: Some(Arc::new(warrant)), ..self.clone() }
+    }
+
+    /// A terminal's review sets no check, so it has no block to guard.
+    fn warrant_for(&self, review: &advance::Locked) -> Option<&Warrant> {
+        self.warrant.as_deref().filter(|_| review.runner.is_empty())
     }
 
     pub fn runs(&self, review: &Listed) -> bool {

@@ -16,9 +16,9 @@ impl Store {
     ) -> Result<bool> {
         let query = sqlx::query(
             "INSERT INTO sessions (hash, token_hash, expires_at)
-             SELECT $1, hash, $3 FROM tokens WHERE hash = $2 AND revoked_at IS NULL",
+             SELECT $1, hash, $3 FROM tokens WHERE hash = $2 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $4)",
         );
-        let query = query.bind(hash).bind(token_hash).bind(expires.0);
+        let query = query.bind(hash).bind(token_hash).bind(expires.0).bind(now.0);
         if query.execute(&self.pool).await?.rows_affected() == 0 {
             return Ok(false);
         }
@@ -33,7 +33,7 @@ impl Store {
             "SELECT token_hash FROM sessions WHERE hash = $1 AND expires_at > $2",
         );
         match query.bind(hash).bind(now.0).fetch_optional(&self.pool).await? {
-            Some(token_hash) => self.access(&token_hash).await,
+            Some(token_hash) => self.access_at(&token_hash, now).await,
             None => Ok(None),
         }
     }

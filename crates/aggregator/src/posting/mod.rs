@@ -31,6 +31,8 @@ use crate::Aggregator;
 const MARKER: &str = "<!-- conclave:";
 /// A refusal can be a race with another aggregator, so it is not taken at its word at once.
 const TRIES_WHEN_REFUSED: u32 = 3;
+/// Between looks at a pause. Its end usually wakes the errand sooner.
+const WHILE_PAUSED: Duration = Duration::from_mins(1);
 const TERMINAL_TRIES: u32 = 4;
 const TERMINAL_PATIENCE: Duration = Duration::from_mins(2);
 
@@ -65,6 +67,11 @@ impl Aggregator {
                 Ok(None) => return Next::Done,
                 Err(error) => return Next::Failed(error.to_string()),
             };
+            match self.is_post_paused(&post).await {
+                Ok(false) => {}
+                Ok(true) => return errand.wait_until(Time::now() + WHILE_PAUSED),
+                Err(error) => return Next::Failed(error.to_string()),
+            }
             let span = span_for(&post);
             let settled = match span.clone().around(self.settle(&errand, post.clone())).await {
                 Err(Trouble::Forge(error)) if gives_up(&error, &errand, &post) => {
@@ -142,7 +149,7 @@ impl Poster<'_> {
             return Ok(None);
         }
         let mut outcome = self.outcome(&scene, report, found.is_none());
-        if self.closed {
+        if self.closed || self.store.override_of(&self.post.destination).await?.is_some() {
             outcome.stamp.verdict = Action::CommentOnly;
         }
         let (posted, is_own) = match found {

@@ -4,9 +4,32 @@ use conclave_core::posting::Stamp;
 use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
 use conclave_forge::{ForgeError, OwnReview, ReviewState};
-use conclave_store::Settled;
+use conclave_store::{Post, Settled};
 
 use super::{MARKER, Poster, Trouble};
+use crate::Aggregator;
+
+impl Aggregator {
+    /// It follows each update of the check, so it also takes back a request that was being posted at the time.
+    pub(crate) async fn withdraw_if_overridden(&self, post: &Post) -> Result<(), Trouble> {
+        let (id, store) = (&post.destination.id, &self.store);
+        let Some(by) = store.override_of(&post.destination).await?.filter(|_| post.is_current)
+        else {
+            return Ok(());
+        };
+        let forge = self.forge(&id.repo)?;
+        let blocks = |it: &&OwnReview| {
+            it.state == ReviewState::Submitted(Action::RequestChanges) && it.body.contains(MARKER)
+        };
+        for review in forge.own_reviews(id).await?.iter().filter(blocks) {
+            // After a push, the request may be the next head's.
+            if store.post(&post.review).await?.is_some_and(|it| it.is_current) {
+                forge.dismiss(id, review.id, &format!("Overridden by {}.", by.who)).await?;
+            }
+        }
+        Ok(())
+    }
+}
 
 impl Poster<'_> {
     /// Dismisses the earlier verdicts that `report` overrules. Returns a note for each that the forge would not lift.

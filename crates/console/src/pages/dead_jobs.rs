@@ -79,7 +79,7 @@ fn card(viewer: &Viewer, review: &Listed, jobs: &[DeadJob], is_ours: bool) -> Ma
                     span.hint { "A terminal ran it: retry it there." }
                 } @else if review.state == Stage::Held {
                     span.hint { "It is held: rerun the pass at its gate." }
-                } @else if review.state.is_final() && review.state.can_become(Stage::Running) && viewer.may(Scope::Submit) {
+                } @else if review.state.is_final() && review.state.can_become(Stage::Running) && viewer.within(&review.repository).may(Scope::Submit) {
                     form method="post" action={ (url) "/retry" } {
                         (viewer.form_token())
                         button { "Retry " (counted(jobs.len(), "job")) }

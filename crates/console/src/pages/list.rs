@@ -179,10 +179,10 @@ fn nothing(query: &Fields, section: Section) -> Markup {
 }
 
 /// A filter with a fixed set of values. Each has its name in the address, and its words.
-struct Menu<T> {
-    name: &'static str,
-    any: &'static str,
-    options: Vec<(T, String, String)>,
+pub(super) struct Menu<T> {
+    pub name: &'static str,
+    pub any: &'static str,
+    pub options: Vec<(T, String, String)>,
 }
 
 fn states() -> Menu<ReviewState> {
@@ -196,7 +196,7 @@ fn verdicts() -> Menu<Action> {
     Menu { name: "verdict", any: "Any", options: all.map(option).into() }
 }
 
-fn periods() -> Menu<Duration> {
+pub(super) fn periods() -> Menu<Duration> {
     let option = |(days, name, words): (u64, &str, &str)| {
         (Duration::from_hours(24 * days), name.into(), format!("Last {words}"))
     };
@@ -205,7 +205,7 @@ fn periods() -> Menu<Duration> {
 }
 
 impl<T: Copy> Menu<T> {
-    fn chosen(&self, query: &Fields) -> Result<Option<T>, Problem> {
+    pub(super) fn chosen(&self, query: &Fields) -> Result<Option<T>, Problem> {
         let Some(given) = query.get(self.name) else { return Ok(None) };
         let found = self.options.iter().find(|(_, name, _)| name.eq_ignore_ascii_case(given));
         found.map(|(value, ..)| Some(*value)).ok_or_else(|| {
@@ -214,7 +214,7 @@ impl<T: Copy> Menu<T> {
         })
     }
 
-    fn select(&self, query: &Fields) -> Markup {
+    pub(super) fn select(&self, query: &Fields) -> Markup {
         let given = query.get(self.name).unwrap_or("");
         html! {
             label.field {

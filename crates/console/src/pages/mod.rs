@@ -1,5 +1,6 @@
 //! The pages, each with its routes.
 
+mod audit;
 mod dead_jobs;
 mod list;
 mod outcomes;
@@ -17,6 +18,7 @@ type Routes = Router<Arc<Console>>;
 
 pub(crate) fn routes() -> Routes {
     let pages = [
+        audit::routes(),
         dead_jobs::routes(),
         list::routes(),
         outcomes::routes(),

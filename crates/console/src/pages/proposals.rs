@@ -76,8 +76,8 @@ async fn rule(
     Path(id): Path<String>,
     Submitted(viewer, fields): Submitted,
 ) -> Result<Response, Problem> {
-    viewer.needs(Scope::Gate)?;
-    let id = find(&console, &viewer, &id).await?.id;
+    let Proposal { id, repository, .. } = find(&console, &viewer, &id).await?;
+    viewer.within(&repository).needs(Scope::Gate)?;
     let typed = fields.all("text").next().map(mask_text);
     let ruling = match fields.raw("ruling") {
         "accept" => Ruling::Accept(typed.as_deref().map(Into::into)),
@@ -88,6 +88,7 @@ async fn rule(
     let ruled = Ruled { who: viewer.access.name.clone(), at: Time::now() };
     let (status, why) = match console.store.rule_on(&id, &ruling, ruled).await? {
         Ok(_) => return Ok(Redirect::to(&format!("/proposals/{id}")).into_response()),
+        Err(Undecided::Forbidden(why)) => (StatusCode::FORBIDDEN, why),
         Err(Undecided::Invalid(why)) => (StatusCode::BAD_REQUEST, why),
         Err(Undecided::Overtaken(why) | Undecided::NotWaiting(why)) => (StatusCode::CONFLICT, why),
     };
@@ -128,7 +129,7 @@ fn page(
 /// `typed` is a guideline's text that was refused, so that it is not lost.
 fn card(viewer: &Viewer, proposal: &Proposal, typed: Option<&str>) -> Markup {
     let Proposal { id, repository, lesson, standing, evidence, .. } = proposal;
-    let (address, may) = (format!("/proposals/{id}"), viewer.may(Scope::Gate));
+    let (address, may) = (format!("/proposals/{id}"), viewer.within(repository).may(Scope::Gate));
     let is_guideline = lesson.form == Form::Guideline;
     let tone = match standing {
         Standing::Pending => Tone::Warn,

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use conclave_core::access::token_hash;
-use conclave_core::time::Time;
+use conclave_core::time::{Time, written};
 use maud::{Markup, html};
 
 use super::Routes;
@@ -23,7 +23,7 @@ pub(super) fn routes() -> Routes {
 }
 
 async fn show(Extension(visitor): Extension<Visitor>, query: Fields) -> Markup {
-    form(&visitor, &query, false)
+    form(&visitor, &query, None)
 }
 
 async fn sign_in(
@@ -34,7 +34,11 @@ async fn sign_in(
     let (secret, now) = (Secret::random(), Time::now());
     let (token, expires) = (token_hash(fields.raw("token").trim()), now + console.config.session);
     if !console.store.open_session(&secret.session(), &token, expires, now).await? {
-        return Ok((StatusCode::UNAUTHORIZED, form(&visitor, &fields, true)).into_response());
+        let why = match console.store.token(&token).await?.and_then(|it| it.expired(now)) {
+            Some(at) => format!("That token expired at {}.", written(at)),
+            None => "That token is unknown, or has been revoked.".into(),
+        };
+        return Ok((StatusCode::UNAUTHORIZED, form(&visitor, &fields, Some(&why))).into_response());
     }
     console.store.close_session(&visitor.secret.session()).await?;
     Ok((secret.cookie(visitor.is_https), Redirect::to(next(&fields))).into_response())
@@ -60,14 +64,12 @@ fn next(fields: &Fields) -> &str {
     fields.get("next").filter(is_ours).unwrap_or("/")
 }
 
-fn form(visitor: &Visitor, fields: &Fields, refused: bool) -> Markup {
+fn form(visitor: &Visitor, fields: &Fields, refusal: Option<&str>) -> Markup {
     let body = html! {
         div.card.sign-in {
             h1 { "Sign in" }
             p.muted { "Your token sets which repositories you see, and what you can do there." }
-            @if refused {
-                (notice(Tone::Bad, html! { "That token is unknown, or has been revoked." }))
-            }
+            @if let Some(why) = refusal { (notice(Tone::Bad, html! { (why) })) }
             form.stack method="post" action="/sign-in" {
                 (visitor.form_token())
                 input type="hidden" name="next" value=(next(fields));
@@ -75,7 +77,7 @@ fn form(visitor: &Visitor, fields: &Fields, refused: bool) -> Markup {
                     span { "API token" }
                     input id="token" type="password" name="token" required autofocus
                         autocomplete="current-password" placeholder="conclave_…"
-                        aria-invalid=[refused.then_some("true")];
+                        aria-invalid=[refusal.map(|_| "true")];
                 }
                 button.primary { "Sign in" }
             }

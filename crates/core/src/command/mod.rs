@@ -1,6 +1,7 @@
 //! What a comment on a pull request asks of the reviewer, and who may ask it.
 
 mod permit;
+mod pinning;
 mod question;
 mod said;
 #[cfg(test)]
@@ -8,6 +9,7 @@ mod tests;
 mod verbs;
 
 pub use self::permit::{Author, Permit, Record, permit};
+pub use self::pinning::{SURE_DIGITS, Sighting};
 pub use self::question::{MOST_QUESTIONS, QUESTION_PASS, Question, Remark};
 use self::said::Line;
 use self::verbs::{Verb, guess, nearest};
@@ -22,6 +24,7 @@ With write access, put one of these at the start of a line:
 - `/conclave dismiss [REASON]`: stop reporting a finding.
 - `/conclave dispute OBJECTION`: have a fresh reviewer judge a finding.
 - `/conclave pause` and `/conclave resume`: stop and start automatic reviews of this pull request.
+- `/conclave override REASON`: pass the check for this commit alone. It is for admins, or whom the policy names.
 - `/conclave QUESTION`: ask about a finding, in its thread.
 
 Outside a finding's thread, name it first, by its id or its fingerprint: `/conclave dismiss FINDING [REASON]`.";
@@ -37,6 +40,11 @@ pub enum Command {
     Dispute {
         finding: Option<String>,
         objection: String,
+    },
+    /// `commit` is the start of the head's id, if its author named one.
+    Override {
+        commit: Option<String>,
+        reason: String,
     },
     Pause,
     Resume,
@@ -59,6 +67,7 @@ impl Command {
     /// The names that are told apart once they are stored.
     pub const DISPUTE: &str = "dispute";
     pub const QUESTION: &str = "question";
+    pub const OVERRIDE: &str = "override";
 
     /// `None` for a comment that is not meant for the reviewer.
     pub fn parse(body: &str, thread: Option<FindingThread>) -> Option<Self> {
@@ -80,6 +89,7 @@ impl Command {
             Self::Review(_) => "review",
             Self::Dismiss { .. } => "dismiss",
             Self::Dispute { .. } => Self::DISPUTE,
+            Self::Override { .. } => Self::OVERRIDE,
             Self::Pause => "pause",
             Self::Resume => "resume",
             Self::Help => "help",
@@ -107,6 +117,7 @@ fn command(line: &str, all: &str, in_thread: bool) -> Command {
         _ if all.is_empty() => Command::Help,
         Some(Verb::Help) if in_thread && !arguments.is_empty() => Command::Question(all.into()),
         Some(Verb::Help) => Command::Help,
+        Some(Verb::Override) => overriding(text),
         Some(Verb::Pause) => Command::Pause,
         Some(Verb::Resume) => Command::Resume,
         Some(Verb::Review) => Command::Review(afresh(arguments)),
@@ -128,6 +139,26 @@ fn afresh(arguments: &str) -> Afresh {
         _ if passes.iter().any(|word| word == "full") => Afresh::Everything,
         _ => Afresh::Passes(passes),
     }
+}
+
+fn overriding(text: &str) -> Command {
+    let (word, rest) = first_word(text);
+    let word = bare(word);
+    // A short run of digits alone is more likely a ticket's number.
+    let is_commit = (7..=64).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (word.len() >= SURE_DIGITS || word.contains(char::is_alphabetic));
+    match is_commit {
+        true => Command::Override { commit: Some(word), reason: rest.into() },
+        false => Command::Override { commit: None, reason: text.into() },
+    }
+}
+
+/// A person's text on one line, without what it quotes and without its blocks of code.
+pub fn own_words(text: &str) -> String {
+    let text = text.replace('\r', "");
+    let words = said::lines(&text).into_iter().flat_map(|line| line.text.split_whitespace());
+    words.collect::<Vec<_>>().join(" ")
 }
 
 fn about_finding(verb: Verb, text: &str, in_thread: bool) -> Command {

@@ -12,13 +12,14 @@ pub(super) enum Verb {
     Review,
     Dismiss,
     Dispute,
+    Override,
     Pause,
     Resume,
     Help,
 }
 
 /// Each with its name, and the words that people try for it.
-const VERBS: [(Verb, &str, &[&str]); 6] = [
+const VERBS: [(Verb, &str, &[&str]); 7] = [
     (
         Verb::Review,
         "review",
@@ -26,6 +27,7 @@ const VERBS: [(Verb, &str, &[&str]); 6] = [
     ),
     (Verb::Dismiss, "dismiss", &["ignore", "resolve", "suppress", "wontfix"]),
     (Verb::Dispute, "dispute", &["disagree", "appeal"]),
+    (Verb::Override, "override", &["bypass", "overrule"]),
     (Verb::Pause, "pause", &["stop", "mute"]),
     (Verb::Resume, "resume", &["unpause", "unmute", "continue"]),
     (Verb::Help, "help", &["--help", "commands", "usage"]),
@@ -44,6 +46,7 @@ impl Verb {
             (Self::Dismiss, false) => "/conclave dismiss FINDING [REASON]",
             (Self::Dispute, true) => "/conclave dispute OBJECTION",
             (Self::Dispute, false) => "/conclave dispute FINDING OBJECTION",
+            (Self::Override, _) => "/conclave override REASON",
             (Self::Pause, _) => "/conclave pause",
             (Self::Resume, _) => "/conclave resume",
             (Self::Help, _) => "/conclave help",

@@ -1,6 +1,8 @@
 //! The operator's policy: ordered blocks, each for the repositories that its globs match.
 
+mod outline;
 mod read;
+mod rights;
 #[cfg(test)]
 mod tests;
 
@@ -8,6 +10,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use serde_json::{Value, json};
 
+pub use self::outline::{Outline, changes};
+use self::rights::Right;
+pub use self::rights::{Actor, Lift, Principal, Warrant};
 use crate::access::{self, Repositories};
 use crate::budget::{self, Kind};
 use crate::posting::Mode;
@@ -37,6 +42,9 @@ struct Block {
     mandatory_passes: Vec<String>,
     mandatory_rules: Vec<CustomRule>,
     protected: Vec<String>,
+    /// The least grave first.
+    dismiss: Vec<Right>,
+    overriding: Option<Right>,
     written: Value,
 }
 
@@ -152,7 +160,12 @@ impl Charter {
             let mode = block.mode.map(|mode| row("mode", json!(mode)));
             let models = block.models.as_ref().map(|models| row("models", json!(models)));
             let budget = block.budget.iter().map(|it| row(&budget_key(it.0), limit(it.1)));
-            for single in mode.into_iter().chain(models).chain(budget) {
+            let dismiss = block.dismiss.iter().map(|it| (read::dismiss_key(it), it));
+            let rights = dismiss.chain(block.overriding.iter().map(|it| ("override".into(), it)));
+            let rights = rights.flat_map(|(name, right)| {
+                right.settings().map(move |(key, value)| row(&format!("{name}.{key}"), value))
+            });
+            for single in mode.into_iter().chain(models).chain(budget).chain(rights) {
                 all.retain(|earlier| earlier.key != single.key);
                 all.push(single);
             }

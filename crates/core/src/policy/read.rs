@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Block, Charter};
+use super::{Block, Charter, Principal, Right};
 use crate::access::Repositories;
 use crate::budget::{Kind, read_limit};
 use crate::posting::Mode;
@@ -29,7 +29,11 @@ const BLOCK: &[&str] = &[
     "models",
     "budget",
     "mandatory",
+    "dismiss",
+    "override",
 ];
+const DISMISS: &[&str] = &["severity", "security", "who", "reason", "author"];
+const OVERRIDE: &[&str] = &["who", "reason", "author"];
 const MANDATORY: &[&str] = &["passes", "rules", "protected"];
 const BUDGETS: [(&str, Kind); 3] =
     [("review", Kind::Review), ("day", Kind::RepositoryDay), ("month", Kind::RepositoryMonth)];
@@ -79,7 +83,13 @@ fn block(section: &Section, place: &str, written: &Value) -> Option<Block> {
         section.reject("has an empty `models`; list some, or leave it out to allow any");
     }
     let (repositories, except) = (globs(section, "repositories"), globs(section, "except"));
+    let dismiss = section.children("dismiss", DISMISS, "{severity = \"major\", reason = true}");
+    let mut dismiss: Vec<Right> = dismiss.map(|it| right(&it)).collect();
+    dismiss.sort_by_key(|it| (it.security, it.severity));
+    let overriding = section.child("override", OVERRIDE, "{who = [\"team:acme/on-call\"]}");
     Some(Block {
+        dismiss,
+        overriding: overriding.as_ref().map(right),
         except,
         mode: section.get("mode", |node| values::choice(node, MODES)),
         defaults: defaults(section, &name),
@@ -93,6 +103,28 @@ fn block(section: &Section, place: &str, written: &Value) -> Option<Block> {
         name,
         repositories: repositories?,
     })
+}
+
+fn right(section: &Section) -> Right {
+    let principal = |node: &Node| -> Parsed<Principal> {
+        let wanted =
+            "a login, team:ORG/TEAM, role:admin, role:write, token:NAME, user:NAME or group:NAME";
+        values::prose(node)?.parse().map_err(|()| values::mismatch(node, wanted))
+    };
+    Right {
+        severity: section.get("severity", values::severity).unwrap_or_default(),
+        security: section.get("security", values::switch).unwrap_or_default(),
+        who: section.is_set("who").then(|| section.list("who", principal)),
+        reason: section.get("reason", values::switch),
+        author: section.get("author", values::switch),
+    }
+}
+
+/// What `config explain` calls an entry of `dismiss`.
+pub(super) fn dismiss_key(right: &Right) -> String {
+    let security = if right.security { ".security" } else { "" };
+    let named = values::SEVERITIES.iter().find(|it| it.1 == right.severity && it.1.level() > 0);
+    format!("dismiss{security}{}", named.map(|it| format!(".{}", it.0)).unwrap_or_default())
 }
 
 fn defaults(block: &Section, name: &str) -> Layer {

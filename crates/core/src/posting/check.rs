@@ -4,7 +4,36 @@ use super::{Check, CheckStatus, Destination, Mode};
 use crate::report::{Coverage, Report};
 use crate::state::State;
 
+/// A person's word that a pull request may merge as it is, whatever its review says.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Override {
+    pub who: String,
+    /// Empty where the policy asks for none.
+    pub reason: String,
+    /// What it is of: see [`Destination::merge`].
+    pub merge: String,
+}
+
+impl Override {
+    pub fn title(&self) -> String {
+        let reason = self.reason.split_whitespace().collect::<Vec<_>>().join(" ");
+        let colon = if reason.is_empty() { "" } else { ": " };
+        format!("Overridden by {}{colon}{reason}", self.who)
+    }
+}
+
 impl Destination {
+    /// The head and the branch that it would go into, which is its revision less whether it is a draft.
+    pub fn merge(&self) -> &str {
+        self.revision.rsplit_once(' ').map_or(&self.revision, |(merge, _)| merge)
+    }
+
+    /// The check of a head that has been overridden. A superseded review has no say, as its successor may have another base.
+    pub fn overridden_check(&self, state: State, by: &Override) -> Option<Check> {
+        let speaks = self.check(State::Running, None).is_some() && state != State::Superseded;
+        speaks.then(|| Check { status: CheckStatus::Success, title: by.title() })
+    }
+
     /// What the check should show for a review in `state`. `None` means that there should be no check.
     pub fn check(&self, state: State, report: Option<&Report>) -> Option<Check> {
         let enforce = self.terms.mode == Mode::Enforce;

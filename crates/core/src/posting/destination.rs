@@ -23,6 +23,9 @@ pub struct Destination {
     pub own: bool,
     /// The caller chose the passes, the profile or the settings.
     pub chosen: bool,
+    /// The login of the pull request's author.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub author: String,
     pub terms: Terms,
 }
 

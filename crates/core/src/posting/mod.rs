@@ -13,6 +13,7 @@ mod thread;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::check::Override;
 pub use self::destination::{Destination, Mode, Route, Terminal, Terms};
 pub use self::ledger::{Ledger, Said};
 pub use self::progress::{Closing, Fixed, History, Voice};

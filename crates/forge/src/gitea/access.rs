@@ -8,7 +8,7 @@ use conclave_core::pull_request::Repo;
 use serde::Deserialize;
 
 use crate::client::Client;
-use crate::comments::{lets_write, segment, unless_gone};
+use crate::comments::{lets_administer, lets_write, segment, unless_gone};
 use crate::payloads::User;
 use crate::request::{Permission, Request, Scope};
 use crate::{ForgeError, Result};
@@ -16,6 +16,8 @@ use crate::{ForgeError, Result};
 #[derive(Deserialize)]
 struct Team {
     id: u64,
+    #[serde(default)]
+    name: String,
     permission: String,
     units_map: Option<HashMap<String, String>>,
 }
@@ -43,13 +45,10 @@ pub(super) async fn may_write(client: &Client, repo: &Repo, login: &str) -> Resu
     if teams.iter().all(Team::writes) {
         return Ok(true);
     }
-    let login = segment(login).unwrap_or_default();
     for team in teams.iter().filter(|team| team.writes()) {
-        let path = format!("/teams/{}/members/{login}", team.id);
-        let request = Request::new(Scope::Repo(repo), path, Permission::READ_TEAMS);
-        match unless_gone(client.send(&request).await) {
-            Ok(Some(_)) => return Ok(true),
-            Ok(None) => {}
+        match team.has(client, repo, login).await {
+            Ok(true) => return Ok(true),
+            Ok(false) => {}
             // An owner's role has been told already, unless that was denied too.
             Err(ForgeError::Denied(_)) if team.permission == "owner" => {}
             Err(error @ ForgeError::Denied(_)) => denial = Some(error),
@@ -59,7 +58,51 @@ pub(super) async fn may_write(client: &Client, repo: &Repo, login: &str) -> Resu
     denial.map_or(Ok(false), Err)
 }
 
+pub(super) async fn administers(client: &Client, repo: &Repo, login: &str) -> Result<bool> {
+    let owner = repo.name.split('/').next().unwrap_or_default();
+    if owner.eq_ignore_ascii_case(login)
+        || client.role(repo, login).await?.is_some_and(|role| lets_administer(&role))
+    {
+        return Ok(true);
+    }
+    let request = Request::repo(repo, "/teams", Permission::READ_CONTENTS);
+    let answer = client.exchange(&request).await?;
+    // Its answer for a repository that a person owns.
+    if answer.status == http::StatusCode::METHOD_NOT_ALLOWED {
+        return Ok(false);
+    }
+    for team in answer.json::<Vec<Team>>(&request)?.iter().filter(|it| it.permission == "admin") {
+        if team.has(client, repo, login).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub(super) async fn is_in_team(
+    client: &Client,
+    repo: &Repo,
+    (organisation, name): (&str, &str),
+    login: &str,
+) -> Result<bool> {
+    let path = format!("/orgs/{}/teams", segment(organisation).unwrap_or_default());
+    let request = Request::new(Scope::Repo(repo), path, Permission::READ_TEAMS);
+    let teams: Option<Vec<Team>> =
+        unless_gone(client.list(&request, std::convert::identity).await)?;
+    match teams.iter().flatten().find(|team| team.name.eq_ignore_ascii_case(name)) {
+        Some(team) => team.has(client, repo, login).await,
+        None => Ok(false),
+    }
+}
+
 impl Team {
+    async fn has(&self, client: &Client, repo: &Repo, login: &str) -> Result<bool> {
+        let Some(login) = segment(login) else { return Ok(false) };
+        let path = format!("/teams/{}/members/{login}", self.id);
+        let request = Request::new(Scope::Repo(repo), path, Permission::READ_TEAMS);
+        Ok(unless_gone(client.send(&request).await)?.is_some())
+    }
+
     fn writes(&self) -> bool {
         match self.units_map.as_ref().and_then(|units| units.get("repo.code")) {
             Some(code) => lets_write(code),

@@ -19,7 +19,24 @@ use crate::{
     Thread,
 };
 
+/// Of a pull request's timeline.
+#[derive(Deserialize)]
+struct Entry {
+    id: u64,
+    #[serde(rename = "type", default)]
+    kind: String,
+    body: Option<String>,
+}
+
 impl Gitea {
+    async fn timeline(&self, id: &PullRequestId) -> Result<Vec<Entry>> {
+        // Its pages may be short or empty before the end, so the whole is asked for.
+        let rest = format!("/issues/{}/timeline", id.number);
+        let request = Request::repo(&id.repo, &rest, Permission::READ_COMMENTS);
+        let entries = if_readable(self.client.json::<Option<Vec<Entry>>>(&request).await)?;
+        Ok(entries.flatten().unwrap_or_default())
+    }
+
     async fn reader(&self, repo: &Repo) -> Result<Reader> {
         Ok(Reader { forge: ForgeKind::Gitea, login: self.login(repo).await? })
     }
@@ -30,22 +47,13 @@ impl Gitea {
         id: &PullRequestId,
         reviews: &mut [OwnReview],
     ) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Entry {
-            id: u64,
-            body: Option<String>,
-        }
         let entry_of = |review: &OwnReview| {
             timeline_entry(&review.url).filter(|_| review.state != ReviewState::Pending)
         };
         if reviews.iter().all(|review| entry_of(review).is_none()) {
             return Ok(());
         }
-        // Its pages may be short or empty before the end, so the whole is asked for.
-        let rest = format!("/issues/{}/timeline", id.number);
-        let request = Request::repo(&id.repo, &rest, Permission::READ_COMMENTS);
-        let entries = if_readable(self.client.json::<Option<Vec<Entry>>>(&request).await)?;
-        for entry in entries.flatten().into_iter().flatten() {
+        for entry in self.timeline(id).await? {
             let review = reviews.iter_mut().find(|review| entry_of(review) == Some(entry.id));
             if let Some((review, body)) = review.zip(entry.body) {
                 review.body = body;
@@ -148,5 +156,18 @@ impl Conversation for Gitea {
 
     async fn may_write(&self, repo: &Repo, login: &str) -> Result<bool> {
         access::may_write(&self.client, repo, login).await
+    }
+
+    async fn administers(&self, repo: &Repo, login: &str) -> Result<bool> {
+        access::administers(&self.client, repo, login).await
+    }
+
+    async fn is_in_team(&self, repo: &Repo, team: (&str, &str), login: &str) -> Result<bool> {
+        access::is_in_team(&self.client, repo, team, login).await
+    }
+
+    async fn has_moved_since(&self, id: &PullRequestId, comment: CommentId) -> Result<bool> {
+        let moves = |it: &Entry| ["pull_push", "change_target_branch"].contains(&it.kind.as_str());
+        Ok(self.timeline(id).await?.iter().any(|it| it.id > number(comment) && moves(it)))
     }
 }

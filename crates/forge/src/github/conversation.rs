@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Github;
-use crate::comments::{Reader, Written, issue_comment, unless_gone};
-use crate::request::{Permission, Request};
+use crate::comments::{Reader, Written, issue_comment, lets_administer, segment, unless_gone};
+use crate::request::{Permission, Request, Scope};
 use crate::{Comment, Conversation, Forge, Place, Reactions, Result, Thread};
 
 #[derive(Deserialize)]
@@ -87,6 +87,29 @@ impl Conversation for Github {
 
     async fn may_write(&self, repo: &Repo, login: &str) -> Result<bool> {
         Ok(self.client.has_writing_role(repo, login).await? == Some(true))
+    }
+
+    async fn administers(&self, repo: &Repo, login: &str) -> Result<bool> {
+        Ok(self.client.role(repo, login).await?.is_some_and(|role| lets_administer(&role)))
+    }
+
+    async fn is_in_team(&self, repo: &Repo, team: (&str, &str), login: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Membership {
+            state: String,
+        }
+        let [Some(owner), Some(team), Some(login)] = [team.0, team.1, login].map(segment) else {
+            return Ok(false);
+        };
+        let path = format!("/orgs/{owner}/teams/{team}/memberships/{login}");
+        let request = Request::new(Scope::Repo(repo), path, Permission::READ_TEAMS);
+        let membership = unless_gone(self.client.json::<Membership>(&request).await)?;
+        // Someone who is only invited is `pending`.
+        Ok(membership.is_some_and(|it| it.state == "active"))
+    }
+
+    async fn has_moved_since(&self, _: &PullRequestId, _: CommentId) -> Result<bool> {
+        Ok(false)
     }
 }
 

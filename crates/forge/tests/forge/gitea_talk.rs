@@ -100,4 +100,25 @@ async fn write_access_is_found_without_an_administrator_and_never_guessed() {
     let owner: &dyn Forge = &Gitea::new(&server.url(), token, stage.pacer.clone()).unwrap();
     assert_eq!(owner.may_write(shop, "ann").await, Ok(true));
     assert_eq!(owner.may_write(shop, "eve").await, Ok(false));
+    for (team, login, is_in) in
+        [("write", "ann", true), ("write", "eve", false), ("none", "ann", false)]
+    {
+        assert_eq!(
+            owner.is_in_team(shop, ("acme", team), login).await,
+            Ok(is_in),
+            "{team} {login}"
+        );
+    }
+    assert_fails!(
+        forge.is_in_team(shop, ("acme", "write"), "ann").await,
+        Denied,
+        "read:organization"
+    );
+    let leads =
+        json!({ "name": "leads", "permission": "admin", "includes_all_repositories": true });
+    let leads = server.api("POST", "orgs/acme/teams", leads);
+    server.api("PUT", &format!("teams/{}/members/eve", leads["id"]), Value::Null);
+    for (login, administers) in [("dev", true), ("eve", true), ("ann", false)] {
+        assert_eq!(owner.administers(shop, login).await, Ok(administers), "{login}");
+    }
 }

@@ -32,9 +32,11 @@ impl Turn<'_> {
         }
         let dismissal =
             Dismissal { who: who.clone(), at: Time::now(), reason: mask_text(reason).into() };
-        match gateway.store.dismiss(&report.id, &finding.fingerprint, dismissal).await? {
+        let (warrant, doubt) = self.warrant(&self.charter().dismissers()).await?;
+        let store = gateway.store.with_warrant(warrant);
+        match store.dismiss(&report.id, &finding.fingerprint, dismissal).await? {
             Ok(concluded) => gateway.announce_stopped(concluded).await,
-            Err(why) => return self.undecided(why).await,
+            Err(why) => return self.undecided(why, &doubt).await,
         }
         let after = gateway.store.report(&report.id).await?;
         let is_clear =
@@ -81,8 +83,10 @@ impl Turn<'_> {
         let decision =
             Decision::Dispute { finding: finding.id, objection: mask_text(objection).into() };
         let decided = Decided { who: noted.author.clone(), at: now, decision };
+        let (warrant, doubt) = self.warrant(&self.charter().dismissers()).await?;
         match gateway
             .store
+            .with_warrant(warrant)
             .decide(&report.id, decided, Some(place), now + gateway.config.deadline)
             .await?
         {
@@ -90,7 +94,9 @@ impl Turn<'_> {
                 gateway.queue.notify(Notice::Planned(report.id)).await
             }
             Ok(_) => gateway.queue.notify(Notice::Ended(report.id)).await,
-            Err(Undecided::Invalid(why)) => return Ok(refusal(&why)),
+            Err(why @ (Undecided::Invalid(_) | Undecided::Forbidden(_))) => {
+                return self.undecided(why, &doubt).await;
+            }
             // The next run reads the intent, in case it was another process with this command that came first.
             Err(Undecided::Overtaken(why) | Undecided::NotWaiting(why)) => {
                 return Err(PlanError::Final(why));
@@ -151,8 +157,11 @@ impl Turn<'_> {
         })
     }
 
-    async fn undecided(&self, why: Undecided) -> Result<Step, PlanError> {
+    async fn undecided(&self, why: Undecided, doubt: &str) -> Result<Step, PlanError> {
         match why {
+            Undecided::Forbidden(why) => {
+                Ok(Step::reply(format!("Nothing was done: {why}.{doubt}")))
+            }
             Undecided::Invalid(why) => Ok(refusal(&why)),
             _ if self.gateway.store.is_in_flux(&self.noted.id).await? => Ok(Step::Wait),
             Undecided::NotWaiting(why) | Undecided::Overtaken(why) => Err(PlanError::Final(why)),

@@ -68,7 +68,12 @@ impl Gateway {
         let heard = self.hear(noted).await?;
         let next = match &heard {
             None => noted.at(Stage::Done),
-            Some(Heard { comment, .. }) => Noted {
+            Some(Heard { comment, command, .. }) => Noted {
+                // It goes before the others, so its name is needed early.
+                name: Some(command.name())
+                    .filter(|it| *it == Command::OVERRIDE)
+                    .unwrap_or_default()
+                    .into(),
                 comment: comment.id,
                 written: comment.written,
                 author: comment.author.login.clone(),

@@ -3,14 +3,17 @@
 mod asking;
 mod findings;
 mod hearing;
+mod overriding;
 mod steering;
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use conclave_checks::mask_text;
+use conclave_core::audit::Kind;
 use conclave_core::command::{Author, Command, HELP, Permit, Record, permit};
 use conclave_core::job::ReviewId;
+use conclave_core::policy::Lift;
 use conclave_core::pull_request::CommentId;
 use conclave_core::time::Time;
 use conclave_forge::{Forge, ForgeError};
@@ -69,11 +72,14 @@ impl Gateway {
 
     /// Returns when to look again, if a command has to wait.
     async fn obey_all(&self, errand: &Errand) -> Result<Option<Time>, PlanError> {
-        let mut heard = HashMap::new();
+        let (mut heard, mut unread) = (HashMap::new(), Ok(()));
         for noted in self.store.commands(errand).await?.iter().filter(|it| it.stage == Stage::New) {
             match self.take_note(noted).await {
                 Ok(command) => heard.extend(command.map(|command| (noted.hinted, command))),
-                Err(error) => self.give_up(errand, noted, noted.at(Stage::Done), error).await?,
+                Err(error) => {
+                    unread =
+                        unread.and(self.give_up(errand, noted, noted.at(Stage::Done), error).await)
+                }
             }
         }
         let (mut again, mut passed) = (None, Vec::<CommentId>::new());
@@ -84,7 +90,10 @@ impl Gateway {
                     && it.stage.errand() == Some(ErrandKind::Command)
                     && !passed.contains(&it.comment)
             };
-            let Some(noted) = all.iter().find(is_due) else { return Ok(again) };
+            // An override waits for nothing, not even for a comment that cannot be read.
+            let urgent = all.iter().filter(is_due).find(|it| it.name == Command::OVERRIDE);
+            let next = || all.iter().find(is_due).filter(|_| unread.is_ok());
+            let Some(noted) = urgent.or_else(next) else { return unread.map(|()| again) };
             match self.take_turn(noted, heard.remove(&noted.hinted), &all).await {
                 Ok(None) => {}
                 Ok(Some(waiting)) => {
@@ -143,7 +152,9 @@ impl Gateway {
             Step::Wait => (named.at(Stage::Blocked), Effect::None),
             Step::Ignore => (Noted { name: String::new(), ..noted.at(Stage::Done) }, Effect::None),
             Step::Refuse(reply) => {
-                (Noted { name: REFUSED.into(), ..noted.owing(reply) }, Effect::None)
+                let entry = noted.entry(Kind::Refusal, Time::now());
+                let entry = entry.with("command", &named.name).with("why", &reply);
+                (Noted { name: REFUSED.into(), ..noted.owing(reply) }, Effect::Refuse(entry))
             }
             Step::Reply(reply, effect) => (named.owing(reply), effect),
             Step::Await(job, effect) => (Noted { job, ..named.at(Stage::Underway) }, effect),
@@ -197,12 +208,21 @@ impl Turn<'_> {
         match permit(Author { may_write, ..self.heard.author }, command, self.record()) {
             Permit::Allow => {}
             Permit::Ignore => return Ok(Step::Ignore),
+            Permit::Refuse(_) if command.name() == Command::OVERRIDE => {
+                let who = self.charter().who_may(Lift::Override);
+                return Ok(Step::Refuse(format!(
+                    "Nothing was done: {who}, with write access.{doubt}"
+                )));
+            }
             Permit::Refuse(reply) => return Ok(Step::Refuse(reply + &doubt)),
         }
         match command {
             Command::Help => Ok(Step::reply(HELP)),
             Command::Unclear(reply) => Ok(Step::reply(reply)),
             Command::Review(afresh) => self.review(afresh).await,
+            Command::Override { commit, reason } => {
+                self.override_check(commit.as_deref(), reason).await
+            }
             Command::Pause => Ok(self.switch(Effect::Pause)),
             Command::Resume => Ok(self.switch(Effect::Resume)),
             Command::Dismiss { finding, reason } => self.dismiss(finding.as_deref(), reason).await,

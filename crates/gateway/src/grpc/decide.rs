@@ -3,6 +3,7 @@
 use conclave_checks::mask_text;
 use conclave_core::conclusion::Ending;
 use conclave_core::gate::{Decided, Decision, Edit};
+use conclave_core::policy::Actor;
 use conclave_core::time::Time;
 use conclave_proto::v1::decide_review_request::Decision as Sent;
 use conclave_proto::v1::edit::Kind;
@@ -18,7 +19,7 @@ impl Gateway {
     pub(super) async fn decide(
         &self,
         review: Listed,
-        who: String,
+        actor: Actor,
         request: DecideReviewRequest,
     ) -> Result<(), Status> {
         if !self.store.runs(&review) {
@@ -34,10 +35,13 @@ impl Gateway {
                 "give a decision: post, local_only, edit, rerun, mark or dispute",
             )
         });
-        let decided =
-            Decided { who, at: now, decision: decision(request.decision.ok_or_else(missing)?)? };
+        let decided = Decided {
+            who: actor.name.clone(),
+            at: now,
+            decision: decision(request.decision.ok_or_else(missing)?)?,
+        };
         let advanced = self
-            .store
+            .store_for(actor, &review)
             .decide(&review.id, decided, request.seen_decisions, now + self.config.deadline)
             .await;
         match advanced.map_err(unavailable)? {
@@ -80,6 +84,7 @@ pub(super) fn refusal(undecided: Undecided) -> Status {
     match undecided {
         Undecided::NotWaiting(why) => Status::failed_precondition(why),
         Undecided::Overtaken(why) => Status::aborted(why),
+        Undecided::Forbidden(why) => Status::permission_denied(why),
         Undecided::Invalid(why) => Status::invalid_argument(why),
     }
 }

@@ -3,6 +3,7 @@
 use conclave_checks::mask_text;
 use conclave_core::dismissal::MAX_REASON_BYTES;
 use conclave_core::finding::Dismissal;
+use conclave_core::policy::Actor;
 use conclave_core::time::Time;
 use conclave_proto::v1::DismissFindingRequest;
 use conclave_queue::Notice;
@@ -19,7 +20,7 @@ impl Gateway {
     pub(super) async fn dismiss_finding(
         &self,
         review: Listed,
-        who: String,
+        actor: Actor,
         DismissFindingRequest { finding, reason, undo, .. }: DismissFindingRequest,
     ) -> Result<(), Status> {
         let (finding, at) = (finding.trim(), Time::now());
@@ -31,13 +32,12 @@ impl Gateway {
                 "a reason is limited to {MAX_REASON_BYTES} bytes: shorten it"
             )));
         }
+        let (who, store) = (actor.name.clone(), self.store_for(actor, &review));
         let concluded = if undo {
-            self.store.undo_dismissal(&review.id, finding, at).await
+            store.undo_dismissal(&review.id, finding, at).await
         } else {
             let reason = mask_text(&reason).into_owned();
-            self.store
-                .dismiss(&review.id, finding, Dismissal { who: who.clone(), at, reason })
-                .await
+            store.dismiss(&review.id, finding, Dismissal { who: who.clone(), at, reason }).await
         };
         for id in concluded.map_err(unavailable)?.map_err(refusal)? {
             let span = self.store.span_of(&id).await.unwrap_or_else(|_| Span::resume(None));

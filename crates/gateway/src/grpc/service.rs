@@ -13,7 +13,7 @@ use futures::stream::BoxStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
-use super::auth::permit;
+use super::auth::{permit, permit_to_lift};
 use super::steering::summary;
 use super::{unavailable, watch};
 use crate::Gateway;
@@ -100,8 +100,8 @@ impl ReviewService for Service {
         &self,
         request: Request<DecideReviewRequest>,
     ) -> Reply<DecideReviewResponse> {
-        let (access, request) = permit(request, Scope::Gate)?;
-        let (id, who) = (request.id.clone(), access.name.clone());
+        let (access, who, request) = permit_to_lift(request)?;
+        let id = request.id.clone();
         let (review, gateway) = (self.gateway.find(&access, &id).await?, self.gateway.clone());
         to_the_end(async move { gateway.decide(review, who, request).await }).await?;
         Ok(Response::new(DecideReviewResponse { review: self.current(&access, &id).await? }))
@@ -111,8 +111,8 @@ impl ReviewService for Service {
         &self,
         request: Request<DismissFindingRequest>,
     ) -> Reply<DismissFindingResponse> {
-        let (access, request) = permit(request, Scope::Gate)?;
-        let (id, who) = (request.id.clone(), access.name.clone());
+        let (access, who, request) = permit_to_lift(request)?;
+        let id = request.id.clone();
         let (review, gateway) = (self.gateway.find(&access, &id).await?, self.gateway.clone());
         to_the_end(async move { gateway.dismiss_finding(review, who, request).await }).await?;
         Ok(Response::new(DismissFindingResponse { review: self.current(&access, &id).await? }))
@@ -126,6 +126,56 @@ impl ReviewService for Service {
         let (review, gateway) = (self.gateway.find(&access, &id).await?, self.gateway.clone());
         to_the_end(async move { gateway.retry(review).await }).await?;
         Ok(Response::new(RetryReviewResponse { review: self.current(&access, &id).await? }))
+    }
+
+    async fn retry_failed_reviews(
+        &self,
+        request: Request<RetryFailedReviewsRequest>,
+    ) -> Reply<RetryFailedReviewsResponse> {
+        let ((access, request), gateway) = (permit(request, Scope::Admin)?, self.gateway.clone());
+        to_the_end(async move { gateway.retry_failed(&access, request).await })
+            .await
+            .map(Response::new)
+    }
+
+    async fn pause_reviews(
+        &self,
+        request: Request<PauseReviewsRequest>,
+    ) -> Reply<PauseReviewsResponse> {
+        let (access, request) = permit(request, Scope::Admin)?;
+        self.gateway.pause_reviews(&access, request).await?;
+        Ok(Response::new(PauseReviewsResponse {}))
+    }
+
+    async fn resume_reviews(
+        &self,
+        request: Request<ResumeReviewsRequest>,
+    ) -> Reply<ResumeReviewsResponse> {
+        let (access, ResumeReviewsRequest { repositories }) = permit(request, Scope::Admin)?;
+        self.gateway.resume_reviews(&access, &repositories).await.map(Response::new)
+    }
+
+    async fn list_pauses(&self, request: Request<ListPausesRequest>) -> Reply<ListPausesResponse> {
+        let (access, _) = permit(request, Scope::Read)?;
+        Ok(Response::new(ListPausesResponse { pauses: self.gateway.list_pauses(&access).await? }))
+    }
+
+    async fn plan_backfill(
+        &self,
+        request: Request<PlanBackfillRequest>,
+    ) -> Reply<PlanBackfillResponse> {
+        let (access, PlanBackfillRequest { merged }) = permit(request, Scope::Admin)?;
+        self.gateway.plan_backfill(&access, merged).await.map(Response::new)
+    }
+
+    async fn start_backfill(
+        &self,
+        request: Request<StartBackfillRequest>,
+    ) -> Reply<StartBackfillResponse> {
+        let ((access, request), gateway) = (permit(request, Scope::Admin)?, self.gateway.clone());
+        to_the_end(async move { gateway.start_backfill(&access, request).await })
+            .await
+            .map(Response::new)
     }
 
     async fn get_policy(&self, request: Request<GetPolicyRequest>) -> Reply<GetPolicyResponse> {

@@ -2,7 +2,9 @@
 
 mod steering;
 
+use conclave_core::audit::{Entry, Kind};
 use conclave_core::job::{Brief, Dossier, ReviewId};
+use conclave_core::posting::Override;
 use conclave_core::pull_request::{CommentId, PullRequestId};
 use conclave_core::submission::Afresh;
 use conclave_core::time::Time;
@@ -12,7 +14,7 @@ use sqlx::any::AnyRow;
 pub(crate) use self::steering::take_order;
 use crate::errands::{Errand, ErrandKind, ask};
 use crate::pull_requests::{key, to_json};
-use crate::{Result, Store, Tx, questions, small};
+use crate::{Result, Store, Tx, audit, questions, small};
 
 /// A comment that may hold a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +60,9 @@ pub enum Effect {
     Review(Afresh),
     Pause,
     Resume,
+    Override(Override),
+    /// It was refused, which is only recorded.
+    Refuse(Entry),
     /// Adds a question's job to a review.
     Ask(ReviewId, Box<(Dossier, Brief)>),
 }
@@ -97,6 +102,11 @@ impl Noted {
     /// When to look again at what it waits for. The pauses grow with the wait.
     pub fn next_look(&self, now: Time) -> Time {
         Time(now.0 + ((now.0 - self.moved.0) / 10).clamp(100, 3_000))
+    }
+
+    /// For the audit log.
+    pub fn entry(&self, kind: Kind, now: Time) -> Entry {
+        Entry::new(kind, &self.author, &self.id.to_string(), now).in_repository(&self.id.repo.name)
     }
 
     pub fn at(&self, stage: Stage) -> Self {
@@ -145,8 +155,14 @@ impl Store {
         match effect {
             Effect::None => {}
             Effect::Review(afresh) => self.order_review(&mut tx, id, afresh, now).await?,
-            Effect::Pause => self.pause(&mut tx, id, true, now).await?,
-            Effect::Resume => self.pause(&mut tx, id, false, now).await?,
+            Effect::Pause | Effect::Resume => {
+                let paused = matches!(effect, Effect::Pause);
+                self.pause(&mut tx, id, paused, now).await?;
+                let kind = if paused { Kind::Pause } else { Kind::Resume };
+                audit::record(&mut tx, &next.entry(kind, now)).await?
+            }
+            Effect::Override(made) => self.put_override(&mut tx, id, &made, now).await?,
+            Effect::Refuse(entry) => audit::record(&mut tx, &entry).await?,
             Effect::Ask(review, task) => {
                 let round = questions::add(&mut tx, &review, &task.0, &task.1, now).await?;
                 job = Some((review, round));
@@ -198,7 +214,8 @@ pub(crate) async fn note(
     let mut added = 0;
     for comment in comments {
         let query = sqlx::query(
-            "INSERT INTO commands (runner, pull_request, hinted, comment, id, moved_at) VALUES ($1, $2, $3, $3, $4, $5)
+            "INSERT INTO commands (runner, pull_request, hinted, comment, id, moved_at, head) VALUES ($1, $2, $3, $3, $4, $5,
+                 COALESCE((SELECT COALESCE(NULLIF(hinted_head, ''), head) FROM pull_requests WHERE runner = $1 AND key = $2), ''))
              ON CONFLICT DO NOTHING",
         );
         let query = query.bind(runner).bind(key(id)).bind(to_json(comment)).bind(to_json(id));

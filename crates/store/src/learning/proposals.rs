@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use conclave_core::access::Repositories;
+use conclave_core::audit::{Entry, Kind};
 use conclave_core::learning::{Form, Learned, Lesson, Proposal, Ruled, Ruling, Standing};
 use conclave_core::time::Time;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
 use super::{evidence, severity, text};
-use crate::{Result, Store, Tx, Undecided};
+use crate::{Result, Store, Tx, Undecided, audit};
 
 const COLUMNS: &str = "id, repository, standing, form, rule, pass, category, folder, wording, up_to, proposed_at, \
                        decided_by, decided_at, revoked_by, revoked_at";
@@ -51,6 +52,7 @@ impl Store {
             }));
         }
         let (who, at) = (text(&ruled.who), ruled.at);
+        let entry = Entry::new(Kind::Ruling, &ruled.who, id, at).in_repository(&repository);
         if let Err(why) = proposal.rule(ruling, ruled) {
             return Ok(Err(Undecided::Invalid(why)));
         }
@@ -65,6 +67,8 @@ impl Store {
         let query = query.bind(&proposal.id).bind(proposal.standing.as_str());
         query.bind(&proposal.lesson.wording).bind(who).bind(at.0).execute(&mut *tx).await?;
         evidence::forget_words(&mut tx, &proposal).await?;
+        let entry = entry.with("ruling", proposal.standing.as_str());
+        audit::record(&mut tx, &entry.with("lesson", proposal.lesson.summary())).await?;
         tx.commit().await?;
         Ok(Ok(proposal))
     }

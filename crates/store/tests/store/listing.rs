@@ -77,6 +77,7 @@ async fn a_token_works_until_it_is_revoked_which_frees_its_name(db: &Db) {
     assert!(!db.revoke_token("ci", at(4)).await.unwrap());
     assert!(db.add_token("new", &access, at(5)).await.unwrap());
     assert_eq!(works().await, [None, Some(access.clone())]);
-    let token = |created, revoked| Token { access: access.clone(), created, revoked };
+    let token =
+        |created, revoked| Token { access: access.clone(), created, revoked, expires: None };
     assert_eq!(db.tokens().await.unwrap(), [token(at(1), Some(at(3))), token(at(5), None)]);
 }

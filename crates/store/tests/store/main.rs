@@ -24,6 +24,7 @@ macro_rules! contract {
 }
 
 mod answers;
+mod audit;
 mod census;
 mod commands;
 mod dismissals;
@@ -42,5 +43,6 @@ mod sessions;
 mod spending;
 mod steering;
 mod support;
+mod teams;
 mod timeline;
 mod turns;

@@ -62,7 +62,9 @@ fn a_held_review_is_watched_edited_and_posted_and_every_page_is_safe_and_fits() 
     let refund = "def refund(order):\n    return order.paid\n";
     scene.open("Refund a cancelled order", &[("src/refunds.py", refund)]);
     scene.wait_for_list("state=held", 4);
-    for (name, path) in [("list", "/"), ("dead-jobs", "/dead-jobs"), ("outcomes", "/outcomes")] {
+    for (name, path) in
+        [("list", "/"), ("dead-jobs", "/dead-jobs"), ("outcomes", "/outcomes"), ("audit", "/audit")]
+    {
         browser.open(path);
         browser.inspect(name);
     }

@@ -2,6 +2,7 @@
 
 mod findings;
 mod once;
+mod overriding;
 mod questions;
 mod steering;
 

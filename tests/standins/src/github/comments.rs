@@ -218,6 +218,14 @@ pub(super) fn permission(world: &mut World, call: &Call) -> Outcome {
     Ok(Answer::ok(json!({ "permission": role, "role_name": role, "user": user(login) })))
 }
 
+pub(super) fn membership(world: &mut World, call: &Call) -> Outcome {
+    let [org, team, login] = ["org", "team_slug", "username"].map(|it| &call.placeholders[it]);
+    match world.memberships.contains(&(format!("{org}/{team}"), login.clone())) {
+        true => Ok(Answer::ok(json!({ "role": "member", "state": "active" }))),
+        false => Err(Answer::not_found()),
+    }
+}
+
 fn written(id: u64, number: u64, call: &Call) -> Result<Comment, Answer> {
     let body = sized(call.field("body").unwrap_or_default())?;
     if body.trim().is_empty() {

@@ -64,6 +64,7 @@ fn handler(operation: &str) -> Option<Handler> {
         "repos/get-collaborator-permission-level" => comments::permission,
         "repos/get-combined-status-for-ref" => checks::combined_status,
         "repos/list-pull-requests-associated-with-commit" => pulls::of_commit,
+        "teams/get-membership-for-user-in-org" => comments::membership,
         "users/get-authenticated" => apps::user,
         _ => return None,
     })

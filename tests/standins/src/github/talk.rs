@@ -9,6 +9,11 @@ impl GithubStandin {
         self.shared.lock().named(repo).writers.insert(login.to_lowercase());
     }
 
+    /// `team` is `ORG/SLUG`.
+    pub fn add_to_team(&self, team: &str, login: &str) {
+        self.shared.lock().memberships.push((team.into(), login.into()));
+    }
+
     /// Resolving a thread needs Contents: write, which is withheld at first.
     pub fn set_contents_write(&self, is_granted: bool) {
         self.shared.lock().may_write_contents = is_granted;

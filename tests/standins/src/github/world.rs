@@ -41,6 +41,8 @@ pub(super) struct World {
     pub suspended: Vec<u64>,
     /// Of a classic token, by login. Other people's tokens are fine-grained.
     pub scopes: HashMap<String, String>,
+    /// Each a team, as `ORG/SLUG`, and the login of one of its members.
+    pub memberships: Vec<(String, String)>,
     pub requests: Vec<Request>,
     pub violations: Vec<String>,
     ids: u64,

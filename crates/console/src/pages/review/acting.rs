@@ -31,7 +31,12 @@ pub(super) async fn act(
             let why = "the findings or the verdict have changed since you looked: look again";
             return Err(Problem::new(StatusCode::CONFLICT, why));
         }
-        console.desk.carry_out(&viewer.access, &review.id, order).await.map_err(Problem::from)
+        let there = viewer.within(&review.repository);
+        console
+            .desk
+            .carry_out(&there.access, there.signed_on.as_ref(), &review.id, order)
+            .await
+            .map_err(Problem::from)
     };
     let Err(Problem { status, why }) = done.await else {
         return Ok(Redirect::to(&review_url(&review.id)).into_response());

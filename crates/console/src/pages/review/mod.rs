@@ -71,6 +71,7 @@ async fn live(
 impl View {
     async fn load(store: &Store, viewer: Viewer, id: &str) -> Result<Self, Problem> {
         let review = viewer.find(store, id).await?;
+        let viewer = viewer.within(&review.repository);
         let report = match review.state {
             Stage::Queued | Stage::Planning | Stage::Running => None,
             _ => store.report(&review.id).await?,
