@@ -35,10 +35,13 @@ enum By {
     Month,
     Model,
     Pass,
+    /// By CODEOWNERS
+    #[value(alias = "owner")]
+    Team,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
-enum Format {
+pub(super) enum Format {
     #[default]
     Text,
     Json,
@@ -55,6 +58,7 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
         By::Month => ("month", Grouping::Month),
         By::Model => ("model", Grouping::Model),
         By::Pass => ("pass", Grouping::Pass),
+        By::Team => ("team", Grouping::Team),
     };
     let (spend, budgets) = (store.spend(since, grouping).await?, store.budget_uses(now).await?);
     let mut total = Spend { name: "total".into(), ..Spend::default() };
@@ -63,33 +67,27 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
         total.presumed += row.presumed;
         total.lost_attempts += row.lost_attempts;
     }
-    let rows = |money: Money| Vec::from_iter(spend.iter().map(|it| spend_row(by, it, money)));
-    let uses = |money: Money| Vec::from_iter(budgets.iter().map(|it| budget_row(it, money)));
+    let money = args.format.money();
+    let rows = || Vec::from_iter(spend.iter().map(|it| spend_row(by, it, money)));
+    let uses = || Vec::from_iter(budgets.iter().map(|it| budget_row(it, money)));
     match args.format {
         Format::Json => {
-            let money: Money = |nano| json!(nano.map(|nano| nano as f64 / 1e9));
             let report = json!({
-                "since": since.to_string(), "by": by, "spend": rows(money),
-                "total": spend_row(by, &total, money), "budgets": uses(money),
+                "since": since.to_string(), "by": by, "spend": rows(),
+                "total": spend_row(by, &total, money), "budgets": uses(),
             });
             terminal::print(&serde_json::to_string_pretty(&report)?)?;
         }
         Format::Csv => {
-            let money: Money = |nano| {
-                let exact =
-                    |nano: u64| format!("{}.{:09}", nano / 1_000_000_000, nano % 1_000_000_000);
-                nano.map_or(UNKNOWN.into(), exact).into()
-            };
-            terminal::print(&csv(&spend_row(by, &total, money), &rows(money)))?;
+            terminal::print(&csv(&spend_row(by, &total, money), &rows()))?;
         }
         Format::Text => {
-            let money: Money = |nano| nano.map_or(UNKNOWN.into(), dollars).into();
-            let mut rows = rows(money);
+            let mut rows = rows();
             rows.extend((spend.len() > 1).then(|| spend_row(by, &total, money)));
             table::print(&rows, ListFormat::Text, &format!("calls on record since {since}"))?;
             if !budgets.is_empty() {
                 terminal::print("\n")?;
-                table::print(&uses(money), ListFormat::Text, "budgets")?;
+                table::print(&uses(), ListFormat::Text, "budgets")?;
             }
         }
     }
@@ -97,7 +95,21 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
 }
 
 /// Writes billionths of a dollar, which are `None` where a price is unknown.
-type Money = fn(Option<u64>) -> Value;
+pub(super) type Money = fn(Option<u64>) -> Value;
+
+impl Format {
+    pub(super) fn money(self) -> Money {
+        match self {
+            Self::Json => |nano| json!(nano.map(|nano| nano as f64 / 1e9)),
+            Self::Csv => |nano| {
+                let exact =
+                    |nano: u64| format!("{}.{:09}", nano / 1_000_000_000, nano % 1_000_000_000);
+                nano.map_or(UNKNOWN.into(), exact).into()
+            },
+            Self::Text => |nano| nano.map_or(UNKNOWN.into(), dollars).into(),
+        }
+    }
+}
 
 fn spend_row(
     by: &str,
@@ -120,7 +132,7 @@ fn budget_row(used: &BudgetUse, money: Money) -> Value {
     })
 }
 
-fn since(text: &str, now: Time) -> Result<Day, &'static str> {
+pub(super) fn since(text: &str, now: Time) -> Result<Day, &'static str> {
     let days = text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok()?.checked_sub(1));
     let back =
         days.map(|days| Day::of(now - std::time::Duration::from_hours(24 * u64::from(days))));
@@ -129,8 +141,12 @@ fn since(text: &str, now: Time) -> Result<Day, &'static str> {
 }
 
 /// The header is the keys of `sample`, so that there is one even with no rows.
-fn csv(sample: &Value, rows: &[Value]) -> String {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), field);
+pub(super) fn csv(sample: &Value, rows: &[Value]) -> String {
+    let text = |value: &Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => field(text),
+        other => other.to_string(),
+    };
     let header = sample.as_object().map(|row| Vec::from_iter(row.keys().cloned()));
     let rows = rows.iter().filter_map(Value::as_object).map(|row| row.values().map(text).collect());
     header.into_iter().chain(rows).map(|cells| cells.join(",") + "\r\n").collect()

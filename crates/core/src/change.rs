@@ -85,6 +85,9 @@ pub struct Rules {
     pub attributes: Vec<Document>,
     /// A team's profiles and bug patterns, under `.conclave/`, and any papers that came with the change.
     pub documents: Vec<Document>,
+    /// CODEOWNERS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owners: Option<Document>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

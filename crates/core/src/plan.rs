@@ -13,6 +13,7 @@ use crate::gate::{Decided, Decision};
 use crate::job::JobKey;
 use crate::learning::Learned;
 use crate::memory::Recall;
+use crate::owners::Owners;
 use crate::papers::Papers;
 use crate::profile::Profile;
 use crate::release::Carried;
@@ -60,6 +61,8 @@ pub struct Plan {
     pub hunks: BTreeMap<String, Vec<HunkLines>>,
     /// `owner/repo`, or a checkout's folder. Empty where nothing says.
     pub repository: String,
+    #[serde(skip_serializing_if = "Owners::is_empty")]
+    pub owners: Owners,
     pub tier: Option<String>,
     pub papers: Papers,
     pub patterns: Vec<Pattern>,

@@ -61,6 +61,7 @@ impl Gateway {
                 }
                 Some(_) = answering.join_next() => {}
                 () = tokio::time::sleep(IDLE), if !open.is_empty() => {}
+                () = self.purged.notified() => open.clear(),
                 () = stop.cancelled() => return,
             }
             let oldest =

@@ -187,6 +187,7 @@ impl v1::SubmitReviewRequest {
             guidelines: rules.guidelines.into_iter().map(document).collect(),
             attributes: rules.attributes.into_iter().map(document).collect(),
             documents: rules.documents.into_iter().map(document).collect(),
+            owners: rules.owners.map(document),
             base_commit: about.base.unwrap_or_default(),
             head_commit: about.head.unwrap_or_default(),
             base_branch: about.base_branch.unwrap_or_default(),

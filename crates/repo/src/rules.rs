@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use conclave_core::change::{Document, Limits, Rules, SettingsFile, SettingsOrigin};
+use conclave_core::owners;
 use conclave_core::paths::{self, GUIDELINE_FILES, SETTINGS_FILES};
 
 use crate::snapshot::{Content, Destination, Snapshot, folders_above, join, names_on_disk};
@@ -95,8 +96,18 @@ pub(crate) async fn gather(
         guidelines: guidelines(base, &folders, limits).await?,
         attributes: attributes(base, &folders, limits).await?,
         documents: documents::gather(base, limits).await?,
+        owners: code_owners(base).await?,
         ..Rules::default()
     })
+}
+
+async fn code_owners(base: Snapshot<'_>) -> Result<Option<Document>, RepoError> {
+    for path in owners::PLACES {
+        if let Some(text) = base.text(path, owners::LARGEST_BYTES).await? {
+            return Ok(Some(Document { path: path.into(), text }));
+        }
+    }
+    Ok(None)
 }
 
 async fn guidelines(

@@ -44,13 +44,14 @@ impl PlanLease {
 impl Store {
     /// Takes the review whose turn it is to be planned.
     pub async fn claim_planning(&self, lease: Duration, now: Time) -> Result<Option<PlanLease>> {
-        let row: Option<(String, i64, String)> = sqlx::query_as(locking(self.postgres,
+        let row: Option<(String, i64, String)> = sqlx::query_as(locking(self.postgres, concat!(
             "UPDATE reviews SET state = 'planning', plan_attempts = plan_attempts + 1, plan_due_at = $3
              WHERE id = (SELECT id FROM reviews
-                         WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2
-                         ORDER BY priority, turn, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+                         WHERE runner = $1 AND state IN ('queued', 'planning') AND plan_due_at <= $2 AND NOT ",
+            crate::pauses::is_paused!(),
+            " ORDER BY priority, turn, id LIMIT 1 FOR UPDATE SKIP LOCKED)
              RETURNING id, plan_attempts, trace",
-        ))
+        )))
         .bind(&self.runner)
         .bind(now.0)
         .bind((now + lease).0)
@@ -127,6 +128,7 @@ impl Store {
         documents::delete(&mut tx, &review.id, documents::SUBMISSION).await?;
         crate::spending::planned(&mut tx, &review, plan).await?;
         let plan = &*crate::dismissals::planned(&mut tx, &review, plan, now).await?;
+        crate::purge::lineages::planned(&mut tx, &review, plan).await?;
         documents::put(&mut tx, &review.id, documents::PLAN, Sealed::new(plan)).await?;
         for (bundle, dossier) in (0..).zip(dossiers) {
             documents::put(&mut tx, &review.id, &documents::dossier(bundle), dossier).await?;

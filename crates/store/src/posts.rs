@@ -191,6 +191,7 @@ impl Store {
         now: Time,
     ) -> Result<()> {
         let mut tx = self.begin().await?;
+        self.note_block(&mut tx, review, check, now).await?;
         let query = sqlx::query(
             "UPDATE posts SET check_run = $2, check_shown = $3 WHERE review_id = $1 AND check_run <> $4",
         );

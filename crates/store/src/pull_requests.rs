@@ -3,7 +3,7 @@
 use conclave_core::conclusion::Ending;
 use conclave_core::job::ReviewId;
 use conclave_core::learning::Resolution;
-use conclave_core::posting::Destination;
+use conclave_core::posting::{Destination, Mode};
 use conclave_core::pull_request::{ForgeKind, Hint, PullRequestId, Repo};
 use conclave_core::report::Report;
 use conclave_core::sealed::Sealed;
@@ -262,6 +262,10 @@ impl Store {
             Observed::Merged => Some(Resolution::MergedOver),
             _ => None,
         };
+        let is_waived = matches!(&observed, Observed::Changed { destination, .. } if destination.terms.mode != Mode::Enforce);
+        if (closed || is_waived) && self.runner.is_empty() {
+            crate::blocks::end(&mut tx, &key, now).await?;
+        }
         let is_push = before.current.is_some() && matches!(observed, Observed::Changed { .. });
         let stopped = match observed {
             Observed::Unchanged => Vec::new(),

@@ -29,7 +29,7 @@ impl Store {
     /// Of any runner, since a terminal that was killed leaves nobody to end its review.
     pub async fn overdue(&self, now: Time) -> Result<Vec<ReviewId>> {
         let query = sqlx::query_scalar(
-            "SELECT id FROM reviews WHERE ended_at IS NULL AND deadline_at <= $1 LIMIT 1000",
+            "SELECT id FROM reviews WHERE ended_at IS NULL AND deadline_at <= $1 AND parked_at IS NULL LIMIT 1000",
         );
         Ok(query.bind(now.0).fetch_all(&self.pool).await?.into_iter().map(ReviewId).collect())
     }
@@ -52,6 +52,7 @@ impl Store {
         ] {
             sqlx::query(sql).bind(cutoff.0).execute(&self.pool).await?;
         }
+        sqlx::query(crate::purge::lineages::FORGET).execute(&self.pool).await?;
         Ok(())
     }
 

@@ -9,6 +9,8 @@ mod limits;
 mod lookups;
 mod messages;
 mod metrics;
+mod pauses;
+mod purging;
 mod relay;
 mod reports;
 mod running;

@@ -1,5 +1,7 @@
 //! The service as a GitHub App, against the strict stand-in and with GitHub's example webhooks.
 
+mod backfill;
+mod bad_day;
 mod checks;
 mod commands;
 mod crashes;
@@ -13,4 +15,5 @@ mod posting;
 mod refusals;
 mod ship;
 pub(crate) mod site;
+mod teams;
 mod threads;

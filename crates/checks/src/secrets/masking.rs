@@ -101,7 +101,7 @@ fn other_texts(change: &mut Change) -> impl Iterator<Item = &mut String> {
         .chain(files.iter_mut().flat_map(|file| &mut file.hunks).map(|hunk| &mut hunk.heading))
         .chain(base.values_mut())
         .chain(settings)
-        .chain(documents.map(|document| &mut document.text))
+        .chain(documents.chain(&mut rules.owners).map(|document| &mut document.text))
 }
 
 pub(super) fn parts(hits: &[Hit]) -> Vec<Range<usize>> {

@@ -33,6 +33,10 @@ impl Day {
         format!("{:04}-{:02}", self.0.year(), self.0.month())
     }
 
+    pub fn start(self) -> Time {
+        Time(Offset::UTC.to_timestamp(self.0.into()).map_or(i64::MAX, Timestamp::as_millisecond))
+    }
+
     pub fn first_of_month(self) -> Self {
         Self(self.0.first_of_month())
     }

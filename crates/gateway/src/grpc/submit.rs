@@ -8,6 +8,7 @@ use conclave_core::access::{Access, repository_name};
 use conclave_core::change::{About, Change, Document, Limits, Rules, SettingsFile, SettingsOrigin};
 use conclave_core::diff::{self, FileDiff, FileStatus};
 use conclave_core::encoding::decode;
+use conclave_core::owners;
 use conclave_core::paths::{self, SETTINGS_FILES};
 use conclave_core::pull_request::Mention;
 use conclave_core::submission::{RemoteChange, Revisions, Source, Submission};
@@ -50,6 +51,7 @@ impl Gateway {
         let review = review.await.map_err(|_| {
             Status::internal("the request hit a bug in Conclave: please report it")
         })??;
+        self.refuse_if_paused(&review.repository).await?;
         let review = NewReview { priority, ..review };
         let queued = v1::Review {
             id: review.id.0.clone(),
@@ -254,6 +256,7 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
             guidelines: patch.guidelines.into_iter().map(document).collect(),
             attributes: patch.attributes.into_iter().map(document).collect(),
             documents: patch.documents.into_iter().map(document).collect(),
+            owners: patch.owners.map(document).filter(is_owners),
             nested: nested.collect::<Result<_, _>>()?,
             ..Rules::default()
         },
@@ -268,6 +271,11 @@ fn read_patch(patch: v1::Patch, limits: &Limits) -> Result<(Change, Vec<String>)
         base,
     };
     Ok((change, warnings))
+}
+
+/// Any other file is one that no forge would read.
+fn is_owners(file: &Document) -> bool {
+    owners::PLACES.contains(&file.path.as_str()) && file.text.len() <= owners::LARGEST_BYTES
 }
 
 fn added_text(file: &FileDiff, limits: &Limits) -> Option<String> {

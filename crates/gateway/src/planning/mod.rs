@@ -24,6 +24,7 @@ use conclave_core::codebase::Scope;
 use conclave_core::diff::{FileDiff, LineKind};
 use conclave_core::exclusion::Exclusions;
 use conclave_core::job::Dossier;
+use conclave_core::owners::Owners;
 use conclave_core::plan::Plan;
 use conclave_core::profile::Paper;
 use conclave_core::report::{ChangeSummary, FileSummary, Versions};
@@ -141,6 +142,7 @@ impl Survey {
         };
         survey.settle_tier(choices.tier.as_deref());
         survey.warn_of_mandate();
+        survey.settle_owners();
         Ok(survey)
     }
 
@@ -149,6 +151,14 @@ impl Survey {
         let profile = rules::resolve(change, choices).ok()?.profile;
         [Paper::Contract, Paper::Stack].into_iter().find(|paper| papers::uses(&profile, *paper))?;
         Self::new(Masked { change: change.clone(), ..Masked::default() }, choices).ok()
+    }
+
+    fn settle_owners(&mut self) {
+        let Some(file) = &self.change.rules.owners else { return };
+        let paths = Vec::from_iter(self.change.files.iter().map(|file| file.path.as_str()));
+        let (owners, warning) = Owners::read(file, &paths);
+        self.plan.owners = owners;
+        self.plan.warnings.extend(warning);
     }
 
     fn settle_tier(&mut self, chosen: Option<&str>) {

@@ -50,7 +50,7 @@ impl Place {
         noted.unwrap_or_else(|| bytes_under(&self.git_dir().join("objects")))
     }
 
-    fn delete_if_idle(&self) -> io::Result<bool> {
+    pub(super) fn delete_if_idle(&self) -> io::Result<bool> {
         let Some(lock) = Lock::take(&self.in_use(), Mode::Exclusive)? else { return Ok(false) };
         remove(&self.0)?;
         lock.delete(&self.in_use())?;
@@ -75,15 +75,24 @@ pub(super) async fn trim(folder: &Path, budget_bytes: u64) {
     task.await.ok();
 }
 
-/// The last use and the size of the mirror whose lock is `entry`. Other files are not ours to delete.
+pub(super) fn places(folder: &Path) -> impl Iterator<Item = Place> + use<> {
+    entries(folder).filter_map(|entry| locked_by(&entry))
+}
+
+/// The last use and the size of the mirror whose lock is `entry`.
 fn survey(entry: &fs::DirEntry) -> Option<(SystemTime, u64, Place)> {
+    let place = locked_by(entry)?;
+    Some((entry.metadata().ok()?.modified().ok()?, place.size(), place))
+}
+
+/// Other files are not ours to delete.
+fn locked_by(entry: &fs::DirEntry) -> Option<Place> {
     let name = entry.file_name();
     let (key, IN_USE) = name.to_str()?.split_once('.')? else { return None };
     if key.len() != KEY_DIGITS || !key.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return None;
     }
-    let place = Place(entry.path().with_extension(""));
-    Some((entry.metadata().ok()?.modified().ok()?, place.size(), place))
+    Some(Place(entry.path().with_extension("")))
 }
 
 fn bytes_under(folder: &Path) -> u64 {

@@ -11,6 +11,7 @@ mod held;
 mod loader;
 mod lock;
 mod packs;
+mod purge;
 mod wanted;
 
 use std::path::PathBuf;

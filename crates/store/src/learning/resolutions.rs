@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use conclave_core::learning::{self, Resolution, Resolved, Subject, Tally};
+use conclave_core::owners::{Owners, UNOWNED};
 use conclave_core::plan::Plan;
 use conclave_core::posting::Mode;
 use conclave_core::report::{Coverage, Report};
@@ -29,6 +30,7 @@ pub(super) struct Change<'a> {
     pub name: &'a str,
     pub review: &'a str,
     pub repository: String,
+    owners: &'a Owners,
 }
 
 struct Known {
@@ -54,6 +56,7 @@ pub(crate) async fn concluded(
         name: plan.lineage.as_deref().unwrap_or(&review.id.0),
         review: &review.id.0,
         repository: text(&plan.repository).to_lowercase(),
+        owners: &plan.owners,
     };
     let known = known(tx, change.name).await?;
     if known.values().any(|row| row.review.as_str() > change.review) {
@@ -128,6 +131,7 @@ fn changed(
 }
 
 /// A new row takes the ending of a `sibling`, as a retry may conclude after the merge.
+/// A finding whose file has left the change keeps its teams.
 async fn write(
     tx: &mut Tx,
     change: &Change<'_>,
@@ -137,14 +141,15 @@ async fn write(
     now: Time,
 ) -> Result<()> {
     for rows in changed.chunks(ROWS_AT_ONCE) {
-        let values = values(rows.len(), 9, 7, ", $1, $2, $3, $4, $5, $6, NULLIF($7, -1)");
+        let values = values(rows.len(), 10, 7, ", $1, $2, $3, $4, $5, $6, NULLIF($7, -1)");
         let sql = format!(
-            "INSERT INTO resolutions (fingerprint, path, pass, category, rule, severity, status, status_at, dismissed_by,
+            "INSERT INTO resolutions (fingerprint, path, pass, category, rule, severity, status, status_at, dismissed_by, teams,
                                       change, review_id, repository, pull_request, first_seen_at, ending, ended_at)
              VALUES {values}
              ON CONFLICT (change, fingerprint) DO UPDATE SET path = excluded.path, pass = excluded.pass,
                  category = excluded.category, rule = excluded.rule, severity = excluded.severity,
                  status_at = CASE WHEN resolutions.status = excluded.status THEN resolutions.status_at ELSE excluded.status_at END,
+                 teams = CASE WHEN excluded.teams = '{UNOWNED}' THEN resolutions.teams ELSE excluded.teams END,
                  status = excluded.status, dismissed_by = excluded.dismissed_by, review_id = excluded.review_id"
         );
         let mut query = sqlx::query(AssertSqlSafe(sql))
@@ -159,7 +164,8 @@ async fn write(
             query = bind_subject(query.bind(fingerprint), subject)
                 .bind(resolution.as_str())
                 .bind(dismissal.as_ref().map_or(now, |it| it.at).0)
-                .bind(text(dismissal.as_ref().map_or("", |it| &it.who)));
+                .bind(text(dismissal.as_ref().map_or("", |it| &it.who)))
+                .bind(change.owners.of(&subject.path).join(" "));
         }
         query.execute(&mut **tx).await?;
     }

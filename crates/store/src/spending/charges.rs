@@ -5,7 +5,7 @@ use conclave_core::budget::{Bill, Day, organisation};
 use conclave_core::time::Time;
 use sqlx::FromRow;
 
-use super::{Payer, signed, unsigned};
+use super::{Payer, signed, teams, unsigned};
 use crate::leases::on_job;
 use crate::{Result, Store, Tx, advance, listed_title, sweep};
 
@@ -59,8 +59,19 @@ impl Store {
         self.debit(tx, &payer, charges.iter().map(|it| count(it.total())).sum(), now).await?;
         let last = charges.last().map(|charge| charge.model.clone());
         charges.sort_by(|a, b| a.model.cmp(&b.model));
+        let mut in_all = [0; 8];
         for charge in charges {
-            sqlx::query(
+            let amounts = [
+                count(charge.usage.calls),
+                count(charge.usage.input_tokens),
+                count(charge.usage.cached_tokens),
+                count(charge.usage.output_tokens),
+                count(charge.total()),
+                count(charge.presumed),
+                i64::from(charge.usage.unpriced),
+                i64::from(lost && last.as_ref() == Some(&charge.model)),
+            ];
+            let query = sqlx::query(
                 "INSERT INTO spend (day, repository, model, pass, organisation, calls, input_tokens, cached_tokens,
                                     output_tokens, nano_usd, presumed, unpriced, lost)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
@@ -73,17 +84,16 @@ impl Store {
             .bind(&payer.repository)
             .bind(listed_title(&charge.model))
             .bind(&lease.key.pass)
-            .bind(organisation(&payer.repository))
-            .bind(count(charge.usage.calls))
-            .bind(count(charge.usage.input_tokens))
-            .bind(count(charge.usage.cached_tokens))
-            .bind(count(charge.usage.output_tokens))
-            .bind(count(charge.total()))
-            .bind(count(charge.presumed))
-            .bind(i64::from(charge.usage.unpriced))
-            .bind(i64::from(lost && last.as_ref() == Some(&charge.model)))
-            .execute(&mut **tx)
-            .await?;
+            .bind(organisation(&payer.repository));
+            amounts
+                .iter()
+                .fold(query, |query, amount| query.bind(*amount))
+                .execute(&mut **tx)
+                .await?;
+            in_all.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
+        }
+        if in_all != [0; 8] {
+            teams::charge(tx, &payer, in_all, now).await?;
         }
         Ok(())
     }

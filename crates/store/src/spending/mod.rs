@@ -1,20 +1,23 @@
 //! What attempts may spend, and what they have spent.
 //!
 //! A transaction locks the review, its job, the accounts in the order of their kinds, and then the
-//! rows of `spend`. It locks nothing that it may have to wait for after that.
+//! rows of `spend` and of `team_spend`. It locks nothing that it may have to wait for after that.
 
 mod accounts;
 mod charges;
 mod reports;
 mod reservations;
+mod teams;
 
 use std::sync::Arc;
 
 use conclave_core::budget::{Account, Budgets, Day, Kind};
 use conclave_core::job::ReviewId;
+use conclave_core::owners::Shares;
 use conclave_core::plan::Plan;
 
 pub use self::reports::{BudgetPressure, BudgetUse, Grouping, Spend};
+pub(crate) use self::teams::by_team;
 use crate::advance::Locked;
 use crate::{Result, Store, Tx};
 
@@ -45,6 +48,11 @@ pub(crate) async fn planned(tx: &mut Tx, review: &Locked, plan: &Plan) -> Result
             sqlx::query("UPDATE reviews SET billed_to = $2 WHERE id = $1 AND repository = ''");
         let repository = crate::listed_title(&plan.repository).to_ascii_lowercase();
         query.bind(&review.id.0).bind(repository).execute(&mut **tx).await?;
+    }
+    if !plan.owners.is_empty() {
+        let query = sqlx::query("UPDATE reviews SET shares = $2 WHERE id = $1");
+        let shares = crate::pull_requests::to_json(&Shares::of(plan));
+        query.bind(&review.id.0).bind(shares).execute(&mut **tx).await?;
     }
     Ok(())
 }

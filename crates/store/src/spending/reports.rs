@@ -5,7 +5,7 @@ use conclave_core::job::Usage;
 use conclave_core::time::Time;
 use sqlx::AssertSqlSafe;
 
-use super::unsigned;
+use super::{teams, unsigned};
 use crate::{ErrandKind, Result, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,7 @@ pub enum Grouping {
     Month,
     Model,
     Pass,
+    Team,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,14 +81,14 @@ impl Store {
             Grouping::Month => "substr(day, 1, 7)",
             Grouping::Model => "model",
             Grouping::Pass => "pass",
+            Grouping::Team => "team",
         };
-        let columns =
-            "calls input_tokens cached_tokens output_tokens nano_usd presumed unpriced lost";
-        let sums = columns.split(' ').map(|column| format!("CAST(SUM({column}) AS BIGINT)"));
-        let sums = sums.collect::<Vec<_>>().join(", ");
-        let sql = format!("SELECT {name}, {sums} FROM spend WHERE day >= $1 GROUP BY 1");
+        let table = if by == Grouping::Team { teams::by_team() } else { "spend".into() };
+        let sums = teams::AMOUNTS.map(|column| format!("CAST(SUM({column}) AS BIGINT)")).join(", ");
+        let sql = format!("SELECT {name}, {sums} FROM {table} WHERE day >= $1 GROUP BY 1");
         let query = sqlx::query_as(AssertSqlSafe(sql)).bind(since.to_string());
         let mut rows: Vec<SpendRow> = query.fetch_all(&self.pool).await?;
+        rows.retain(|row| by != Grouping::Team || *row != (row.0.clone(), 0, 0, 0, 0, 0, 0, 0, 0));
         rows.sort();
         let spend =
             |(name, calls, input, cached, output, cost, presumed, unpriced, lost): SpendRow| {

@@ -169,7 +169,7 @@ pub(crate) fn new_review(review: &str) -> NewReview {
 }
 
 /// The pass `first` over every bundle, then the pass `second`.
-fn plan(bundles: usize) -> Plan {
+pub(crate) fn plan(bundles: usize) -> Plan {
     let first = Pass { name: "first".into(), ..Pass::default() };
     let second = Pass { name: "second".into(), after: vec!["first".into()], ..Pass::default() };
     let bundle = |n| PlannedBundle {

@@ -17,8 +17,32 @@ const CHECKSUM_BYTES: usize = 8;
 const ENDING: &str = ".facts";
 const FOLDER_BYTES: u64 = 512 << 20;
 
-pub(super) fn path(folder: &Path, repository: Key) -> PathBuf {
-    folder.join(format!("{:032x}{ENDING}", u128::from_be_bytes(repository.0)))
+/// `name` is the repository's, where it is known, so that a purge can tell the file from others.
+pub(super) fn path(folder: &Path, repository: Key, name: Option<&str>) -> PathBuf {
+    let tag = name.map(tag).unwrap_or_default();
+    folder.join(format!("{tag}{:032x}{ENDING}", u128::from_be_bytes(repository.0)))
+}
+
+/// Deletes the logs of the repository `name`, and those that could be anybody's.
+pub(super) fn purge(folder: &Path, name: &str) -> io::Result<()> {
+    let tag = tag(name);
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let file = entry.file_name().to_string_lossy().into_owned();
+        if file.ends_with(ENDING) && (file.starts_with(&tag) || !file.contains('-')) {
+            fs::remove_file(entry.path()).or_else(|error| match error.kind() {
+                io::ErrorKind::NotFound => Ok(()),
+                _ => Err(error),
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// From the last two parts of a name, since a forge may be served from a folder of its host.
+fn tag(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let parts: Vec<&[u8]> = name.rsplit('/').take(2).map(str::as_bytes).collect();
+    format!("{:016x}-", u128::from_be_bytes(Key::of(&parts).0) >> 64)
 }
 
 pub(super) fn encode(key: Key, value: &[u8], log: &mut Vec<u8>) {

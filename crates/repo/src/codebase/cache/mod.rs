@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use conclave_core::codebase::Place;
 
 pub(super) use self::shelf::Shelf;
+use crate::Remote;
 
 /// For the repositories that no codebase has open.
 const MEMORY_BYTES: usize = 128 << 20;
@@ -46,6 +47,13 @@ impl Cache {
         self.0.is_some()
     }
 
+    /// Forgets what it has of `repository`, and of any checkout, whose name it does not know. It waits for the disk.
+    pub fn purge(&self, repository: &str) -> std::io::Result<()> {
+        let Some(shelves) = &self.0 else { return Ok(()) };
+        shelves.open.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        log::purge(&shelves.folder, repository)
+    }
+
     pub(super) fn shelf(&self, place: Option<&Place>) -> Arc<Shelf> {
         let (Some(shelves), Some(place)) = (&self.0, place) else {
             return Arc::new(Shelf::new(None, shelf::BYTES));
@@ -57,7 +65,14 @@ impl Cache {
         let mut open = shelves.open.lock().unwrap_or_else(PoisonError::into_inner);
         let shelf = match open.iter().position(|(known, _)| *known == key) {
             Some(position) => open.remove(position).1,
-            None => Arc::new(Shelf::new(Some(log::path(&shelves.folder, key)), shelf::BYTES)),
+            None => {
+                let remote = match place {
+                    Place::Local { .. } => None,
+                    Place::Remote { url, .. } => Remote::parse(url).ok(),
+                };
+                let path = log::path(&shelves.folder, key, remote.as_ref().map(Remote::repository));
+                Arc::new(Shelf::new(Some(path), shelf::BYTES))
+            }
         };
         open.insert(0, (key, Arc::clone(&shelf)));
         open.truncate(MOST_SHELVES);
