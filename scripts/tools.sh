@@ -44,6 +44,12 @@ need_linters() {
   fi
 }
 
+need_licence_checker() {
+  have cargo-deny || from_conda cargo-deny cargo-deny || from_brew cargo-deny cargo-deny ||
+    cargo install --locked --root "$tools" cargo-deny@0.19.0 ||
+    fail "cargo-deny could not be installed: put it on PATH (https://github.com/EmbarkStudios/cargo-deny)"
+}
+
 # A browser needs the system's fonts and folders, so it is not unpacked like the servers.
 need_browser() {
   if have chromedriver && { have chromium || have chromium-browser || have google-chrome || ! have apt-get; }; then
