@@ -41,7 +41,7 @@ pub(crate) struct Client {
     /// Set where there is no server.
     pub store: Option<Store>,
     /// For messages.
-    place: String,
+    pub place: String,
 }
 
 impl Client {

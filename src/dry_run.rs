@@ -1,6 +1,7 @@
 //! `--dry-run`: the plan, the prompts and the estimated cost, with no call and nothing stored.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use conclave_aggregator::render::printable;
 use conclave_core::codebase::Reach;
@@ -10,7 +11,8 @@ use conclave_core::report::Reused;
 use conclave_core::routing::Routing;
 use conclave_core::stage::{self, Jobs};
 use conclave_core::tokens;
-use conclave_gateway::{Audience, Planned, Survey};
+use conclave_gateway::{Audience, Estimate, Estimator, Planned, Survey};
+use conclave_model::ModelInfo;
 use serde::Serialize;
 use serde_json::json;
 
@@ -33,23 +35,40 @@ struct Call {
     own: String,
 }
 
-#[derive(Serialize)]
-struct Estimate {
-    calls: usize,
-    input_tokens: usize,
-    output_tokens: usize,
-    cost_usd: Option<f64>,
+/// The operator's models, as far as an estimate needs them.
+struct Pricing {
+    models: Vec<ModelInfo>,
+    audience: Audience,
 }
 
-pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyhow::Result<()> {
-    let models = operator.models()?;
+struct Forecast {
+    plan: Plan,
+    calls: Vec<Call>,
+    estimate: Estimate,
+    has_tools: bool,
+}
+
+/// A mistake in the models' settings shows only when it is used, since most clients never estimate.
+pub(crate) fn estimator(operator: &Operator) -> Estimator {
+    let pricing = pricing(operator).map_err(|error| format!("{error:#}"));
+    Arc::new(move |survey| {
+        let forecast = forecast(survey, pricing.as_ref().map_err(String::clone)?);
+        forecast.map(|it| it.estimate).map_err(|error| error.to_string())
+    })
+}
+
+fn pricing(operator: &Operator) -> anyhow::Result<Pricing> {
+    let models = operator.models()?.into_iter().map(|it| it.info).collect();
     let audience = operator.audience()?.unwrap_or(Audience {
         model: None,
         context_tokens: operator.context_tokens()?.unwrap_or(Audience::USUAL_CONTEXT_TOKENS),
         routing: Routing::default(),
     });
-    let Planned { plan, dossiers, .. } = survey.plan(Some(&audience));
+    Ok(Pricing { models, audience })
+}
 
+fn forecast(survey: Survey, Pricing { models, audience }: &Pricing) -> anyhow::Result<Forecast> {
+    let Planned { plan, dossiers, .. } = survey.plan(Some(audience));
     let (mut calls, mut has_tools) = (Vec::new(), false);
     for ((bundle, planned), dossier) in (0..).zip(&plan.bundles).zip(dossiers) {
         let dossier = dossier.open()?;
@@ -58,7 +77,7 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
         for pass in passes.filter(|pass| pass.each.is_none() && plan.is_in_tier(&pass.name)) {
             let brief = stage::brief(&plan, pass, bundle, &Jobs::new());
             let name = plan.models.get(&pass.name).or(plan.model.as_ref());
-            let info = models.iter().map(|it| &it.info).find(|info| Some(&info.name) == name);
+            let info = models.iter().find(|info| Some(&info.name) == name);
             let context_tokens = info.map_or(audience.context_tokens, |info| info.context_tokens);
             let conclave_worker::Prompt { system, shared, own } =
                 conclave_worker::prompt(&dossier, &brief, context_tokens);
@@ -71,11 +90,15 @@ pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyh
     let input_tokens = calls.iter().map(|call| call.input_tokens).sum();
     let output_tokens = calls.len() * REPLY_TOKENS;
     let cost_usd = match models.first().filter(|_| plan.models.is_empty() || calls.is_empty()) {
-        Some(main) => main.info.estimate_usd(input_tokens, output_tokens),
+        Some(main) => main.estimate_usd(input_tokens, output_tokens),
         None => cost_of(calls.iter()).filter(|_| !models.is_empty()),
     };
     let estimate = Estimate { calls: calls.len(), input_tokens, output_tokens, cost_usd };
+    Ok(Forecast { plan, calls, estimate, has_tools })
+}
 
+pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyhow::Result<()> {
+    let Forecast { plan, calls, estimate, has_tools } = forecast(survey, &pricing(operator)?)?;
     if format == Format::Json {
         let (reused, unreviewed) = (Reused::by(&plan), plan.gaps().cloned().collect::<Vec<_>>());
         let trivial = plan.trivial;

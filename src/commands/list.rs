@@ -2,7 +2,6 @@
 
 use conclave_core::report::{Action, Coverage};
 use conclave_core::state::State;
-use conclave_core::time::Time;
 use conclave_proto::v1::{self, ListDeadJobsRequest, ListReviewsRequest};
 use serde_json::{Value, json};
 
@@ -40,7 +39,7 @@ pub(super) async fn run(args: ListArgs, operator: &Operator) -> anyhow::Result<u
 fn review(review: v1::Review) -> Value {
     json!({
         "id": review.id,
-        "created": review.create_time.map(|time| table::time(Time(time.seconds.saturating_mul(1_000)))),
+        "created": review.create_time.map(|time| table::second(time.seconds)),
         "state": review.state().known().map(State::as_str),
         "action": review.action().known().map(Action::as_str),
         "coverage": review.coverage().known().map(Coverage::as_str),

@@ -31,6 +31,7 @@ impl Operator {
         let home = self.home().unwrap_or_else(|_| std::env::temp_dir().join("conclave"));
         Ok(GatewayConfig {
             audience,
+            estimator: crate::dry_run::estimator(self),
             osv: self.0.parsed("osv_url", Osv::new)?,
             lease,
             max_attempts,

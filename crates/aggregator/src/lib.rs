@@ -4,6 +4,7 @@ mod checks;
 mod collect;
 pub mod messages;
 mod outbox;
+mod pauses;
 mod posting;
 pub mod render;
 mod replies;

@@ -47,6 +47,7 @@ impl Aggregator {
         // Read once: if the store stalls this sweep, it stalls the renewals too.
         let (policy, now) = (&self.config.attempts, Time::now());
         let (store, span) = (&self.store, policy.lease);
+        self.follow_pauses().await?;
         if self.queue.check().is_ok() {
             self.publish(within(span, store.unclaimed(span, now)).await?).await;
         }

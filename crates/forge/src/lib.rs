@@ -11,6 +11,7 @@ mod forges;
 mod gitea;
 mod github;
 mod limits;
+mod merged;
 mod payloads;
 mod pulls;
 mod request;
@@ -69,6 +70,9 @@ pub trait Forge: Conversation + Send + Sync {
 
     /// The pull requests, open or closed, that were updated at or after `since`.
     async fn updated_since(&self, repo: &Repo, since: Time) -> Result<Vec<PullRequest>>;
+
+    /// The pull requests that were merged at or after `since`, each with that time, newest first.
+    async fn merged_since(&self, repo: &Repo, since: Time) -> Result<Vec<(Time, PullRequest)>>;
 
     /// The numbers of the pull requests whose commits a merge group holds. Never empty.
     async fn members(&self, group: &MergeGroup) -> Result<Vec<u64>>;

@@ -5,7 +5,6 @@ use conclave_core::pull_request::{PullRequest, PullRequestId, Repo};
 use conclave_core::report::Action;
 use conclave_core::time::Time;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::{OwnReview, ReviewState};
 
@@ -44,7 +43,7 @@ pub(crate) struct Pull {
     draft: Option<bool>,
     state: String,
     /// GitHub's lists have no `merged`.
-    merged_at: Option<IgnoredAny>,
+    merged_at: Option<String>,
     merged: Option<bool>,
     labels: Option<Vec<Label>>,
     updated_at: jiff::Timestamp,
@@ -72,6 +71,10 @@ struct Label {
 impl Pull {
     pub(crate) fn updated(&self) -> Time {
         Time(self.updated_at.as_millisecond())
+    }
+
+    pub(crate) fn merged_at(&self) -> Option<Time> {
+        Some(Time(self.merged_at.as_ref()?.parse::<jiff::Timestamp>().ok()?.as_millisecond()))
     }
 
     pub(crate) fn repository(&self) -> Option<String> {

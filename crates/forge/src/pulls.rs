@@ -51,6 +51,21 @@ impl Client {
         repo: &Repo,
         since: Time,
     ) -> Result<Vec<PullRequest>> {
+        let pulls = self.updated_pulls(first, request, since).await?;
+        // A renamed repository still answers reads under its old name, but takes no writes there.
+        let current = |pull: Pull| {
+            let name = pull.repository().unwrap_or_else(|| repo.name.clone());
+            pull.of(&Repo { name, ..repo.clone() })
+        };
+        Ok(pulls.into_iter().filter_map(current).collect())
+    }
+
+    pub(crate) async fn updated_pulls(
+        &self,
+        first: Answer,
+        request: &Request<'_>,
+        since: Time,
+    ) -> Result<Vec<Pull>> {
         let is_older = |pull: &Pull| pull.updated() < whole_second(since);
         // Gitea lists a damaged pull request as null.
         let items = |page: Vec<Option<Pull>>| page.into_iter().flatten().collect();
@@ -58,12 +73,7 @@ impl Client {
         // An update between two pages pushes an item onto the next.
         let mut seen = HashSet::new();
         pulls.retain(|pull| !is_older(pull) && seen.insert(pull.number));
-        // A renamed repository still answers reads under its old name, but takes no writes there.
-        let current = |pull: Pull| {
-            let name = pull.repository().unwrap_or_else(|| repo.name.clone());
-            pull.of(&Repo { name, ..repo.clone() })
-        };
-        Ok(pulls.into_iter().filter_map(current).collect())
+        Ok(pulls)
     }
 
     pub(crate) async fn reviews_by(

@@ -134,10 +134,12 @@ impl GatewayConfig {
             Remote::parse(&clone_url(forge.web_url(), &pull_request)).map_err(PlanError::Final)?;
         // Once merged, the head is part of the base branch, and the change would seem empty.
         let base = if pull_request.open { &pull_request.base_branch } else { &pull_request.base };
+        // Gitea gives the tip of the head's branch, which may have moved on since the merge.
+        let has_moved = pull_request.merged && id.repo.forge == ForgeKind::Gitea;
         let wanted = Wanted::PullRequest {
             number: id.number,
             base: Some(base.clone()),
-            head: Some(head.clone()),
+            head: (!has_moved).then(|| head.clone()),
         };
 
         let load = || async {

@@ -42,6 +42,10 @@ impl GatewayConfig {
     ) -> Result<(), PlanError> {
         let lessons = within(self.lease, store.lessons(survey.repository())).await?;
         survey.add_lessons(lessons);
+        // It shares no findings, marks or dismissals with its pull request.
+        if within(self.lease, store.is_backfill(review)).await? {
+            return Ok(());
+        }
         if let Some(thread) = survey.thread(review) {
             let carried = within(self.lease, store.carried(&thread)).await?;
             survey.add_thread(thread, carried);

@@ -285,6 +285,10 @@ pub(crate) async fn concluded(
     plan: Option<&Plan>,
     now: Time,
 ) -> Result<()> {
+    // Nobody is told of a backfill, and nothing is learnt from it.
+    if !review.posts && crate::backfills::is_backfill(&mut **tx, &review.id).await? {
+        return Ok(());
+    }
     if let Some(plan) = plan {
         marks::concluded(tx, review, report, plan, now).await?;
         crate::memories::concluded(tx, review, report, plan, now).await?;

@@ -11,6 +11,7 @@ use conclave_telemetry::metrics::forges::FORGES;
 use sqlx::AssertSqlSafe;
 
 use crate::advance::{LONGEST_HOLD, LONGEST_POSTING};
+use crate::pauses::PARKED;
 use crate::{BudgetPressure, ErrandKind, Result, Store};
 
 const JOB_STATES: [&str; 3] = ["waiting", "offered", "leased"];
@@ -45,7 +46,8 @@ impl Store {
             format!(
                 "SELECT '{state}', substr(line, 1, 1), COUNT(*),
                         MIN(CASE WHEN reopened_at > created_at THEN reopened_at ELSE COALESCE(created_at, $2) END)
-                 FROM jobs LEFT JOIN reopened ON id = review_id WHERE runner = $1 AND state = '{state}' GROUP BY 2"
+                 FROM jobs LEFT JOIN reopened ON id = review_id WHERE runner = $1 AND state = '{state}' AND due_at < {PARKED}
+                 GROUP BY 2"
             )
         };
         let sql = format!(
@@ -62,7 +64,7 @@ impl Store {
             "SELECT state, CAST(priority AS TEXT), COUNT(*), MIN(CASE state
                  WHEN 'held' THEN deadline_at - $2 WHEN 'posting' THEN deadline_at - $3
                  ELSE COALESCE(reopened_at, created_at) END)
-             FROM reviews WHERE ended_at IS NULL AND runner = $1 GROUP BY state, priority",
+             FROM reviews WHERE ended_at IS NULL AND parked_at IS NULL AND runner = $1 GROUP BY state, priority",
         );
         let query = query.bind(&self.runner).bind((Time(0) + LONGEST_HOLD).0);
         let rows = query.bind((Time(0) + LONGEST_POSTING).0).fetch_all(&self.pool).await?;

@@ -46,10 +46,9 @@ impl Conditions {
         }
         let names: Vec<_> = names.into_iter().map(|name| self.bind(name)).collect();
         let named = (!names.is_empty()).then(|| format!("repository IN ({})", names.join(", ")));
-        let matched = globs.into_iter().map(|glob| {
-            let pattern = glob.replace('_', "!_").replace('*', "%").replace('?', "_");
-            format!("repository LIKE {} ESCAPE '!'", self.bind(pattern))
-        });
+        let matched = globs
+            .into_iter()
+            .map(|glob| format!("repository LIKE {} ESCAPE '!'", self.bind(like(glob))));
         let visible: Vec<_> = named.into_iter().chain(matched).collect();
         self.add(format!("({})", visible.join(" OR ")));
     }
@@ -66,4 +65,9 @@ impl Conditions {
         let query = sqlx::query(AssertSqlSafe(sql(&all)));
         Some(self.values.into_iter().fold(query, Query::bind))
     }
+}
+
+/// A glob of repositories as a pattern for `LIKE … ESCAPE '!'`.
+pub(crate) fn like(glob: &str) -> String {
+    glob.replace('_', "!_").replace('*', "%").replace('?', "_")
 }

@@ -199,13 +199,18 @@ pub(crate) async fn lease_job(
     until: Time,
     now: Option<Time>,
 ) -> Result<Option<Task>> {
-    let sql = "UPDATE jobs SET state = 'leased', holder = $5, due_at = $6,
+    let sql = concat!(
+        "UPDATE jobs SET state = 'leased', holder = $5, due_at = $6,
                        started_at = CASE WHEN attempts = 0 THEN $8 ELSE started_at END,
                        attempts = attempts + CASE WHEN holder = $5 THEN 0 ELSE 1 END
                    WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4
                        AND (state = 'offered' OR (state = 'leased' AND holder = $5))
+                       AND NOT EXISTS (SELECT 1 FROM reviews WHERE id = $1 AND ",
+        crate::pauses::is_paused!(),
+        ")
                    RETURNING brief, (SELECT body FROM documents WHERE review_id = $1 AND name = $7),
-                       (SELECT trace FROM reviews WHERE id = $1) AS trace";
+                       (SELECT trace FROM reviews WHERE id = $1) AS trace"
+    );
     let query = on_job(sql, lease)
         .bind(&lease.holder)
         .bind(until.0)

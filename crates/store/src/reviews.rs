@@ -76,7 +76,7 @@ impl Store {
              SELECT $1, $2, $3, $4, $5, $6, 'queued', $10, $7, $8, $11, $12, $13, $14, ",
             crate::turns::next_turn!("$2", "$3", "$12"),
             " FROM (SELECT COUNT(*) AS in_all, COUNT(*) FILTER (WHERE repository = $3) AS own FROM reviews
-                   WHERE ended_at IS NULL AND runner = $2 AND state <> 'held') AS backlog
+                   WHERE ended_at IS NULL AND runner = $2 AND state <> 'held' AND parked_at IS NULL) AS backlog
              WHERE in_all < $9 OR (in_all < 2 * $9 AND own < $9 / 100)
              ON CONFLICT (repository, request_key) WHERE request_key IS NOT NULL DO NOTHING",
         ))

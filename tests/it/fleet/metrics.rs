@@ -208,7 +208,9 @@ fn each_alert_passes_its_unit_tests_and_has_a_runbook_entry() {
     };
     let alerts = after(ALERTS, "- alert: ");
     assert!(!alerts.is_empty());
-    assert_eq!(after("docs/runbook.md", "## "), alerts);
+    let mut entries = after("docs/runbook.md", "## ");
+    entries.retain(|heading| !heading.contains(' '));
+    assert_eq!(entries, alerts);
     let anchors = Vec::from_iter(alerts.iter().map(|alert| alert.to_lowercase()));
     assert_eq!(after(ALERTS, "runbook: docs/runbook.md#"), anchors);
     let cases = after(tests, "alertname: ");

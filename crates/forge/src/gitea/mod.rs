@@ -187,6 +187,10 @@ impl Forge for Gitea {
         self.client.pulls_since(first, &request, repo, since).await
     }
 
+    async fn merged_since(&self, repo: &Repo, since: Time) -> Result<Vec<(Time, PullRequest)>> {
+        self.client.merged_since(repo, "sort=recentupdate", since).await
+    }
+
     async fn members(&self, _: &MergeGroup) -> Result<Vec<u64>> {
         Err(ForgeError::Refused("Gitea has no merge queue".into()))
     }

@@ -160,6 +160,10 @@ impl Forge for Github {
         self.sweeps.updated_since(&self.client, repo, since).await
     }
 
+    async fn merged_since(&self, repo: &Repo, since: Time) -> Result<Vec<(Time, PullRequest)>> {
+        self.client.merged_since(repo, "sort=updated&direction=desc", since).await
+    }
+
     async fn members(&self, group: &MergeGroup) -> Result<Vec<u64>> {
         merge_queue::members(&self.client, group).await
     }

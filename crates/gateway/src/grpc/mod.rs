@@ -1,9 +1,12 @@
 //! The gRPC API.
 
 mod auth;
+mod backfill;
 mod decide;
 mod dismiss;
 mod find;
+mod pausing;
+mod retrying;
 mod service;
 mod steering;
 mod submit;

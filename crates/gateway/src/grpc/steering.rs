@@ -81,14 +81,9 @@ impl Gateway {
                 "a terminal ran this review: retry it there, with no server set",
             ));
         }
-        match self
-            .store
-            .retry(&review.id, Time::now() + self.config.deadline)
-            .await
-            .map_err(unavailable)?
-        {
-            Retried::Reopened(State::Queued) => self.accepted.notify_one(),
-            Retried::Reopened(_) => self.queue.notify(Notice::Planned(review.id)).await,
+        self.refuse_if_paused(&review.repository).await?;
+        match self.reopen(&review.id).await? {
+            Retried::Reopened(_) => {}
             Retried::Outdated => {
                 return Err(Status::failed_precondition(
                     "the pull request has a newer review: retry that one",
@@ -107,6 +102,20 @@ impl Gateway {
             }
         }
         Ok(())
+    }
+
+    pub(super) async fn reopen(&self, review: &ReviewId) -> Result<Retried, Status> {
+        let retried = self
+            .store
+            .retry(review, Time::now() + self.config.deadline)
+            .await
+            .map_err(unavailable)?;
+        match retried {
+            Retried::Reopened(State::Queued) => self.accepted.notify_one(),
+            Retried::Reopened(_) => self.queue.notify(Notice::Planned(review.clone())).await,
+            _ => {}
+        }
+        Ok(retried)
     }
 }
 

@@ -11,11 +11,12 @@ use crate::{ErrandKind, Result, Store, Tracked, Tx, documents};
 
 impl Store {
     /// Whether the pull request is yet to be read, or its review to be concluded and posted.
+    /// A parked one is not waited for, or an override would be stuck behind the commands that do.
     pub async fn is_in_flux(&self, id: &PullRequestId) -> Result<bool> {
         let query = sqlx::query(
             "SELECT 1 FROM errands WHERE runner = $1 AND subject = $2 AND kind = $3
              UNION ALL SELECT 1 FROM pull_requests JOIN reviews ON reviews.id = review_id
-             WHERE pull_requests.runner = $1 AND key = $2 AND ended_at IS NULL AND state <> 'held'",
+             WHERE pull_requests.runner = $1 AND key = $2 AND ended_at IS NULL AND state <> 'held' AND parked_at IS NULL",
         );
         let query = query.bind(&self.runner).bind(key(id)).bind(ErrandKind::Read.as_str());
         Ok(query.fetch_optional(&self.pool).await?.is_some())

@@ -62,7 +62,12 @@ impl Store {
             allowance = Some(amount);
         }
         let task = lease_job(&mut *tx, lease, until, noted).await?;
-        tx.commit().await?;
+        // A job that is paused must reserve nothing.
+        if task.is_some() {
+            tx.commit().await?
+        } else {
+            tx.rollback().await?
+        }
         Ok(task.map(|task| Task { allowance, ..task }))
     }
 

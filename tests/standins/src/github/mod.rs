@@ -144,6 +144,18 @@ impl GithubStandin {
         edit(self.shared.lock().named(repo).touch(number));
     }
 
+    /// Adds a pull request like this one, closed just now without a merge. It costs no commit.
+    pub fn copy_as_closed(&self, repo: &str, original: u64) {
+        let mut world = self.shared.lock();
+        let repository = world.named(repo);
+        let (number, original) = (repository.next_number(), repository.pulls[&original].clone());
+        let updated = Timestamp::now();
+        repository.pulls.insert(
+            number,
+            PullRequest { number, open: false, merged: false, updated, ..original },
+        );
+    }
+
     /// Returns its number.
     pub fn open_issue(&self, repo: &str, title: &str, body: &str) -> u64 {
         let mut world = self.shared.lock();
