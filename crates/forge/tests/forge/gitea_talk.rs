@@ -68,6 +68,23 @@ async fn threads_outlive_their_commit_and_their_summary() {
 }
 
 #[tokio::test]
+async fn the_timeline_tells_a_comment_before_a_push_from_one_after_it() {
+    let stage @ Stage { forge, id, .. } = &Stage::on_gitea();
+    let say = || BesideDiff(stage.gitea().comment(stage.name(), id.number, "dev", "Go."));
+    let (before, branch) = (say(), forge.pull_request(id).await.unwrap().head_branch);
+    let file = json!({ "branch": branch, "content": "YQo=" });
+    stage.gitea().api("POST", &format!("repos/{}/contents/late.txt", stage.name()), file);
+    // Gitea lists a push in the background.
+    let listed = async {
+        while !forge.has_moved_since(id, before).await.unwrap() {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_mins(1), listed).await.unwrap();
+    assert_eq!(forge.has_moved_since(id, say()).await, Ok(false));
+}
+
+#[tokio::test]
 async fn write_access_is_found_without_an_administrator_and_never_guessed() {
     let stage @ Stage { forge, id, .. } = &Stage::on_gitea();
     let server = stage.gitea();

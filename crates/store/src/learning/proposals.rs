@@ -68,7 +68,7 @@ impl Store {
         query.bind(&proposal.lesson.wording).bind(who).bind(at.0).execute(&mut *tx).await?;
         evidence::forget_words(&mut tx, &proposal).await?;
         let entry = entry.with("ruling", proposal.standing.as_str());
-        audit::record(&mut tx, &entry.with("lesson", proposal.lesson.summary())).await?;
+        audit::record(&mut tx, &entry.with("form", proposal.lesson.form.as_str())).await?;
         tx.commit().await?;
         Ok(Ok(proposal))
     }
