@@ -35,6 +35,7 @@ fn every_stored_document_opens_with_its_values() {
     check::<Plan>("plans-with-recall");
     check::<conclave_core::dismissal::Dismissed>("dismissals");
     check::<Plan>("plans_with_lessons");
+    check::<Plan>("plans_with_owners");
 }
 
 fn check<T: Serialize + DeserializeOwned>(name: &str) {
