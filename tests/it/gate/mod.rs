@@ -3,7 +3,7 @@
 mod again;
 mod decisions;
 pub(crate) mod held;
-mod pty;
+pub(crate) mod pty;
 mod unattended;
 
 use std::process::Command;

@@ -15,7 +15,7 @@ pub(super) const QUESTION: &str = "Decision:";
 const LAST_LINE: &str = "the program has ended";
 
 /// Killed when it is dropped. If the test has failed, its screen is printed.
-pub(super) struct Terminal {
+pub(crate) struct Terminal {
     child: Child,
     keyboard: File,
     line: File,
@@ -26,7 +26,7 @@ pub(super) struct Terminal {
 }
 
 impl Terminal {
-    pub(super) fn start(command: &mut Command) -> Self {
+    pub(crate) fn start(command: &mut Command) -> Self {
         let size = Winsize { ws_row: 50, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 };
         let pty = openpty(&size, None).unwrap();
         // Unlike the originals, the copies are not inherited by other tests' processes.
@@ -58,7 +58,7 @@ impl Terminal {
 
     /// Types a line once `prompt` is shown, and returns what led up to the prompt.
     #[track_caller]
-    pub(super) fn answer(&mut self, prompt: &str, line: &str) -> String {
+    pub(crate) fn answer(&mut self, prompt: &str, line: &str) -> String {
         let shown = self.expect(prompt);
         self.press(&format!("{line}\r"));
         shown
@@ -74,7 +74,7 @@ impl Terminal {
 
     /// Its `stderr` is the rest of the screen.
     #[track_caller]
-    pub(super) fn end(&mut self) -> Ran {
+    pub(crate) fn end(&mut self) -> Ran {
         eventually("the program ends", || self.child.try_wait().unwrap().is_some());
         writeln!(self.line, "{LAST_LINE}").unwrap();
         self.stdout.rewind().unwrap();

@@ -1,15 +1,23 @@
 //! `conclave backfill`, on the store of a running `serve`.
 
+use std::process::Command;
+
 use conclave_standins::Inbox;
 use serde_json::{Value, json};
 
 use super::site::*;
+use crate::gate::pty::Terminal;
 
 const PRICE: (&str, &str) = ("CONCLAVE_PRICE", "3,15");
 
 fn backfill(site: &Site, settings: &[(&str, &str)], args: &[&str]) -> Ran {
+    command(site, settings, args).run()
+}
+
+fn command(site: &Site, settings: &[(&str, &str)], args: &[&str]) -> Command {
     let mut command = site.world.command(&["backfill", REPO, "--merged-since", "30d"]);
-    command.args(args).envs(site.github.settings()).envs(settings.iter().copied()).run()
+    command.args(args).envs(site.github.settings()).envs(settings.iter().copied());
+    command
 }
 
 fn merge(site: &Site, number: u64, style: &str) {
@@ -114,7 +122,12 @@ fn a_backfill_keeps_to_the_policys_budget_and_to_a_pause() {
     site.world.run(&["pause", REPO]).exited(0);
     assert!(backfill(&site, &[PRICE], &["--yes"]).exited(1).stderr.contains("paused"));
     site.world.run(&["resume", REPO]).exited(0);
-    backfill(&site, &[PRICE], &["--yes"]).exited(0);
+    for (answer, words) in [("", "Nothing was started"), ("y", "Queued 1 review")] {
+        let mut terminal = Terminal::start(&mut command(&site, &[PRICE], &[]));
+        terminal.answer("Review 1 pull request? [y/N]", answer);
+        let ran = terminal.end().exited(0);
+        assert!(ran.stdout.contains("Estimated cost: $") && ran.stderr.contains(words), "{ran:?}");
+    }
     site.settle();
     assert_eq!(site.world.model.calls().len(), 0);
     let listed = backfill(&site, &[PRICE], &["--format=json"]).report(0);
