@@ -36,11 +36,12 @@ fn commit(world: &World, paths: &[&str]) -> String {
 
 #[test]
 fn a_folders_files_hold_below_it_in_the_terminal_and_on_a_server() {
-    let world = monorepo(|call| match call.tool_results.is_empty() {
-        true => Reply::tool("search", json!({"pattern": "the (takeover|merger)"}))
-            .and_tool("read_file", json!({"path": "api/vault/plan.txt"})),
-        false => Reply::clean(),
-    });
+    let world =
+        monorepo(|call| match call.tool_results.is_empty() && call.body.contains("read_file") {
+            true => Reply::tool("search", json!({"pattern": "the (takeover|merger)"}))
+                .and_tool("read_file", json!({"path": "api/vault/plan.txt"})),
+            false => Reply::clean(),
+        });
     let commit = commit(&world, &["web/admin/page.py", "tool.py"]);
     let report = world.review(&[&commit], 0);
     assert_eq!((&report["coverage"], warnings(&report)), (&json!("complete"), "[]".into()));

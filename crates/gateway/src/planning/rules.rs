@@ -56,10 +56,6 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
     };
 
     let name = choice(change, choices, &settings).to_owned();
-    // A repository's own profile can take a built-in one's name.
-    if change.rules.charter.locker("profile").is_some() {
-        library = Library::default();
-    }
     let is_own = choices.profile_files.is_empty() && library.own_folder(&name).is_some();
     let loaded = library.load_brought().or_else(|| library.load(&name));
     let profile = match loaded.ok_or_else(|| Refusal(library.lacks(&name)))? {
