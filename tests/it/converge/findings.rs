@@ -22,6 +22,25 @@ fn a_fix_is_reported_once_and_its_undoing_is_new_again() {
 }
 
 #[test]
+fn no_later_finding_takes_the_id_of_one_that_was_fixed() {
+    let (branch, first) = Branch::with_cart();
+    let second = branch.push(&[("src/cart.py", &mended())], 0);
+    assert_eq!(fixed(&second), fingerprints(&first));
+    let third = branch.push(&[("src/bill.py", &CART.replace("total", "bill"))], 2);
+    assert_eq!(column(&first["findings"], "id"), ["logic-001"]);
+    assert_eq!(column(&third["findings"], "id"), ["logic-002"]);
+}
+
+#[test]
+fn a_finding_that_its_pass_repeats_is_no_duplicate_of_itself() {
+    let (branch, _) = Branch::with_cart();
+    let again = branch.push(&[("src/cart.py", &format!("{CART}\n\nLIMIT = 3\n"))], 2);
+    assert_eq!(branch.read(&again), ["src/cart.py"]);
+    assert_eq!(standing(&again), ["open src/cart.py:3"]);
+    assert_eq!(again["dropped"], json!([]));
+}
+
+#[test]
 fn a_reformat_or_an_edit_elsewhere_fixes_nothing_and_asks_no_judge() {
     let (branch, first) = Branch::with_cart();
     branch.set(|mood| mood.is_blind = true);

@@ -131,11 +131,20 @@ fn repeated(earlier: &Earlier, carried: Finding, mut repeats: Vec<Finding>, foun
         Finding { id, related_to, side, line_start, line_end, quote, ..carried }
     };
     finding.status = status(earlier);
+    // Only another pass or another kind of concern makes a repeat a second opinion, worth a record.
+    if earlier.fate.is_carried() && is_echo(&repeats[0], &finding) {
+        repeats.remove(0);
+    }
     for fresh in repeats {
         finding.related_to.extend([&fresh.id].into_iter().chain(&fresh.related_to).cloned());
         found.dropped.push(fresh.dropped(format!("duplicate of {}", finding.id)));
     }
     found.kept.push(finding);
+}
+
+fn is_echo(fresh: &Finding, of: &Finding) -> bool {
+    fresh.related_to.is_empty()
+        && (&fresh.pass, &fresh.category, &fresh.rule) == (&of.pass, &of.category, &of.rule)
 }
 
 /// Whoever asks at the gate for a pass to run again wants to hear all that it finds.

@@ -53,6 +53,9 @@ impl Ids {
             (fits && ids.taken.insert(finding.id.clone())).then(|| finding.id.clone())
         };
         let kept: Vec<Option<String>> = earlier.iter().map(&mut keeps).collect();
+        // A comment still shows the id of a finding that is over, and a command may name it.
+        ids.taken
+            .extend(earlier.iter().filter(|it| it.was.is_told).map(|it| it.finding.id.clone()));
         let id = |(it, kept): (&Earlier, Option<String>)| {
             let stem = if it.fate.is_carried() { prefix(plan, &it.finding) } else { EARLIER };
             kept.unwrap_or_else(|| ids.next(stem))
