@@ -100,6 +100,11 @@ fn five_pushes_repeat_no_comment_and_each_gets_the_right_verdict() {
     REFUND.mend(git);
     git.commit("Fix one of the two blockers");
     is_quiet(true, &["stock", "postage"]);
+    let on_refund =
+        gitea.thread_comments(REPO, 1).into_iter().filter(|it| it["path"] == REFUND.path);
+    let [finding, reply] = Vec::from_iter(on_refund).try_into().unwrap();
+    let link = format!("#issuecomment-{})", finding["id"]);
+    assert!(reply["body"].as_str().unwrap().contains(&link), "{reply:#}");
 
     git.write(STOCK.path, format!("{SHELF}{}", STOCK.faulty_code())).commit("List the shelves");
     assert!(is_quiet(true, &["stock", "postage"]).contains("src/shelf.py:7"));

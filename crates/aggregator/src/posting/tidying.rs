@@ -64,7 +64,8 @@ impl Poster<'_> {
             if !self.store.claim_answer(id, closing, Time::now()).await? {
                 return Ok(());
             }
-            if let Err(error) = self.forge.reply(id, thread, &fixed_reply(head)).await {
+            let url = thread.comments.first().map_or("", |first| &first.url);
+            if let Err(error) = self.forge.reply(id, thread, &fixed_reply(head, url)).await {
                 self.store.release_answer(id, closing).await?;
                 return Err(error.into());
             }

@@ -66,9 +66,10 @@ impl<'a> Standing<'a> {
     }
 }
 
-/// The answer in a thread that cannot be resolved.
-pub(crate) fn fixed_reply(head: &str) -> String {
-    format!("Fixed as of {}.\n\n{FIXED_MARKER}", code(head.get(..12).unwrap_or(head)))
+/// The answer in a thread that cannot be resolved. Gitea shows it apart from the comment at `url`.
+pub(crate) fn fixed_reply(head: &str, url: &str) -> String {
+    let which = linked("this finding", url).map(|link| format!(": {link}")).unwrap_or_default();
+    format!("Fixed as of {}{which}.\n\n{FIXED_MARKER}", code(head.get(..12).unwrap_or(head)))
 }
 
 /// A summary that is on the forge, folded away under a pointer to the one at `url`.
