@@ -12,6 +12,7 @@ use thirtyfour::Key;
 use self::scene::{EDITED, HOSTILE, REPO, Scene, TITLE, script};
 use crate::support::World;
 use crate::support::process::eventually;
+use crate::support::rewording::{POSTAGE, REFUND, STOCK, rewording};
 
 #[test]
 fn a_held_review_is_watched_edited_and_posted_and_every_page_is_safe_and_fits() {
@@ -125,6 +126,49 @@ fn hostile_text_stays_text(scene: &Scene) {
     browser.value("document.body.innerHTML = `<img src='data:,' onerror='document.title = 1'>`");
     eventually("the refusal is logged", || browser.errors().contains("Content Security Policy"));
     assert_ne!(browser.value("document.title"), "1");
+}
+
+#[test]
+fn a_later_review_says_what_is_new_open_fixed_and_dismissed() {
+    let world = World::new(rewording());
+    let scene = Scene::start(&world);
+    let browser = &scene.browser;
+    browser.open("/");
+    browser.fill("#token", &scene.server.admin);
+    browser.click("button", "Sign in");
+    browser.shows("h1", "Reviews");
+    let number = scene.github.open_pull_request(REPO, |git| {
+        [REFUND, POSTAGE].iter().for_each(|bug| bug.plant(git));
+    });
+    scene.tell("opened", number);
+    scene.wait_for_list("state=held", 1);
+    browser.click("a.title", "");
+    browser.click("#gate button", "Post review");
+    browser.shows("#state", "Done");
+    assert_eq!(browser.value("document.querySelectorAll('#standing, .notice').length"), 0);
+    let first = browser.value("location.pathname");
+
+    scene.github.push(REPO, number, |git| {
+        REFUND.mend(git);
+        STOCK.plant(git);
+    });
+    scene.tell("synchronize", number);
+    scene.wait_for_list("state=held", 1);
+    browser.open(first.as_str().unwrap());
+    browser.inspect("review-earlier");
+    browser.click(".notice a", "See the newest");
+    browser.shows("#standing", "1 new, 1 still open, 1 fixed.");
+    let cards = "[...document.querySelectorAll('article header')].map(it =>
+        it.querySelector('h3').innerText.split(' ').pop() + ' ' + it.lastChild.innerText).sort()";
+    assert_eq!(browser.value(cards), json!(["postage Open", "stock New"]));
+    browser.shows("details.fold[open]", REFUND.topic);
+    browser.shows("dd", "1 of 3 files");
+
+    browser.click("article.bad a", "Dismiss");
+    browser.click("button", "Dismiss finding");
+    browser.shows("#standing", "0 new, 1 still open, 1 fixed, 1 dismissed.");
+    assert_eq!(browser.value(cards), json!(["postage Open", "stock Dismissed"]));
+    browser.inspect("review-later");
 }
 
 #[test]

@@ -56,9 +56,13 @@ impl<'a> Scene<'a> {
             files.iter().for_each(|(path, text)| _ = git.write(path, *text));
         });
         self.github.edit(REPO, number, |pull| pull.title = title.into());
-        let webhook = self.github.webhook("pull_request", "opened", REPO, number);
-        assert_eq!(webhook.send(&self.server.process.url("/webhooks/github"), SECRET), 202);
+        self.tell("opened", number);
         number
+    }
+
+    pub(super) fn tell(&self, action: &str, number: u64) {
+        let webhook = self.github.webhook("pull_request", action, REPO, number);
+        assert_eq!(webhook.send(&self.server.process.url("/webhooks/github"), SECRET), 202);
     }
 
     pub(super) fn open_cart(&self) -> u64 {

@@ -12,6 +12,7 @@ mod verdict;
 use axum::extract::{Path, State};
 use axum::routing::get;
 use conclave_core::access::Scope;
+use conclave_core::job::ReviewId;
 use conclave_core::report::Report;
 use conclave_core::state::State as Stage;
 use conclave_store::{JobSpan, Listed, Store};
@@ -92,6 +93,7 @@ impl View {
     ) -> Result<Markup, Problem> {
         let (review, report) = (&self.review, self.report.as_ref());
         let (jobs, files) = tokio::try_join!(store.timeline(&review.id), store.diff(&review.id))?;
+        let later = self.later_review(store).await?;
         let change = diff::change(self, files.as_deref(), file)?;
         let live = match review.state {
             Stage::Held => Some("ask"),
@@ -102,6 +104,7 @@ impl View {
             div.stack id="review" data-url=(self.url()) data-live=[live] data-version=(self.version()) {
                 (self.head(&jobs))
                 @if let Some(why) = refusal { (refused(why)) }
+                @if let Some(later) = &later { (outdated(later)) }
                 @if let Some(report) = report {
                     (verdict::card(self, report))
                     (gate::card(self, report))
@@ -133,6 +136,14 @@ impl View {
             }
         };
         Ok(self.viewer.page(self.section(), self.title(), body))
+    }
+
+    /// The current review of its pull request, if that came after it.
+    async fn later_review(&self, store: &Store) -> Result<Option<ReviewId>, Problem> {
+        let Some(post) = store.post(&self.review.id).await? else { return Ok(None) };
+        let current = store.tracked(&post.destination.id).await?.current;
+        // Ids grow with time.
+        Ok(current.filter(|current| current.0 > self.review.id.0))
     }
 
     fn head(&self, jobs: &[JobSpan]) -> Markup {
@@ -223,6 +234,11 @@ impl View {
     fn section(&self) -> Section {
         if self.review.state == Stage::Held { Section::Held } else { Section::Reviews }
     }
+}
+
+fn outdated(later: &ReviewId) -> Markup {
+    let link = html! { a href=(review_url(later)) { "See the newest" } };
+    notice(Tone::Info, html! { "This pull request has been reviewed again since. " (link) "." })
 }
 
 fn refused(why: &str) -> Markup {

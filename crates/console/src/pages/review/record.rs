@@ -5,7 +5,7 @@ use conclave_core::report::{PassStatus, Report};
 use maud::{Markup, html};
 
 use crate::text::text;
-use crate::widgets::{Tone, badge, bounded, cost, number, verdict, when};
+use crate::widgets::{Tone, badge, bounded, cost, counted, number, verdict, when};
 
 pub(super) fn cards(report: &Report) -> Markup {
     html! { (decisions(report)) (passes(report)) (usage(report)) }
@@ -44,6 +44,9 @@ fn usage(report: &Report) -> Markup {
                 dt { "Input tokens" } dd { (number(usage.input_tokens)) }
                 dt { "Of those, cached" } dd { (number(usage.cached_tokens)) }
                 dt { "Output tokens" } dd { (number(usage.output_tokens)) }
+                @if let Some(reused) = &report.reused {
+                    dt { "Reused" } dd { (reused.files.len()) " of " (counted(report.change.files.len(), "file")) }
+                }
                 dt { "Model" } dd { (text(report.model.as_deref().unwrap_or("none"))) }
                 @if !report.profile.is_empty() { dt { "Profile" } dd { (text(&report.profile)) } }
                 @if let Some(tier) = &report.tier { dt { "Tier" } dd { (text(tier)) } }

@@ -1,5 +1,6 @@
 //! What the review comes to, and what it did not cover.
 
+use conclave_core::finding::Status;
 use conclave_core::release::Readiness;
 use conclave_core::report::{Coverage, Report};
 use conclave_core::state::State;
@@ -18,6 +19,7 @@ pub(super) fn card(view: &View, report: &Report) -> Markup {
             div {
                 h2 { (words) }
                 p { (text(&sentence(&report.reason))) }
+                @if let Some(counts) = standing(report) { p.muted id="standing" { (counts) } }
                 @for refusal in report.release.iter().flat_map(|it| &it.refusals) {
                     p.muted { (text(refusal)) }
                 }
@@ -42,6 +44,17 @@ pub(super) fn card(view: &View, report: &Report) -> Markup {
             }
         }
     }
+}
+
+/// How many are new, still open, fixed and dismissed. `None` while all are new.
+fn standing(report: &Report) -> Option<String> {
+    let open = |status| report.open_findings().filter(|it| it.status == status).count();
+    let fixed = report.dropped.iter().filter(|it| it.finding.status == Status::Fixed).count();
+    let dismissed = report.findings.iter().filter(|it| it.status == Status::Dismissed).count();
+    let counts = [(open(Status::Open), "still open"), (fixed, "fixed"), (dismissed, "dismissed")];
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    let rest: String = counts.map(|(count, what)| format!(", {count} {what}")).collect();
+    (!rest.is_empty()).then(|| format!("{} new{rest}.", open(Status::New)))
 }
 
 /// Only a review that ran to its end, and still stands, may look like a pass.
