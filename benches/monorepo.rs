@@ -106,7 +106,10 @@ fn plan(home: &Path, forge: &GitServer, run: usize) -> anyhow::Result<(Duration,
     let (serve, _) = Role::start(&mut conclave(&["serve"]))?;
     let (url, range) = (format!("{}/acme/all", forge.url()), format!("main..change-{run}"));
     let mut submit = conclave(&["submit", "--wait", "--format=json", "--repo", &url, &range]);
-    submit.env("CONCLAVE_SERVER", &grpc).env("CONCLAVE_TOKEN", String::from_utf8(token)?.trim());
+    submit
+        .stderr(Stdio::null())
+        .env("CONCLAVE_SERVER", &grpc)
+        .env("CONCLAVE_TOKEN", String::from_utf8(token)?.trim());
 
     let (started, mut submit, mut of_children) = (Instant::now(), submit.spawn()?, 0);
     while model.calls().is_empty() && submit.try_wait()?.is_none() {
@@ -116,8 +119,7 @@ fn plan(home: &Path, forge: &GitServer, run: usize) -> anyhow::Result<(Duration,
     let (time, peak) = (started.elapsed(), kib(serve.0.id(), "VmHWM:") + of_children);
     let report: serde_json::Value = serde_json::from_slice(&submit.wait_with_output()?.stdout)?;
     ensure!(report["coverage"] == "complete", "{report:#}");
-    let has_callers = model.calls()[0].prompt.contains("# Related code");
-    println!("  callers shown: {has_callers}; warnings: {}", report["warnings"]);
+    ensure!(model.calls()[0].prompt.contains("# Related code"), "no caller was found: {report:#}");
     Ok((time, peak >> 10))
 }
 

@@ -1,6 +1,6 @@
 //! The code around a change: where it is, and what a job may ask about it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,9 @@ pub struct Scope {
     pub private: Vec<String>,
     /// They say what is generated or vendored, which a search passes over.
     pub attributes: Vec<Document>,
+    /// The folders of the changed files. Of a giant repository, only the files nearest to them are searched.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub focus: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use conclave_core::change::{Change, MASK};
 use conclave_core::codebase::{Reach, Scope};
 use conclave_core::diff::FileStatus;
 use conclave_core::exclusion::Exclusions;
+use conclave_core::paths;
 use conclave_core::settings::Settings;
 
 /// `None` if there is nothing but the diff.
@@ -13,6 +14,7 @@ pub(super) fn of(change: &Change, settings: &Settings, exclusions: &Exclusions) 
         ignore: settings.ignore.clone(),
         ignore_layers: settings.ignore_layers.clone(),
         attributes: change.rules.attributes.clone(),
+        focus: change.paths().into_iter().map(|path| paths::folder(path).into()).collect(),
         ..Scope::default()
     };
     let unchanged = change.unchanged.iter().filter(|(path, _)| !exclusions.is_private(path));

@@ -57,7 +57,7 @@ impl Codebase {
         let shelf = access.cache.shelf(scope.origin.as_ref().map(|origin| &origin.place));
         let (store, tree) = match &scope.origin {
             Some(origin) => {
-                let (store, tree) = Store::open(origin, &names, &access).await?;
+                let (store, tree) = Store::open(origin, &scope.focus, &names, &access).await?;
                 (Some(store), tree)
             }
             None => (None, Tree::default()),
@@ -156,7 +156,11 @@ impl Codebase {
             let shelf = Arc::clone(&shelf);
             compute(move || {
                 let (mut filters, mut unknown) = (Vec::new(), Vec::new());
-                let sources = tree.entries.iter().enumerate().filter(|(_, it)| it.is_source());
+                let sources = tree
+                    .entries
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, it)| it.is_source() && !it.is_far());
                 for (position, entry) in sources {
                     match filter_key(entry, limit).and_then(|key| shelf.get(key)) {
                         Some(bits) => filters.push((position, Filter(bits))),

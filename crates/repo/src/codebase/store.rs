@@ -1,5 +1,6 @@
 //! Where a codebase's objects are: a checkout's folder, or a mirror that fetches what it lacks.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use conclave_core::codebase::{Origin, Place};
@@ -12,7 +13,7 @@ use crate::mirror::Held;
 use crate::sandbox::{Hash, Sandbox};
 use crate::{Remote, RepoError};
 
-/// The files of a giant repository past this many are fetched only when they are read.
+/// The files of a giant repository past this many are not searched, and are fetched only when they are read.
 const MOST_FETCHED: usize = 30_000;
 
 pub(super) struct Store {
@@ -27,6 +28,7 @@ impl Store {
     /// Also gives the origin's latest tree.
     pub(super) async fn open(
         origin: &Origin,
+        focus: &BTreeSet<String>,
         names: &Arc<Names>,
         access: &Access<'_>,
     ) -> Result<(Self, Tree), RepoError> {
@@ -48,7 +50,7 @@ impl Store {
         // It can meet damage, and then another's repair of it.
         let mut repairs = 0..2;
         loop {
-            let error = match store.stock(head, names).await {
+            let error = match store.stock(head, focus, names).await {
                 Ok(tree) => return Ok((store, tree)),
                 Err(error) => error,
             };
@@ -60,12 +62,17 @@ impl Store {
         }
     }
 
-    async fn stock(&self, head: &str, names: &Arc<Names>) -> Result<Tree, RepoError> {
+    async fn stock(
+        &self,
+        head: &str,
+        focus: &BTreeSet<String>,
+        names: &Arc<Names>,
+    ) -> Result<Tree, RepoError> {
         let Some(mirror) = &self.mirror else { return self.list(head, names).await };
         mirror.fetch_commits(&self.sandbox, &[&self.base, head]).await?;
         let tree = self.list(head, names).await?;
         let mut ids: Vec<_> =
-            tree.searchable().into_iter().take(MOST_FETCHED).filter_map(|it| it.blob()).collect();
+            tree.keep_near(focus, MOST_FETCHED).into_iter().filter_map(|it| it.blob()).collect();
         ids.sort_unstable();
         ids.dedup();
         mirror.fetch_files(&self.sandbox, &ids).await?;

@@ -1,6 +1,7 @@
 //! The list of the files that may be read, on one side of a change.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,7 +10,7 @@ use conclave_core::paths;
 
 use super::names::{Names, Sort};
 use crate::git::records;
-use crate::snapshot::Content;
+use crate::snapshot::{Content, folders_above};
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -28,6 +29,8 @@ pub(super) struct Entry {
     pub(super) is_excluded: bool,
     /// Set once masking has found nothing, which spares the next search the work.
     is_clean: AtomicBool,
+    /// It has not been fetched, and git is slow to say that a file is missing.
+    is_far: AtomicBool,
 }
 
 pub(super) enum Body {
@@ -100,16 +103,42 @@ impl Tree {
         entries.sort_by_cached_key(|entry| (entry.sort, paths::is_test(&entry.path)));
         entries
     }
+
+    /// The `most` searchable files that share most of their path with a folder of `focus`. The others are marked as far.
+    /// Among equals the choice is the same for every change, so a mirror has most of them already.
+    pub(super) fn keep_near(&self, focus: &BTreeSet<String>, most: usize) -> Vec<&Arc<Entry>> {
+        let mut entries = self.searchable();
+        if entries.len() > most {
+            let above = focus.iter().flat_map(|it| folders_above(it).chain([it.as_str()]));
+            let near: HashSet<&str> = above.collect();
+            entries.sort_by_cached_key(|it| {
+                Reverse(folders_above(&it.path).take_while(|it| near.contains(it)).count())
+            });
+            entries.drain(most..).for_each(|entry| entry.is_far.store(true, Ordering::Relaxed));
+        }
+        entries
+    }
 }
 
 impl Entry {
     fn new(path: String, body: Body, names: &Names) -> Arc<Self> {
         let (sort, is_excluded) = (Sort::of(&path), names.is_excluded(&path));
-        Arc::new(Self { path, body, sort, is_excluded, is_clean: AtomicBool::new(false) })
+        Arc::new(Self {
+            path,
+            body,
+            sort,
+            is_excluded,
+            is_clean: false.into(),
+            is_far: false.into(),
+        })
     }
 
     pub(super) fn is_source(&self) -> bool {
         self.sort == Sort::Source && !self.is_excluded
+    }
+
+    pub(super) fn is_far(&self) -> bool {
+        self.is_far.load(Ordering::Relaxed)
     }
 
     pub(super) fn blob(&self) -> Option<&str> {
@@ -132,5 +161,25 @@ impl Entry {
             self.is_clean.store(true, Ordering::Relaxed);
         }
         Ok(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use conclave_core::codebase::Scope;
+
+    use super::*;
+
+    #[test]
+    fn of_too_many_files_those_nearest_to_the_change_are_kept() {
+        let paths = ["a/one.rs", "b/two.rs", "z/deep/own.rs", "z/other/cousin.rs", "zz/far.rs"];
+        let listing: String = paths.iter().map(|path| format!("100644 blob 0\t{path}\0")).collect();
+        let tree = Tree::parse(listing.as_bytes(), &Names::new(&Scope::default()));
+        let near = tree.keep_near(&["z/deep".into()].into(), 3);
+        assert_eq!(
+            near.iter().map(|it| &it.path).collect::<Vec<_>>(),
+            [paths[2], paths[3], paths[0]]
+        );
+        assert!(tree.entries.iter().map(|it| it.is_far()).eq([false, true, false, false, true]));
     }
 }

@@ -37,7 +37,8 @@ impl Codebase {
         let (regex, entries) = compute(move || {
             let regex = compile(&pattern)?;
             let is_wanted = selection(glob.as_deref().unwrap_or_default())?;
-            let entries = tree.searchable().into_iter().filter(|entry| is_wanted(&entry.path));
+            let entries =
+                tree.searchable().into_iter().filter(|it| !it.is_far() && is_wanted(&it.path));
             Ok::<_, Stop>((regex, entries.cloned().collect::<Vec<_>>()))
         })
         .await??;
@@ -109,6 +110,8 @@ impl Codebase {
         if self.store.is_none() {
             answer
                 .note("Only the files sent with the change are at hand, not the whole repository.");
+        } else if self.tree.entries.iter().any(|entry| entry.is_far()) {
+            answer.note("Only the files nearest to the change were searched; any other can be read by its path.");
         }
     }
 }
