@@ -46,3 +46,4 @@ mod support;
 mod teams;
 mod timeline;
 mod turns;
+mod upgrading;
