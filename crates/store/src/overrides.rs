@@ -2,7 +2,7 @@
 
 use conclave_core::audit::{Entry, Kind};
 use conclave_core::job::ReviewId;
-use conclave_core::posting::{Destination, Override};
+use conclave_core::posting::{Destination, Mode, Override};
 use conclave_core::pull_request::PullRequestId;
 use conclave_core::time::Time;
 
@@ -70,12 +70,14 @@ impl Store {
         let entry =
             Entry::new(Kind::Override, who, &id.to_string(), now).in_repository(&id.repo.name);
         let mut entry = entry.with("head", head).with("base", base).because(reason);
-        match current {
-            Some((review, state)) => {
-                entry = entry.with("review", &review).with("state", state);
-                posts::restore_check(tx, &self.runner, &ReviewId(review), now).await?
-            }
-            // A check belongs to a review, so there has to be one.
+        let mut post = None;
+        if let Some((review, state)) = current {
+            entry = entry.with("review", &review).with("state", state);
+            post = posts::post(&mut **tx, &ReviewId(review)).await?;
+        }
+        match post.filter(|post| post.destination.terms.mode != Mode::Shadow) {
+            Some(post) => posts::restore_check(tx, &self.runner, &post.review, now).await?,
+            // A check belongs to a review, so there has to be one that was not made in shadow mode.
             None => self.hint(tx, id, "", true, now).await?,
         }
         audit::record(tx, &entry).await

@@ -1,5 +1,7 @@
 //! The report by team, and a purge, in the life of a pull request.
 
+use std::collections::BTreeMap;
+
 use conclave_core::time::Time;
 use conclave_store::Store;
 use serde_json::Value;
@@ -18,21 +20,27 @@ fn on_store<T>(site: &Site, work: impl AsyncFnOnce(Store) -> T) -> T {
     runtime.block_on(async { work(Store::open_sqlite(&path).await.unwrap()).await })
 }
 
+impl Site {
+    /// By team, as the report would have them so many `hours` from now.
+    pub(super) fn hours_blocked(&self, hours: u64) -> BTreeMap<String, u64> {
+        let later = Time::now() + std::time::Duration::from_hours(hours);
+        let since = conclave_core::budget::Day::of(Time(0));
+        let card = on_store(self, async |store| store.scorecard(since, |_| true, later).await);
+        let mut millis = BTreeMap::<String, u64>::new();
+        for (team, score) in card.unwrap().0.into_values().flat_map(|month| month.teams) {
+            *millis.entry(team).or_default() += score.blocked_millis;
+        }
+        millis.into_iter().map(|(team, millis)| (team, millis / 3_600_000)).collect()
+    }
+}
+
 #[test]
 fn the_report_goes_by_the_owners_at_the_base_and_outlives_the_reviews() {
     let site = Site::start(&[ENFORCE, ("CONCLAVE_PRICE", "1,2")]);
     site.git.write(".github/CODEOWNERS", "* @acme/all\n/src/ @acme/Cart\n").commit("Own it");
     let number = site.open(|git| buggy(git.write(".github/CODEOWNERS", "* @acme/thief\n")));
     site.settle();
-    // What is still blocked ten hours from now.
-    let blocked = || {
-        let later = Time::now() + std::time::Duration::from_hours(10);
-        let since = conclave_core::budget::Day::of(Time(0));
-        let card = on_store(&site, async |store| store.scorecard(since, |_| true, later).await);
-        let teams = card.unwrap().0.into_values().flat_map(|month| month.teams);
-        let millis = teams.filter(|(team, _)| team == "@acme/cart").map(|it| it.1.blocked_millis);
-        millis.sum::<u64>() / 3_600_000
-    };
+    let blocked = || site.hours_blocked(10).get("@acme/cart").copied().unwrap_or_default();
     assert_eq!(blocked(), 10);
     site.push(number, |git| std::fs::remove_file(git.path().join("src/cart.py")).unwrap());
     let before = report(&site);

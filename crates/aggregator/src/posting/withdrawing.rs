@@ -1,9 +1,10 @@
 //! Takes back verdicts that no longer hold.
 
 use conclave_core::posting::Stamp;
+use conclave_core::pull_request::PullRequestId;
 use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
-use conclave_forge::{ForgeError, OwnReview, ReviewState};
+use conclave_forge::{Forge, ForgeError, OwnReview, ReviewState};
 use conclave_store::{Post, Settled};
 
 use super::{MARKER, Poster, Trouble};
@@ -24,7 +25,7 @@ impl Aggregator {
         for review in forge.own_reviews(id).await?.iter().filter(blocks) {
             // After a push, the request may be the next head's.
             if store.post(&post.review).await?.is_some_and(|it| it.is_current) {
-                forge.dismiss(id, review.id, &format!("Overridden by {}.", by.who)).await?;
+                dismiss(forge.as_ref(), id, review, &format!("Overridden by {}.", by.who)).await?;
             }
         }
         Ok(())
@@ -95,21 +96,27 @@ impl Poster<'_> {
         Ok(Settled::Posted(posted.url.clone()))
     }
 
-    /// Returns `false` where that is not allowed, as on a branch that limits who may dismiss.
     async fn dismiss(&self, review: &OwnReview, message: &str) -> Result<bool, Trouble> {
         if !self.store.may_write(self.errand, &self.post).await? {
             return Err(Trouble::Overtaken);
         }
-        match self.forge.dismiss(&self.post.destination.id, review.id, message).await {
-            Ok(()) => Ok(true),
-            Err(error @ (ForgeError::Limited { .. } | ForgeError::Unclear(_))) => Err(error.into()),
-            Err(error) => {
-                tracing::warn!(
-                    pull_request = self.errand.subject,
-                    "a stale verdict could not be dismissed: {error}"
-                );
-                Ok(false)
-            }
+        dismiss(self.forge, &self.post.destination.id, review, message).await
+    }
+}
+
+/// Returns `false` where that is not allowed, as on a branch that limits who may dismiss.
+async fn dismiss(
+    forge: &dyn Forge,
+    id: &PullRequestId,
+    review: &OwnReview,
+    message: &str,
+) -> Result<bool, Trouble> {
+    match forge.dismiss(id, review.id, message).await {
+        Ok(()) => Ok(true),
+        Err(error @ (ForgeError::Limited { .. } | ForgeError::Unclear(_))) => Err(error.into()),
+        Err(error) => {
+            tracing::warn!(pull_request = %id, "a stale verdict could not be dismissed: {error}");
+            Ok(false)
         }
     }
 }

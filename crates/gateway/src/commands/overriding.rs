@@ -5,8 +5,9 @@ use conclave_core::command::{SURE_DIGITS, Sighting, own_words};
 use conclave_core::dismissal::MAX_REASON_BYTES;
 use conclave_core::policy::{Actor, Charter, Lift, Principal, Warrant};
 use conclave_core::posting::Override;
+use conclave_core::report::Action;
 use conclave_core::time::Time;
-use conclave_forge::ForgeError;
+use conclave_forge::{ForgeError, ReviewState};
 use conclave_store::Effect;
 
 use super::{Step, Turn};
@@ -45,9 +46,18 @@ impl Turn<'_> {
                  If you mean that one, write `/conclave override {short} REASON`."
             )));
         }
+        // It only adds a hint, so a failure here must not hold the override up.
+        let reviews = self.forge.own_reviews(&noted.id).await.unwrap_or_default();
+        let request = ReviewState::Submitted(Action::RequestChanges);
+        let hint = match reviews.iter().any(|review| review.state == request) {
+            true => {
+                " If Conclave's request for changes stays, it may not dismiss it. Someone who may should."
+            }
+            false => "",
+        };
         Ok(Step::Reply(
             format!(
-                "Overridden: the check passes for `{short}` alone. The next push needs a review again."
+                "Overridden: the check passes for `{short}` alone. The next push needs a review again.{hint}"
             ),
             Effect::Override(Override { who: noted.author.clone(), reason, merge }),
         ))

@@ -4,6 +4,7 @@ use conclave_standins::Gate;
 
 use super::*;
 use crate::console::Visitor;
+use crate::support::process::eventually;
 
 fn site(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Site {
     let (github, world) = (Organisation::start(), World::new(script));
@@ -102,4 +103,60 @@ fn an_author_cannot_lift_their_own_security_blocker_by_any_route() {
     assert_eq!(site.check(), "success");
     let kinds = column(&site.world.audit(&["--repo", REPO]).into(), "kind");
     assert_eq!(kinds, [&["refusal"; 8][..], &["decision", "dismissal", "pause"]].concat());
+}
+
+#[test]
+fn an_admin_overrides_a_held_review_and_a_paused_one_and_the_console_shows_it() {
+    let site = Site::start(&[ENFORCE]);
+    site.github.grant_write(REPO, DANA);
+    site.github.grant_admin(REPO, "lead");
+    site.git.write(".conclave.yml", "autonomous: false\n").commit("Ask a person");
+    site.open(buggy);
+    assert_eq!(site.check(), "pending");
+    let token = site.world.run(&["token", "create", "reader", "--scope=read"]).exited(0).stdout;
+    let mut reader = Visitor::of(&site.serve);
+    reader.post("/sign-in", &[("token", token.trim())]).is(303);
+    let mut newest = || reader.get(&format!("/reviews/{}", site.review_ids()[0])).is(200);
+
+    site.replied(site.say(DANA, "/conclave override Urgent."), "only the repository's admins");
+    let reply = site.replied(site.say("lead", "/conclave override Till <b>down."), "Overridden");
+    assert!(!reply.contains("request for changes"), "{reply}");
+    assert_eq!(site.check(), "success");
+    newest().has(&["Overridden by lead: Till"]).lacks(&["<b>"]);
+
+    site.replied(site.say(DANA, "/conclave pause"), "Paused");
+    site.push(1, unrelated);
+    assert_eq!(site.check(), "failure");
+    newest().lacks(&["Overridden by"]);
+    site.replied(site.say("lead", "/conclave override Still down."), "Overridden");
+    assert_eq!(site.check(), "success");
+}
+
+#[test]
+fn an_override_ends_the_hours_blocked_and_warns_of_a_request_for_changes_that_may_stay() {
+    let site = site(finds_the_bug);
+    site.github.forbid_dismissal();
+    site.open(buggy);
+    assert_eq!((site.check(), site.hours_blocked(10)["(unowned)"]), ("failure".into(), 10));
+    let comment = site.say(DANA, "/conclave override The till is down.");
+    site.replied(comment, "If Conclave's request for changes stays");
+    assert_eq!((site.check(), site.hours_blocked(10)["(unowned)"]), ("success".into(), 0));
+    assert_eq!(site.states(1), ["CHANGES_REQUESTED"]);
+}
+
+#[test]
+fn an_override_sets_the_check_of_a_head_that_was_reviewed_in_shadow_mode() {
+    let (github, world) = (Organisation::start(), World::new(finds_the_bug));
+    let policy = |mode: &str| format!("[[policy]]\nrepositories = '*'\nmode = '{mode}'");
+    world.set_policy(&policy("shadow"));
+    let settings = github.settings();
+    let site = Site::on(github, world, settings);
+    site.github.grant_admin(REPO, "lead");
+    site.open(buggy);
+    site.settle();
+    site.world.set_policy(&policy("enforce"));
+    eventually("it is in force", || site.world.audit(&["--kind=policy_changed"]).len() == 2);
+    assert!(site.github.checks(&site.head(1)).is_empty());
+    site.replied(site.say("lead", "/conclave override The till is down."), "Overridden");
+    assert_eq!(site.check(), "success");
 }

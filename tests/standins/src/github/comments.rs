@@ -213,8 +213,10 @@ pub(super) fn react(world: &mut World, call: &Call) -> Outcome {
 
 pub(super) fn permission(world: &mut World, call: &Call) -> Outcome {
     let login = &call.placeholders["username"];
-    let is_writer = world.addressed(call)?.writers.contains(&login.to_lowercase());
-    let role = if is_writer { "write" } else { "read" };
+    let repository = world.addressed(call)?;
+    let roles = [("admin", &repository.admins), ("write", &repository.writers)];
+    let held = roles.into_iter().find(|(_, logins)| logins.contains(&login.to_lowercase()));
+    let role = held.map_or("read", |(role, _)| role);
     Ok(Answer::ok(json!({ "permission": role, "role_name": role, "user": user(login) })))
 }
 

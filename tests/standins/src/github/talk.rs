@@ -9,6 +9,10 @@ impl GithubStandin {
         self.shared.lock().named(repo).writers.insert(login.to_lowercase());
     }
 
+    pub fn grant_admin(&self, repo: &str, login: &str) {
+        self.shared.lock().named(repo).admins.insert(login.to_lowercase());
+    }
+
     /// `team` is `ORG/SLUG`.
     pub fn add_to_team(&self, team: &str, login: &str) {
         self.shared.lock().memberships.push((team.into(), login.into()));

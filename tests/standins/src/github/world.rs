@@ -65,6 +65,7 @@ pub(super) struct Repository {
     pub notifications: Vec<(u64, String)>,
     /// Logins, in lower case.
     pub writers: HashSet<String>,
+    pub admins: HashSet<String>,
     pub checks: Vec<CheckRun>,
     pub statuses: Vec<CommitStatus>,
 }
@@ -128,6 +129,7 @@ impl Repository {
             threads: Vec::new(),
             notifications: Vec::new(),
             writers: HashSet::new(),
+            admins: HashSet::new(),
             checks: Vec::new(),
             statuses: Vec::new(),
         }

@@ -13,9 +13,10 @@ use axum::extract::{Path, State};
 use axum::routing::get;
 use conclave_core::access::Scope;
 use conclave_core::job::ReviewId;
+use conclave_core::posting::Override;
 use conclave_core::report::Report;
 use conclave_core::state::State as Stage;
-use conclave_store::{JobSpan, Listed, Store};
+use conclave_store::{JobSpan, Listed, Post, Store};
 use maud::{Markup, html};
 
 use super::Routes;
@@ -94,7 +95,13 @@ impl View {
     ) -> Result<Markup, Problem> {
         let (review, report) = (&self.review, self.report.as_ref());
         let (jobs, files) = tokio::try_join!(store.timeline(&review.id), store.diff(&review.id))?;
-        let later = self.later_review(store).await?;
+        let (later, overridden) = match store.post(&review.id).await? {
+            Some(post) => (
+                self.later_review(store, &post).await?,
+                store.override_of(&post.destination).await?,
+            ),
+            None => (None, None),
+        };
         let change = diff::change(self, files.as_deref(), file)?;
         let live = match review.state {
             Stage::Held => Some("ask"),
@@ -106,6 +113,7 @@ impl View {
                 (self.head(&jobs))
                 @if let Some(why) = refusal { (refused(why)) }
                 @if let Some(later) = &later { (outdated(later)) }
+                @if let Some(by) = &overridden { (let_through(by)) }
                 @if let Some(report) = report {
                     (verdict::card(self, report))
                     (gate::card(self, report))
@@ -140,8 +148,7 @@ impl View {
     }
 
     /// The current review of its pull request, if that came after it.
-    async fn later_review(&self, store: &Store) -> Result<Option<ReviewId>, Problem> {
-        let Some(post) = store.post(&self.review.id).await? else { return Ok(None) };
+    async fn later_review(&self, store: &Store, post: &Post) -> Result<Option<ReviewId>, Problem> {
         let current = store.tracked(&post.destination.id).await?.current;
         // Ids grow with time.
         Ok(current.filter(|current| current.0 > self.review.id.0))
@@ -240,6 +247,12 @@ impl View {
 fn outdated(later: &ReviewId) -> Markup {
     let link = html! { a href=(review_url(later)) { "See the newest" } };
     notice(Tone::Info, html! { "This pull request has been reviewed again since. " (link) "." })
+}
+
+fn let_through(by: &Override) -> Markup {
+    let body =
+        html! { strong { "This commit passes, whatever its review says. " } (text(&by.title())) };
+    notice(Tone::Warn, body)
 }
 
 fn refused(why: &str) -> Markup {
