@@ -66,6 +66,17 @@ pub(crate) async fn open_migrated_store(operator: &Operator) -> anyhow::Result<S
     Ok(store)
 }
 
+/// For a command that reads the store itself. Where a server is named, an empty answer from here would mislead.
+pub(crate) async fn open_store_to_read(operator: &Operator) -> anyhow::Result<Store> {
+    if operator.server()?.is_some() && operator.postgres()?.is_none() {
+        terminal::warn(&format!(
+            "this reads {}, and does not ask CONCLAVE_SERVER. For the service's records, run it on the server, or set CONCLAVE_DATABASE_URL",
+            operator.home()?.join(DATABASE).display()
+        ));
+    }
+    open_migrated_store(operator).await
+}
+
 /// A read-only home, as some CI jobs have, costs the review its record and nothing else.
 pub(crate) async fn open_store_or_memory(operator: &Operator) -> anyhow::Result<Store> {
     match open_store(operator).await {

@@ -37,7 +37,7 @@ enum Format {
 }
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
-    let store = local::open_migrated_store(operator).await?;
+    let store = local::open_store_to_read(operator).await?;
     let Args { since, repo, kind, format } = args;
     let mut filter = AuditFilter { since, repositories: repo, kind, ..AuditFilter::all(PAGE) };
     let line = match format {

@@ -25,7 +25,7 @@ pub(crate) struct Args {
 }
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
-    let store = local::open_migrated_store(operator).await?;
+    let store = local::open_store_to_read(operator).await?;
     let is_wanted = |name: &str| args.repo.as_ref().is_none_or(|globs| globs.include(name));
     let card =
         store.scorecard(args.since.unwrap_or(Day::of(Time(0))), is_wanted, Time::now()).await?;

@@ -141,3 +141,13 @@ fn a_groups_scope_and_its_entries_stay_in_its_own_repositories() {
     admin.get("/audit?kind=dismissal&who=ADMIN&period=day").is(200).has(&[&vault]).lacks(&[&pay]);
     admin.get("/audit?kind=nonsense").is(400);
 }
+
+#[test]
+fn a_command_that_reads_the_store_says_that_it_does_not_ask_the_server() {
+    let world = World::new(|_| Reply::clean());
+    for name in ["audit", "report"] {
+        let told = world.command(&[name]).env("CONCLAVE_SERVER", "http://127.0.0.1:1").run();
+        assert!(told.exited(0).stderr.contains("does not ask CONCLAVE_SERVER"), "{name}");
+        assert!(!world.run(&[name]).exited(0).stderr.contains("CONCLAVE_SERVER"), "{name}");
+    }
+}

@@ -43,8 +43,7 @@ impl Gateway {
         merged: &PullRequest,
     ) -> Result<Standing, StoreError> {
         if let Some(review) = self.store.backfill_of(&merged.id).await? {
-            let deleted =
-                || Standing::LeftOut("its review is older than the retention period".into());
+            let deleted = || Standing::LeftOut("its review has expired, or was purged".into());
             return Ok(self.store.review(&review).await?.map_or_else(deleted, Standing::Reviewed));
         }
         if let Some(review) = self.store.current_review(&merged.id).await?

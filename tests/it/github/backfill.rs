@@ -110,6 +110,12 @@ fn merged_pull_requests_are_estimated_and_reviewed_once_and_nobody_is_told() {
     writes.retain(|it| it.method != "GET" && !it.path.ends_with("/access_tokens"));
     assert!(writes.is_empty(), "{writes:#?}");
     assert_eq!(json!([slack.attempts(), fixer.attempts()]), json!([[], []]));
+
+    let entry = site.world.audit(&["--kind=backfill", "--repo", REPO]).remove(0);
+    assert_eq!([&entry["subject"], &entry["details"]["pull_requests"]], [REPO, "4"]);
+    site.world.run(&["purge", REPO, "--yes"]).exited(0);
+    let listed = backfill(&site, &[], &["--dry-run"]).exited(0).stdout;
+    assert_eq!(listed.matches("or was purged").count(), 4, "{listed}");
 }
 
 #[test]
