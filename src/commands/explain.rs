@@ -55,24 +55,60 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
     }
     let layers = Layers::new(&charter, layers);
     let settings = layers.over(&[&path]);
-    let profile = library.load(&settings.profile).and_then(Result::ok);
+    let profile = library.load(&layers.profile_of(&path).0).and_then(Result::ok);
+    let profile =
+        profile.filter(|it| settings.mandatory_passes().is_empty() || it.weighs_as_built_in());
     let mut profile = profile.or_else(|| Profile::built_in(DEFAULT).cloned()).unwrap_or_default();
     profile.mandate(settings.mandatory_passes());
 
     for warning in problems.iter().chain(&layers.overruled(&[&path])) {
         terminal::warn(&mask_text(warning));
     }
-    if !path.is_empty() && Exclusions::new(&settings, &[]).is_private(&path) {
+    let blocks = Some(charter.names().join(", ")).filter(|names| !names.is_empty());
+    let blocks = blocks.unwrap_or("no block of the policy".into());
+    terminal::status("Repository:", &format!("{repository}, under {blocks}"));
+    let exclusions = Some(Exclusions::new(&settings, &[])).filter(|_| !path.is_empty());
+    if exclusions.as_ref().is_some_and(|it| it.is_private(&path)) {
         terminal::status("Ignored:", &format!("no model reads {path}"));
+    } else if exclusions.is_some_and(|it| it.is_unveiled(&path)) {
+        terminal::status("Protected:", &format!("`ignore` has no effect on {path}"));
     }
     let mut rows: Vec<Value> = layers.explain(&path, &profile).iter().map(|it| json!(it)).collect();
     if let ListFormat::Text = args.format {
         // The value comes last, since it can be long.
-        let row = |row: &Value| json!({"key": row["key"], "from": row["from"], "locked by": row["locked_by"], "value": row["value"]});
+        let row = |row: &Value| json!({"key": row["key"], "from": row["from"], "locked by": row["locked_by"], "value": worded(row)});
         rows = rows.iter().map(row).collect();
     }
     table::print(&rows, args.format, "settings")?;
     Ok(u8::from(!problems.is_empty()))
+}
+
+fn worded(row: &Value) -> String {
+    match &row["value"] {
+        Value::Array(pair) if row["key"] == "label_profiles" && !pair.is_empty() => {
+            joined(pair, ": ")
+        }
+        value => plain(value),
+    }
+}
+
+/// Without JSON's quotes and escapes, which would double a pattern's backslashes.
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => "none".into(),
+        Value::Array(all) if all.is_empty() => "none".into(),
+        Value::Array(all) => joined(all, ", "),
+        Value::Object(entry) => {
+            let pairs = entry.iter().map(|(key, value)| format!("{key}: {}", plain(value)));
+            pairs.collect::<Vec<_>>().join("; ")
+        }
+        Value::String(text) => text.trim().replace('\n', " "),
+        other => other.to_string(),
+    }
+}
+
+fn joined(all: &[Value], between: &str) -> String {
+    all.iter().map(plain).collect::<Vec<_>>().join(between)
 }
 
 async fn charter(repository: &str, operator: &Operator) -> anyhow::Result<Charter> {

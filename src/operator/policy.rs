@@ -36,6 +36,20 @@ impl Operator {
         Ok(self.1.policy.get_or_init(|| Policy::new(blocks)).clone())
     }
 
+    /// A warning for each block whose repositories no model that is set may read.
+    pub(crate) fn barring_blocks(&self) -> Vec<String> {
+        let models: Vec<String> =
+            self.models().into_iter().flatten().map(|it| it.info.name).collect();
+        let blocks = self.policy().unwrap_or_default().blocks();
+        let warning = |block| {
+            let models = models.join(", ");
+            format!(
+                "{block} allows none of the models that are set ({models}): add one to its `models`"
+            )
+        };
+        blocks.barring(&models).into_iter().filter(|_| !models.is_empty()).map(warning).collect()
+    }
+
     /// The `conclave.toml` that was read, if any was.
     pub(crate) fn file(&self) -> Option<&Path> {
         self.1.file.as_deref()

@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use conclave_core::diff::FileDiff;
+use conclave_core::change::Change;
+use conclave_core::diff::{FileDiff, FileStatus};
 use conclave_core::glob::Globs;
+use conclave_core::paths;
 use conclave_core::settings::{CustomRule, user_pattern};
 
 use crate::findings::{Findings, Place, Rule};
@@ -16,23 +18,40 @@ const TIME_PER_RULE: Duration = Duration::from_secs(10);
 /// The error is a warning: the rule did not see every line. What it found stands.
 pub(crate) fn check(
     custom: &CustomRule,
-    files: &[FileDiff],
+    change: &Change,
     findings: &mut Findings,
 ) -> Result<(), String> {
     let id = &custom.id;
     let (include, exclude) = (Globs::checked(&custom.include), Globs::checked(&custom.exclude));
-    let mut lines = files
-        .iter()
-        .filter(|file| custom.include.is_empty() || include.matches(&file.path))
-        .filter(|file| !exclude.matches(&file.path))
-        .flat_map(|file| file.added_lines().map(|(number, text)| (&file.path, number, text)))
+    let covers =
+        |path: &str| (custom.include.is_empty() || include.matches(path)) && !exclude.matches(path);
+    let rule = Rule { id, category: "custom-rule", severity: custom.severity };
+    // A move adds no line, so it could bring in what the rule has never seen.
+    let is_brought_in = |file: &FileDiff| custom.mandatory && !covers(file.base_path());
+    let files = || change.files.iter().filter(|file| covers(&file.path));
+    let lacks_text = |file: &&FileDiff| match file.binary {
+        true => file.status != FileStatus::Deleted && paths::language(&file.path).is_some(),
+        false => {
+            let is_text = !file.is_submodule() && !file.is_symlink();
+            is_text && is_brought_in(file) && !change.head.contains_key(&file.path)
+        }
+    };
+    for file in files().filter(|_| custom.mandatory).filter(lacks_text) {
+        findings.add(rule, Place { file: &file.path, line: None, quoted: &[] }, || unread(id));
+    }
+    let mut lines = files()
+        .flat_map(|file| {
+            let whole = change.head.get(&file.path).filter(|_| is_brought_in(file));
+            let added = file.added_lines().filter(move |_| whole.is_none());
+            let all = whole.into_iter().flat_map(|text| (1..).zip(text.lines()));
+            added.chain(all).map(|(number, text)| (&file.path, number, text))
+        })
         .peekable();
     if lines.peek().is_none() {
         return Ok(());
     }
     let pattern = user_pattern(&custom.pattern)
         .map_err(|error| format!("The custom rule `{id}` was not applied: {error}"))?;
-    let rule = Rule { id, category: "custom-rule", severity: custom.severity };
     let started = Instant::now();
     let mut unchecked = Vec::new();
     let mut stopped = "";
@@ -70,6 +89,14 @@ fn untried(id: &str) -> (String, String) {
     let body = format!(
         "The mandatory rule `{id}` ran past its budget here, so it is not known that the change keeps it. \
          Shorten the line, or ask the operator to simplify the rule."
+    );
+    (format!("Let the rule {id} be checked"), body)
+}
+
+fn unread(id: &str) -> (String, String) {
+    let body = format!(
+        "The mandatory rule `{id}` could not read this file, so it is not known that the change keeps it. \
+         Save it as UTF-8 with no NUL byte. If it was moved here, delete it in one change and add it in another."
     );
     (format!("Let the rule {id} be checked"), body)
 }

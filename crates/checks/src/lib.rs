@@ -34,7 +34,7 @@ pub fn run(change: &Change, rules: &[CustomRule]) -> Checked {
         leftovers::check(file, &mut findings);
     }
     for rule in rules {
-        warnings.extend(custom::check(rule, &change.files, &mut findings).err());
+        warnings.extend(custom::check(rule, change, &mut findings).err());
     }
     let mut findings = findings.finish();
     for finding in &mut findings {

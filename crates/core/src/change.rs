@@ -44,7 +44,7 @@ impl Change {
         let folder = format!("{}/", paths::folder(&guideline.path));
         let is_nested = !folder.starts_with('.')
             && !paths::GUIDELINE_FILES.iter().any(|it| it.eq_ignore_ascii_case(&guideline.path))
-            && self.files.iter().any(|file| file.path.starts_with(&folder));
+            && self.paths().iter().any(|path| path.starts_with(&folder));
         if is_nested { folder } else { String::new() }
     }
 }

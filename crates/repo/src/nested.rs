@@ -16,28 +16,32 @@ use crate::snapshot::{Snapshot, folders_above};
 const MOST_FILES: usize = 5_000;
 const MOST_BYTES: usize = 16 << 20;
 
-/// Those in the working directory: all that git does not ignore, and any above `paths`.
+/// Those in the working directory: all that git tracks or does not ignore, and any above `paths`.
 pub async fn read_nested_settings(
     root: &Path,
     paths: &[&str],
     limits: &Limits,
 ) -> Result<Vec<SettingsFile>, RepoError> {
-    let mut folders = BTreeSet::new();
-    if let Ok(checkout) = Checkout::find(root).await {
-        // With the sandbox's empty index, every file counts as untracked.
-        let sandbox = checkout.sandbox()?;
-        let git = sandbox.git.clone().in_work_tree(root);
-        folders = among(&git.run(&["ls-files", "-z", "--others", "--exclude-standard"]).await?);
-    }
-    in_work_tree(root, folders, paths, limits).await
+    in_work_tree(Checkout::find(root).await.ok().as_ref(), root, paths, limits).await
 }
 
+/// One that is not committed yet holds too, as the root's does.
 pub(crate) async fn in_work_tree(
+    checkout: Option<&Checkout>,
     root: &Path,
-    mut folders: BTreeSet<String>,
     paths: &[&str],
     limits: &Limits,
 ) -> Result<Vec<SettingsFile>, RepoError> {
+    let mut folders = BTreeSet::new();
+    if let Some(checkout) = checkout {
+        // With a new sandbox's empty index, every file counts as untracked.
+        let sandbox = checkout.sandbox()?;
+        let git = sandbox.git.clone().in_work_tree(root);
+        folders = among(&git.run(&["ls-files", "-z", "--others", "--exclude-standard"]).await?);
+        if let Some(head) = checkout.commit("HEAD").await? {
+            folders.extend(committed(&sandbox.git, &head).await?);
+        }
+    }
     folders.extend(paths.iter().flat_map(|path| folders_above(path).skip(1)).map(String::from));
     read(Snapshot::Folder(root), &folders, SettingsOrigin::WorkingDirectory, limits).await
 }

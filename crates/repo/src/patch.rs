@@ -1,6 +1,5 @@
 //! Loads a patch, borrowing from the working directory what provably belongs to it.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use conclave_core::change::{Change, Limits, Rules};
@@ -34,12 +33,9 @@ pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<L
     if let Some(checkout) = checkout.as_ref().filter(|_| belongs) {
         change.origin = checkout.commit("HEAD").await?.map(|head| checkout.origin_at(&head));
     }
-    let (paths, mut folders) = (change.paths(), BTreeSet::new());
-    if let Some((checkout, origin)) = checkout.as_ref().zip(change.origin.as_ref()) {
-        folders = nested::committed(&checkout.sandbox()?.git, &origin.base).await?;
-    }
+    let paths = change.paths();
     change.rules = Rules {
-        nested: nested::in_work_tree(root, folders, &paths, limits).await?,
+        nested: nested::in_work_tree(checkout.as_ref(), root, &paths, limits).await?,
         ..rules::gather(folder, read_settings(root, limits), &paths, limits).await?
     };
     Ok(Loaded { patch, change, what: "the patch".to_owned() })

@@ -59,11 +59,11 @@ pub(crate) async fn load(
         origin: head.map(|head| checkout.origin_at(head)),
         ..Change::default()
     };
-    let (paths, folders) = (change.paths(), nested::committed(&sandbox.git, base).await?);
+    let paths = change.paths();
     change.rules = Rules {
         // Like the settings, these come from the working directory.
         documents: read_documents(root, limits).await?,
-        nested: nested::in_work_tree(root, folders, &paths, limits).await?,
+        nested: nested::in_work_tree(Some(checkout), root, &paths, limits).await?,
         ..rules::gather(before, read_settings(root, limits), &paths, limits).await?
     };
     contents::fill(&mut change, before, after, limits).await?;

@@ -36,7 +36,8 @@ pub(super) fn check(operator: &Operator, args: &Args, warnings: Vec<String>) -> 
             findings.push(finding);
         }
     }
-    let warnings = warnings.into_iter().chain(operator.idle_tables());
+    let warnings =
+        warnings.into_iter().chain(operator.idle_tables()).chain(operator.barring_blocks());
     findings.extend(warnings.map(|it| Status::Warning.of("settings", it)));
     if findings.is_empty() {
         findings.push(Status::Ok.of("settings", "none is wrong"));

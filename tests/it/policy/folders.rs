@@ -130,3 +130,47 @@ fn explain_says_where_each_setting_came_from_also_by_a_servers_policy() {
     assert_eq!(server.run(&args).report(0), rows);
     world.run(&["config", "explain", "../x"]).refused(&["outside the repository"]);
 }
+
+#[test]
+fn a_folders_file_that_is_not_committed_yet_holds_for_staged_work_and_a_patch() {
+    let world = World::new(|call| match call.tool_results.is_empty() {
+        true => Reply::tool("read_file", json!({"path": "vault/plan.txt"})),
+        false => Reply::clean(),
+    });
+    world.repo.write("vault/plan.txt", "the takeover").write("a.py", "a = 1\n").commit("Plan");
+    world.repo.write("a.py", "a = 2\n").git(&["add", "a.py"]);
+    world.repo.write("vault/.conclave.yml", "ignore: [plan.txt]");
+    let patch = world.path("a.diff");
+    std::fs::write(&patch, "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-a = 1\n+a = 2\n").unwrap();
+    world.review(&["--staged"], 0);
+    world.review(&["--full", "--diff", patch.to_str().unwrap()], 0);
+    assert!(world.sent().contains("is kept private") && !world.sent().contains("the takeover"));
+}
+
+#[test]
+fn the_guidelines_of_a_folder_that_a_file_leaves_stay_that_folders() {
+    let world = monorepo(|_| Reply::clean());
+    world.repo.write("api/job.py", LOGIN).commit("Add it");
+    world.repo.git(&["mv", "api/job.py", "job.py"]);
+    world.review(&[&world.repo.commit("Move it")], 0);
+    assert!(world.model.calls()[0].prompt.contains("hold only below \"api/\""));
+}
+
+#[test]
+fn explain_shows_a_path_rules_profile_and_the_nearest_rule_in_plain_words() {
+    let world = monorepo(|_| Reply::clean());
+    world.repo.write(
+        "web/admin/.conclave.yml",
+        "path_rules: [{pattern: '*.py', profile: defects}]\ncustom_rules: [{id: no-print, pattern: '\\bprint'}]",
+    );
+    let ran = world.run(&["config", "explain", "web/admin/a.py", "--repo=acme/shop"]).exited(0);
+    assert!(ran.stderr.contains("acme/shop, under no block of the policy"), "{ran:?}");
+    let rows = |key: &str| -> Vec<String> {
+        let words = ran.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+        words.filter(|words| words[0] == key).map(|words| words[1..].join(" ")).collect()
+    };
+    assert_eq!(rows("profile"), ["web/admin/.conclave.yml:1 - defects"]);
+    let rule =
+        r"id: no-print; pattern: \bprint; severity: minor; message: Follow the rule no-print";
+    assert_eq!(rows("custom_rules"), [format!("web/admin/.conclave.yml:2 - {rule}")]);
+}

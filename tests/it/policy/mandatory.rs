@@ -191,3 +191,70 @@ fn code_goes_only_to_an_allowed_model_be_it_a_fallback_or_the_cheap_one() {
         "{report:#}"
     );
 }
+
+/// A file that has been committed as `from` becomes `to`.
+fn moved(world: &World, from: &str, to: &str) -> String {
+    world.repo.write(from, LOGIN).commit("Draft it");
+    world.repo.write(to, LOGIN).git(&["rm", from]);
+    world.repo.commit("Move it")
+}
+
+#[test]
+fn a_move_takes_no_protected_file_under_ignore() {
+    for (from, to) in [("vault/login.py", "auth/login.py"), ("auth/login.py", "vault/login.py")] {
+        let world = World::new(|_| Reply::clean());
+        world.set_policy(POLICY);
+        world.repo.write(ROOT, "ignore: [vault/**]");
+        let report = world.review(&[&moved(&world, from, to)], 1);
+        assert_eq!(column(&report["unreviewed"], "path"), [to; 4]);
+        assert!(report["reason"].to_string().contains("delete it in one change"), "{report:#}");
+        assert!(world.model.calls().is_empty());
+    }
+}
+
+#[test]
+fn a_mandatory_rule_reads_what_is_moved_under_it_and_blocks_on_code_that_it_cannot_read() {
+    let world = World::new(|_| Reply::clean());
+    world.set_policy(&POLICY.replace("severity =", "exclude = 'drafts/**', severity ="));
+    let report = world.review(&[&moved(&world, "drafts/a.py", "src/a.py")], 2);
+    assert_eq!(blocking(&report), ["Take eval out"]);
+    assert_eq!(report["findings"][0]["line_start"], 2);
+    world.review(&[&moved(&world, "src/b.py", "lib/b.py")], 0);
+
+    world.repo.write(".gitattributes", "*.js binary\n*.rb linguist-generated").commit("Mark them");
+    world.repo.write("a.js", "// \0\neval(name)\n").write("a.png", "\0").write("a.rb", "a = 1\n");
+    let report = world.review(&[&world.repo.commit("Hide it")], 2);
+    assert_eq!(blocking(&report), ["Let the rule no-eval be checked"]);
+    assert!(warnings(&report).contains(".gitattributes leaves out a.rb."), "{report:#}");
+}
+
+#[test]
+fn a_graver_claim_in_doubt_does_not_lift_the_block_of_a_rule_that_it_repeats() {
+    let own =
+        "custom_rules: [{id: no-eval, pattern: eval, severity: critical, message: Take eval out}]";
+    for (policy, settings) in [(POLICY, "max_nits: 1"), ("", own)] {
+        let world = World::new(|call| match call.pass.as_str() {
+            "correctness" => Reply::findings(vec![json!({
+                "label": "blocker", "category": "logic", "file": "auth/login.py", "line_start": 2,
+                "quote": "    return eval(name)", "title": "Take eval out",
+                "body": "Take eval out. This line matches the rule `no-eval`.", "confidence": 0.4,
+            })]),
+            "verify" => default_script(call),
+            _ => Reply::clean(),
+        });
+        world.set_policy(policy);
+        world.repo.write(ROOT, settings).commit("Set the review up");
+        let report = world.review(&[&world.repo.write("auth/login.py", LOGIN).commit("Log in")], 2);
+        assert_eq!(column(&report["findings"], "label"), ["blocker"], "{report:#}");
+    }
+}
+
+#[test]
+fn doctor_warns_of_a_block_that_allows_no_model_that_is_set() {
+    let world = World::new(|_| Reply::clean());
+    world.set_policy(
+        "[[policy]]\nrepositories = '*'\nmodels = '*'\n[[policy]]\nrepositories = 'a/*'\nmodels = 'ollama/x'",
+    );
+    let said = world.run(&["doctor"]).stdout;
+    assert!(said.contains("policy 2 allows none") && !said.contains("policy 1"), "{said}");
+}

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::coverage::Account;
 use super::identity::Origin;
 use super::recheck::Rechecks;
-use super::{Findings, merge, suppress};
+use super::{Findings, merge, sift, suppress};
 use crate::finding::{Finding, Status, Verification};
 use crate::memory::{Earlier, Fate, Standing};
 use crate::plan::Plan;
@@ -113,6 +113,7 @@ fn repeated(earlier: &Earlier, carried: Finding, mut repeats: Vec<Finding>, foun
         return found.dropped.extend(repeats.into_iter().map(|fresh| fresh.dropped(&reason)));
     }
     let is_mandatory = repeats.iter().any(|fresh| fresh.mandatory);
+    let firm = sift::firm_confidence(repeats.iter());
     let fresh = match earlier.fate.is_carried() {
         true => Finding { id: carried.id.clone(), related_to: Vec::new(), ..repeats[0].clone() },
         false => repeats.remove(0),
@@ -133,6 +134,7 @@ fn repeated(earlier: &Earlier, carried: Finding, mut repeats: Vec<Finding>, foun
     };
     finding.status = status(earlier);
     finding.mandatory |= is_mandatory;
+    finding.confidence = finding.confidence.max(firm);
     // Only another pass or another kind of concern makes a repeat a second opinion, worth a record.
     if earlier.fate.is_carried() && is_echo(&repeats[0], &finding) {
         repeats.remove(0);

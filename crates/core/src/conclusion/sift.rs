@@ -146,3 +146,10 @@ pub(super) fn drop_surplus(
 pub(super) fn is_surplus(dropped: &Dropped) -> bool {
     dropped.reason.starts_with(SURPLUS)
 }
+
+/// How sure the checks and the mandatory passes are of a block among `findings`. Whatever takes them in is at least as sure,
+/// or a graver claim in doubt would lift the block.
+pub(super) fn firm_confidence<'a>(findings: impl Iterator<Item = &'a Finding>) -> f64 {
+    let firm = findings.filter(|it| !it.suppressed && (it.mandatory || it.is_deterministic()));
+    firm.filter(|it| it.severity >= Severity::CRITICAL).map(|it| it.confidence).fold(0.0, f64::max)
+}

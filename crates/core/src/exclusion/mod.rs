@@ -48,6 +48,13 @@ impl Exclusions {
             && !self.is_private(path)
     }
 
+    /// Whether the file is kept from models by one of its names, though the policy protects the other.
+    pub fn is_veiled_by_move(&self, file: &FileDiff) -> bool {
+        let names = [file.path.as_str(), file.base_path()];
+        names.iter().any(|path| self.is_private(path))
+            && names.iter().any(|path| self.ignored.is_protected(path) && !self.is_private(path))
+    }
+
     /// Whether only its content makes a file of source code binary, as one NUL byte does.
     pub fn is_unreadable_source(&self, file: &FileDiff) -> bool {
         file.binary

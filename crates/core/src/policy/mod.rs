@@ -108,6 +108,17 @@ impl Charter {
         self.0.iter().rev().find_map(|block| block.models.clone())
     }
 
+    pub fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|block| block.name.as_str()).collect()
+    }
+
+    /// The names of the blocks that allow none of `models`.
+    pub fn barring(&self, models: &[String]) -> Vec<&str> {
+        let bars = |globs: &Vec<String>| !models.iter().any(|model| allows_model(globs, model));
+        let barring = self.0.iter().filter(|block| block.models.as_ref().is_some_and(bars));
+        barring.map(|block| block.name.as_str()).collect()
+    }
+
     /// The name of the block that locks `key`.
     pub fn locker(&self, key: &str) -> Option<&str> {
         let locks = |block: &&Arc<Block>| block.locked.iter().any(|it| it == key);

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::values::SEVERITIES;
 use super::{Layer, Layers, keys};
 use crate::finding::Severity;
+use crate::glob::Globs;
 use crate::profile::Profile;
 
 const DEFAULT: &str = "the default";
@@ -22,6 +23,23 @@ pub struct Explained {
 }
 
 impl Layers<'_> {
+    /// The profile that the settings choose for a change to the one file `path`, and where they do.
+    pub fn profile_of(&self, path: &str) -> (String, String) {
+        let paths = [path];
+        let layers: Vec<&Layer> = self.charter.defaults().chain(self.touched(&paths)).collect();
+        let by_rule = layers.iter().filter(|_| !path.is_empty()).find_map(|layer| {
+            layer.settings.path_rules.iter().find_map(|rule| {
+                let name = rule.profile.clone()?;
+                let is_for_it = Globs::checked(&[&layer.rooted(&rule.pattern)]).matches(path);
+                is_for_it.then(|| (name, layer.place("path_rules")))
+            })
+        });
+        by_rule.unwrap_or_else(|| {
+            let layer = layers.iter().rfind(|it| it.sets("profile"));
+            (self.over(&paths).profile, layer.map_or(DEFAULT.into(), |it| it.place("profile")))
+        })
+    }
+
     /// For a change to the one file `path`, reviewed under `profile`.
     pub fn explain(&self, path: &str, profile: &Profile) -> Vec<Explained> {
         let (paths, charter) = ([path], self.charter);
@@ -37,7 +55,12 @@ impl Layers<'_> {
                 from: layer.map_or(DEFAULT.into(), |layer| layer.place(key)),
                 locked_by: locked_by.clone(),
             };
-            if *key == "passes" {
+            if *key == "profile" {
+                let (name, place) = self.profile_of(path);
+                let is_used = name.eq_ignore_ascii_case(&profile.name);
+                let from = if is_used { place } else { format!("in place of {name}") };
+                all.push(Explained { from, ..row(json!(profile.name), None) });
+            } else if *key == "passes" {
                 all.extend(profile.passes.iter().map(|pass| {
                     let layer =
                         layers.iter().rfind(|it| it.settings.passes.contains_key(&pass.name));
@@ -51,6 +74,13 @@ impl Layers<'_> {
                 let before = all.len();
                 for layer in &layers {
                     let Value::Array(entries) = json!(layer.settings)[key].take() else { continue };
+                    let is_replaced = |outer: &Explained| {
+                        let id = outer.value["id"].as_str().unwrap_or_default();
+                        let mut nearer = layer.settings.custom_rules.iter();
+                        outer.key == "custom_rules"
+                            && nearer.any(|it| it.id.eq_ignore_ascii_case(id))
+                    };
+                    all.retain(|outer| outer.key != *key || !is_replaced(outer));
                     all.extend(entries.into_iter().map(|entry| row(entry, Some(layer))));
                 }
                 all.extend((all.len() == before).then(|| row(json!([]), None)));

@@ -47,7 +47,7 @@ impl Layer {
     }
 
     /// A pattern of this layer, as the root would write it.
-    fn rooted(&self, pattern: &str) -> String {
+    pub(super) fn rooted(&self, pattern: &str) -> String {
         if self.folder.is_empty() {
             return pattern.into();
         }

@@ -61,8 +61,9 @@ impl Layer {
     }
 
     fn overrule(&mut self, key: &str, why: String) {
-        let warning =
-            format!("{}: {why}, so what `{key}` says of it has no effect", self.place(key));
+        let named = format!("`{key}`");
+        let subject = if why.starts_with(&named) { "this file" } else { &named };
+        let warning = format!("{}: {why}, so {subject} cannot change it", self.place(key));
         if !self.overruled.contains(&warning) {
             self.overruled.push(warning);
         }

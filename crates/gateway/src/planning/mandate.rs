@@ -1,4 +1,4 @@
-//! Tells a review's readers where the policy and `ignore` have met.
+//! Tells a review's readers where the policy has met `ignore` or `.gitattributes`.
 
 use conclave_core::diff::FileDiff;
 
@@ -24,6 +24,12 @@ impl Survey {
         let unread = named(&|file| !passes.is_empty() && is_ignored(file)).map(|paths| {
             format!("The policy makes {passes} mandatory, but no model may read {paths}.")
         });
-        self.plan.warnings.extend(unveiled.into_iter().chain(unread));
+        let is_marked = |file: &FileDiff| {
+            exclusions.reason(file).is_some_and(|reason| reason.ends_with("(.gitattributes)"))
+        };
+        let marked = named(&|file| !passes.is_empty() && is_marked(file)).map(|paths| {
+            format!("The policy makes {passes} mandatory, but .gitattributes leaves out {paths}.")
+        });
+        self.plan.warnings.extend(unveiled.into_iter().chain(unread).chain(marked));
     }
 }

@@ -25,6 +25,9 @@ const MAX_CONTEXT_BYTES: usize = 48_000;
 const UNREADABLE_SOURCE: &str = "it is named as source code, but git takes it for binary (UTF-16, or a NUL \
                                  byte); save it as UTF-8, or mark it `binary` in .gitattributes";
 
+const VEILED_BY_MOVE: &str = "it moves between a path that the policy protects and one under `ignore`; \
+                              delete it in one change, and add it in another";
+
 /// The files for a model, by the passes that they go through.
 pub(super) type Routes<'a> = BTreeMap<Vec<String>, Vec<Candidate<'a>>>;
 
@@ -67,8 +70,10 @@ pub(super) fn route<'a>(
             is_held_back(&file.path) || is_held_back(file.base_path())
         });
         let unreadable = exclusions.is_unreadable_source(file);
-        let hindrance =
-            in_doubt.map(|it| it.reason.as_str()).or(unreadable.then_some(UNREADABLE_SOURCE));
+        let hindrance = in_doubt
+            .map(|it| it.reason.as_str())
+            .or(exclusions.is_veiled_by_move(file).then_some(VEILED_BY_MOVE))
+            .or(unreadable.then_some(UNREADABLE_SOURCE));
         if let Some(reason) = hindrance.filter(|_| has_model && !passes.is_empty()) {
             leave_unreviewed(plan, &file.path, &passes, reason);
         } else if let Some(reason) = exclusions.reason(file).or_else(by_rule) {

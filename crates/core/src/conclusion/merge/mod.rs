@@ -53,6 +53,8 @@ pub(super) fn duplicates(
                 sift::rate(&profile.labels, leader, severity);
             }
         }
+        let firm = sift::firm_confidence(rest.iter().map(|index| &findings[*index]));
+        findings[*first].confidence = findings[*first].confidence.max(firm);
         let leader = &findings[*first];
         let mut members = Vec::new();
         for &index in rest {
