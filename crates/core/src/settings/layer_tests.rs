@@ -149,9 +149,10 @@ fn with_every_key_locked_no_file_changes_anything_and_the_template_draws_no_warn
 
     // Each key can be set from a folder, and is then explained as coming from there.
     let none = Charter::default();
-    let explained =
-        layers(&none, &[("a/", text)]).explain("a/x", Profile::built_in(DEFAULT).unwrap());
-    let usual = layers(&none, &[]).explain("a/x", Profile::built_in(DEFAULT).unwrap());
+    let four_pass = Profile::built_in(DEFAULT).unwrap();
+    let chosen = Profile { name: "ship".into(), ..four_pass.clone() };
+    let explained = layers(&none, &[("a/", text)]).explain("a/x", &chosen);
+    let usual = layers(&none, &[]).explain("a/x", four_pass);
     let changed = explained.iter().zip(&usual).filter(|(row, usual)| row.value != usual.value);
     assert_eq!(
         changed.filter(|(row, _)| row.from.starts_with("a/.conclave.yml:")).count(),
