@@ -75,7 +75,7 @@ fn path(nth: usize) -> String {
     format!("service_{}/area_{folder}/prices_{nth}.py", folder / FOLDERS_IN_A_SERVICE)
 }
 
-/// Forty lines, which call the next file's functions.
+/// Eight functions, which call the next file's functions.
 fn source(nth: usize, rate: &str) -> String {
     let next = nth + 1;
     let function = |n| {
@@ -84,7 +84,10 @@ fn source(nth: usize, rate: &str) -> String {
              return round(amount + customer.fee({n}), 2)\n\n\n"
         )
     };
-    (0..8).map(function).collect()
+    let names: Vec<String> = (0..8).map(|n| format!("price_{next}_{n}")).collect();
+    let module = path(next).trim_end_matches(".py").replace('/', ".");
+    let import = format!("from {module} import {}\n\n\n", names.join(", "));
+    [import].into_iter().chain((0..8).map(function)).collect()
 }
 
 /// In a new process, so that only what is on disk is warm. The memory is its peak, and that of its children together.
