@@ -3,11 +3,9 @@
 use conclave_standins::{Call, GiteaServer, Reply};
 use serde_json::{Value, json};
 
-use crate::service::server::Server;
+use crate::support::gitea::enforcing;
 use crate::support::process::eventually;
 use crate::support::*;
-
-const SECRET: &str = "the webhook's secret";
 
 const BEFORE: &str = "\
 def total(items):
@@ -50,16 +48,7 @@ fn script(call: &Call) -> Reply {
 #[test]
 fn a_pull_request_is_reviewed_blocked_and_freed_by_its_fix() {
     let (gitea, world) = (GiteaServer::start(), World::new(script));
-    let url = gitea.url();
-    let settings = [
-        ("CONCLAVE_MODE", "enforce"),
-        ("CONCLAVE_GITEA_URL", &url),
-        ("CONCLAVE_GITEA_TOKEN", gitea.bot_token()),
-        ("CONCLAVE_WEBHOOK_SECRET", SECRET),
-    ];
-    let server = Server::with(&world, &settings);
-    let repo = gitea.create_repository("shop");
-    gitea.add_webhook(&repo, &server.process.url("/webhooks/gitea"), SECRET);
+    let (_server, repo) = enforcing(&gitea, &world, &[]);
     let push = |branch: &str, cart: &str| {
         let head = world.repo.write("src/cart.py", cart).commit("Work on the cart");
         world.repo.git(&["push", &gitea.push_url(&repo), &format!("HEAD:refs/heads/{branch}")]);

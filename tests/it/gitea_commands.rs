@@ -3,11 +3,9 @@
 use conclave_standins::{Call, GiteaServer, Reply};
 use serde_json::{Value, json};
 
-use crate::service::server::Server;
+use crate::support::gitea::enforcing;
 use crate::support::process::eventually;
 use crate::support::*;
-
-const SECRET: &str = "the webhook's secret";
 
 #[test]
 fn a_command_beside_the_diff_and_replies_in_a_thread_are_answered() {
@@ -17,16 +15,7 @@ fn a_command_beside_the_diff_and_replies_in_a_thread_are_answered() {
         _ => passes(call),
     });
     let gitea = GiteaServer::start();
-    let url = gitea.url();
-    let settings = [
-        ("CONCLAVE_MODE", "enforce"),
-        ("CONCLAVE_GITEA_URL", &url),
-        ("CONCLAVE_GITEA_TOKEN", gitea.bot_token()),
-        ("CONCLAVE_WEBHOOK_SECRET", SECRET),
-    ];
-    let server = Server::with(&world, &settings);
-    let repo = gitea.create_repository("shop");
-    gitea.add_webhook(&repo, &server.process.url("/webhooks/gitea"), SECRET);
+    let (_server, repo) = enforcing(&gitea, &world, &[]);
     let [_, head] = [("main", "README.md"), ("loop", "src/cart.py")].map(|(branch, path)| {
         let head = world.repo.write(path, CART).commit("Work on the cart");
         world.repo.git(&["push", &gitea.push_url(&repo), &format!("HEAD:refs/heads/{branch}")]);

@@ -3,11 +3,9 @@
 use conclave_standins::{Call, GiteaServer, Reply};
 use serde_json::{Value, json};
 
-use crate::service::server::Server;
+use crate::support::gitea::enforcing;
 use crate::support::process::eventually;
 use crate::support::*;
-
-const SECRET: &str = "the webhook's secret";
 
 #[test]
 fn an_override_lets_one_head_merge_while_the_model_is_down_and_is_audited() {
@@ -17,17 +15,7 @@ fn an_override_lets_one_head_merge_while_the_model_is_down_and_is_audited() {
         false => Reply::status(503, r#"{"error": {"message": "The model is down."}}"#),
     });
     let gitea = GiteaServer::start();
-    let url = gitea.url();
-    let settings = [
-        ("CONCLAVE_MODE", "enforce"),
-        ("CONCLAVE_MAX_ATTEMPTS", "1"),
-        ("CONCLAVE_GITEA_URL", &url),
-        ("CONCLAVE_GITEA_TOKEN", gitea.bot_token()),
-        ("CONCLAVE_WEBHOOK_SECRET", SECRET),
-    ];
-    let server = Server::with(&world, &settings);
-    let repo = gitea.create_repository("shop");
-    gitea.add_webhook(&repo, &server.process.url("/webhooks/gitea"), SECRET);
+    let (_server, repo) = enforcing(&gitea, &world, &[("CONCLAVE_MAX_ATTEMPTS", "1")]);
     gitea.set_permission(&repo, "writer", "write");
     gitea.set_permission(&repo, "lead", "admin");
     let push = |branch: &str, path: &str, text: &str| {

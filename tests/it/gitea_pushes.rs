@@ -5,11 +5,11 @@ use conclave_standins::{GitRepo, GiteaServer};
 use serde_json::Value;
 
 use crate::service::server::Server;
+use crate::support::gitea::enforcing;
 use crate::support::process::eventually;
 use crate::support::rewording::*;
 use crate::support::*;
 
-const SECRET: &str = "the webhook's secret";
 const REPO: &str = "dev/shop";
 const SHELF: &str = "def shelves(store):\n    return store.shelves\n\n\n";
 
@@ -66,18 +66,9 @@ impl Pull<'_> {
 #[test]
 fn five_pushes_repeat_no_comment_and_each_gets_the_right_verdict() {
     let (gitea, world) = (GiteaServer::start(), World::new(rewording()));
-    let url = gitea.url();
-    let settings = [
-        ("CONCLAVE_MODE", "enforce"),
-        ("CONCLAVE_GITEA_URL", &url),
-        ("CONCLAVE_GITEA_TOKEN", gitea.bot_token()),
-        ("CONCLAVE_WEBHOOK_SECRET", SECRET),
-        ("CONCLAVE_PUSH_SETTLE", "1ms"),
-    ];
-    let git = &world.repo;
-    let pull = Pull { gitea: &gitea, git, server: Server::with(&world, &settings) };
-    gitea.create_repository("shop");
-    gitea.add_webhook(REPO, &pull.server.process.url("/webhooks/gitea"), SECRET);
+    let (git, (server, _)) =
+        (&world.repo, enforcing(&gitea, &world, &[("CONCLAVE_PUSH_SETTLE", "1ms")]));
+    let pull = Pull { gitea: &gitea, git, server };
     git.write("README.md", "A shop.\n").commit("Begin");
     pull.push("main");
     git.git(&["checkout", "-b", "checkout"]);

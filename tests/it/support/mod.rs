@@ -2,6 +2,7 @@
 
 pub(crate) mod collector;
 pub(crate) mod fleet;
+pub(crate) mod gitea;
 pub(crate) mod process;
 pub(crate) mod rewording;
 
