@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -59,8 +60,12 @@ impl Process {
     }
 
     pub(super) fn signal(&self, signal: Signal) {
+        let id = Pid::from_raw(self.server.id().cast_signed());
         // It fails only when the server has ended.
-        let _ = kill(Pid::from_raw(self.server.id().cast_signed()), signal);
+        if kill(id, signal).is_ok() && signal == Signal::SIGSTOP {
+            // Until every thread has stopped, one may still answer.
+            let _ = waitpid(id, Some(WaitPidFlag::WUNTRACED));
+        }
     }
 }
 
