@@ -90,7 +90,11 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
     for (step, (method, route, earlier)) in STEPS.into_iter().enumerate() {
         let fault = Fault::on(method, route).skip(earlier).held_by(&steps);
         let before = (method != "GET").then(|| ("before", fault.clone()));
-        for (when, fault) in before.into_iter().chain([("after", fault.after_effect())]) {
+        // A pause may outlast the request's time limit.
+        let is_creation = (method, route) == ("POST", "/reviews");
+        let unanswered = is_creation.then(|| ("unanswered", fault.clone().unanswered()));
+        let after = [("after", fault.after_effect())];
+        for (when, fault) in before.into_iter().chain(unanswered).chain(after) {
             let repo = format!("acme/{when}-step-{step}");
             github.repository(&repo, 7).write(".conclave.yml", ONE_PASS).commit("Add settings");
             github.open_pull_request(&repo, buggy);

@@ -39,8 +39,11 @@ impl Poster<'_> {
         let pending = match self.post.pending.clone() {
             Some(pending) => pending,
             None => {
-                let pending = self.create_pending(letter).await?;
-                self.record(pending).await?
+                let created = self.create_pending(letter).await;
+                if let Err(Trouble::Forge(ForgeError::Unclear(_))) = created {
+                    self.disown_if_overtaken().await?;
+                }
+                self.record(created?).await?
             }
         };
         let Draft { body, comments } = self.draft(letter, &pending.demoted);
@@ -86,6 +89,26 @@ impl Poster<'_> {
             self.forge.delete_pending(id, pending.id).await?;
         }
         Err(Trouble::Overtaken)
+    }
+
+    /// A request whose answer was lost may have made a pending review. The next run would delete that, but a poster
+    /// that has lost the lease has no next run.
+    async fn disown_if_overtaken(&self) -> Result<(), Trouble> {
+        if self.store.holds_errand(self.errand).await? {
+            return Ok(());
+        }
+        let id = &self.post.destination.id;
+        let reviews = self.forge.own_reviews(id).await?;
+        let recorded = self.store.post(&self.post.review).await?.and_then(|post| post.pending);
+        let is_own = |it: &&OwnReview| {
+            it.state == ReviewState::Pending
+                && it.body.contains(&self.marker)
+                && recorded.as_ref().is_none_or(|recorded| recorded.id != it.id)
+        };
+        for review in reviews.iter().filter(is_own) {
+            self.forge.delete_pending(id, review.id).await?;
+        }
+        Ok(())
     }
 
     async fn is_pending(&self, id: u64) -> Result<bool, Trouble> {

@@ -25,6 +25,7 @@ pub struct Fault {
     is_lasting: bool,
     refusal: Option<Refusal>,
     pub(super) is_after_effect: bool,
+    pub(super) is_unanswered: bool,
     pub(super) gate: Option<Gate>,
 }
 
@@ -91,6 +92,11 @@ impl Fault {
     /// The request takes effect first, and only its answer is held or replaced.
     pub fn after_effect(self) -> Self {
         Self { is_after_effect: true, ..self }
+    }
+
+    /// The request takes effect once it is let through, and its answer is a 504.
+    pub fn unanswered(self) -> Self {
+        Self { is_unanswered: true, ..self.answer(504) }
     }
 
     /// The fault for `request`, or one that does nothing.

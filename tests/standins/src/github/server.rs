@@ -138,6 +138,7 @@ async fn answer(
         gate.opened().await;
         shared.change(|world| world.requests[index].is_held = false);
     }
+    let early = early.or_else(|| fault.is_unanswered.then(handle));
     fault.strike(&mut shared.lock(), &call)?;
     let outcome = early.unwrap_or_else(handle).map(|it| complete(it, &operation, &call.request));
     let (Ok(answer) | Err(answer)) = outcome;
