@@ -3,9 +3,8 @@
 use std::net::TcpListener;
 
 use conclave_queue::names;
-use conclave_standins::{Gate, NatsCluster, Reply};
+use conclave_standins::{Gate, NatsCluster, Relay, Reply};
 
-use super::relay::Relay;
 use super::tap::Tap;
 use super::{EACH_ONCE, holding, paid_for, serve};
 use crate::support::World;
@@ -181,12 +180,9 @@ fn results_wait_for_postgres_to_come_back() {
 #[test]
 fn an_aggregator_leaves_a_database_connection_that_has_gone_silent() {
     let fleet = Fleet::new(World::with_cart(|_| Reply::clean()), &[SHORT_LEASE]);
-    let url = fleet.postgres.url();
-    let server = url.split(['@', '/']).nth(3).unwrap();
-    let relay = Relay::to(server.parse().unwrap());
-    let url = url.replace(server, &relay.address.to_string());
+    let relay = Relay::to(&fleet.postgres.url());
     // With only one, the connection that is cut is one in constant use.
-    let settings = [("CONCLAVE_DATABASE_URL", &*url), ("CONCLAVE_DATABASE_CONNECTIONS", "1")];
+    let settings = [("CONCLAVE_DATABASE_URL", relay.url()), ("CONCLAVE_DATABASE_CONNECTIONS", "1")];
     let _aggregator = fleet.start("aggregator", &settings);
     let _others = ["gateway", "worker"].map(|name| fleet.start(name, &[]));
     relay.cut();

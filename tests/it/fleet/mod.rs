@@ -11,7 +11,6 @@ mod messages;
 mod metrics;
 mod pauses;
 mod purging;
-mod relay;
 mod reports;
 mod running;
 mod tap;

@@ -6,6 +6,7 @@ mod github;
 mod inbox;
 mod loopback;
 mod model;
+mod relay;
 mod servers;
 
 pub use git::GitRepo;
@@ -18,7 +19,8 @@ pub use inbox::{Inbox, Reception};
 pub use model::{
     Builder, Call, Gate, ModelStandin, Protocol, Reply, ToolResult, Traffic, default_script,
 };
+pub use relay::Relay;
 pub use servers::{
     Certificates, Chromedriver, GiteaServer, KubeApiServer, NatsCluster, NatsServer,
-    PostgresServer, PrometheusServer, free_port, tool,
+    PostgresServer, Process, PrometheusServer, free_port, tool,
 };

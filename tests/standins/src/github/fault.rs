@@ -23,6 +23,7 @@ pub struct Fault {
     prefix: String,
     skipped: usize,
     is_lasting: bool,
+    end: Option<Gate>,
     refusal: Option<Refusal>,
     pub(super) is_after_effect: bool,
     pub(super) is_unanswered: bool,
@@ -70,6 +71,11 @@ impl Fault {
         Self { is_lasting: true, ..self }
     }
 
+    /// Applies to every such request that comes before the gate opens.
+    pub fn until(self, gate: &Gate) -> Self {
+        Self { end: Some(gate.clone()), ..self.always() }
+    }
+
     pub fn answer(self, status: u16) -> Self {
         Self { refusal: Some(Refusal::Status(status)), ..self }
     }
@@ -101,6 +107,7 @@ impl Fault {
 
     /// The fault for `request`, or one that does nothing.
     pub(super) fn take(faults: &mut Vec<Self>, request: &Request) -> Self {
+        faults.retain(|it| !it.end.as_ref().is_some_and(Gate::is_open));
         let matches =
             |it: &Self| request.is(&it.method, &it.route) && request.path.starts_with(&it.prefix);
         let Some(at) = faults.iter().position(matches) else {

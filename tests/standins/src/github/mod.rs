@@ -223,6 +223,11 @@ impl GithubStandin {
         self.shared.lock().faults.clear();
     }
 
+    /// Answers every fetch with a 503 while it is set.
+    pub fn set_git_unavailable(&self, is_unavailable: bool) {
+        self.shared.lock().is_git_unavailable = is_unavailable;
+    }
+
     /// Treats these comments as off the diff.
     pub fn refuse_comment(&self, predicate: impl Fn(&ReviewComment) -> bool + Send + 'static) {
         self.shared.lock().refused_comments.push(Box::new(predicate));
@@ -278,6 +283,11 @@ impl GithubStandin {
     /// The API's, in order of arrival, the refused ones too.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.lock().requests.clone()
+    }
+
+    /// Copies only those that are wanted, for a long run.
+    pub fn requests_where(&self, is_wanted: impl Fn(&Request) -> bool) -> Vec<Request> {
+        self.shared.lock().requests.iter().filter(|it| is_wanted(it)).cloned().collect()
     }
 
     /// The requests that broke GitHub's description of its API, or came during a rate limit.

@@ -8,8 +8,10 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::body::to_bytes;
-use axum::extract::{self, Query};
-use axum::http::HeaderMap;
+use axum::extract::{self, Query, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use serde_json::Value;
 
@@ -83,8 +85,20 @@ pub(super) fn router(root: &Path, shared: &Arc<Shared>) -> Router {
         tokio::spawn(serve(for_api, request)).await.expect("the handler does not panic")
     };
     git_server::router(root, authorise)
+        .route_layer(middleware::from_fn_with_state(Arc::clone(shared), admit_fetch))
         .route(graphql::PATH, any(api.clone()))
         .route(&format!("{API_PREFIX}/{{*path}}"), any(api))
+}
+
+async fn admit_fetch(
+    State(shared): State<Arc<Shared>>,
+    request: extract::Request,
+    next: Next,
+) -> Response {
+    if shared.lock().is_git_unavailable {
+        return StatusCode::SERVICE_UNAVAILABLE.into_response();
+    }
+    next.run(request).await
 }
 
 async fn read(request: extract::Request) -> Option<Request> {

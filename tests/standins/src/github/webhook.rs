@@ -1,8 +1,9 @@
 //! Webhooks, made by filling in GitHub's published examples.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
@@ -76,12 +77,19 @@ impl SignedWebhook {
     /// On a new connection, as GitHub does. Returns the status of the answer.
     #[track_caller]
     pub fn send(&self) -> u16 {
-        let mut socket = TcpStream::connect(&self.address).expect("the receiver listens");
-        socket.set_read_timeout(Some(DEADLINE)).expect("a time-out");
-        socket.write_all(self.request.as_bytes()).expect("the receiver reads");
+        self.try_send(DEADLINE).expect("the receiver answers")
+    }
+
+    /// For a receiver that may be down, or silent for longer than `patience`.
+    pub fn try_send(&self, patience: Duration) -> io::Result<u16> {
+        let mut socket = TcpStream::connect(&self.address)?;
+        socket.set_read_timeout(Some(patience))?;
+        socket.set_write_timeout(Some(patience))?;
+        socket.write_all(self.request.as_bytes())?;
         let mut line = String::new();
-        BufReader::new(socket).read_line(&mut line).expect("the receiver answers");
-        line.split(' ').nth(1).and_then(|it| it.parse().ok()).expect("a status line")
+        BufReader::new(socket).read_line(&mut line)?;
+        let status = line.split(' ').nth(1).and_then(|it| it.parse().ok());
+        status.ok_or_else(|| io::Error::other("no status line"))
     }
 }
 

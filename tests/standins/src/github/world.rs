@@ -35,6 +35,7 @@ pub(super) struct World {
     pub limits: HashMap<String, Limit>,
     pub refused_comments: Vec<Predicate>,
     pub is_dismissal_forbidden: bool,
+    pub is_git_unavailable: bool,
     pub may_write_contents: bool,
     /// The manifest's permissions and events that the App lacks, or with its number an installation.
     pub withheld: Vec<(Option<u64>, String)>,

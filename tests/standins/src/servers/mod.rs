@@ -20,5 +20,6 @@ pub use kubernetes::KubeApiServer;
 pub use nats::{NatsCluster, NatsServer};
 pub use ports::free_port;
 pub use postgres::PostgresServer;
+pub use process::Process;
 pub use prometheus::PrometheusServer;
 pub use tools::tool;

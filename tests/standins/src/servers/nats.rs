@@ -51,6 +51,12 @@ impl NatsServer {
         self.process = None;
     }
 
+    /// As an operator does.
+    pub fn stop(&mut self) {
+        self.running().end_by(Signal::SIGINT);
+        self.kill();
+    }
+
     /// On the same port, after killing it if it runs.
     pub fn restart(&mut self) {
         self.kill();
@@ -94,11 +100,20 @@ pub struct NatsCluster {
 
 impl NatsCluster {
     pub fn start() -> Self {
+        Self::start_with("")
+    }
+
+    /// It tells its clients of no other address than they were given, so none goes round a relay.
+    pub fn start_unadvertised() -> Self {
+        Self::start_with(", no_advertise: true")
+    }
+
+    fn start_with(options: &str) -> Self {
         let routes = [(); 3].map(|()| Port::reserve());
         let urls = routes.each_ref().map(|route| format!("nats://127.0.0.1:{}", route.number));
         let mut nodes = routes.each_ref().map(|route| {
             NatsServer::start_with(&format!(
-                "cluster {{ name: test, listen: \"127.0.0.1:{}\", routes: {urls:?} }}",
+                "cluster {{ name: test, listen: \"127.0.0.1:{}\", routes: {urls:?}{options} }}",
                 route.number
             ))
         });
@@ -114,6 +129,10 @@ impl NatsCluster {
     /// Separated by commas.
     pub fn urls(&self) -> String {
         self.nodes.each_ref().map(NatsServer::url).join(",")
+    }
+
+    pub fn nodes(&mut self) -> &mut [NatsServer; 3] {
+        &mut self.nodes
     }
 
     pub fn kill(&mut self, node: usize) {

@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use nix::sys::signal::Signal;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::ports::Port;
 use super::process::Process;
@@ -46,6 +47,40 @@ impl PostgresServer {
         self.process = None;
     }
 
+    /// A fast shutdown, as an operator makes.
+    pub fn stop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.end_by(Signal::SIGINT);
+        }
+    }
+
+    /// Meanwhile its connections stay open, and nothing answers on them.
+    pub fn frozen(&mut self, meanwhile: impl FnOnce()) {
+        let sql = "SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()";
+        let backends = run(self.command("psql").args(["-XAtc", sql, &self.url()]));
+        let backends = Vec::from_iter(backends.lines().flat_map(str::parse).map(Pid::from_raw));
+        let signal = |signal| {
+            self.process.as_ref().expect("a running server").signal(signal);
+            // It fails only for one that has just ended.
+            backends.iter().for_each(|backend| _ = kill(*backend, signal));
+        };
+        signal(Signal::SIGSTOP);
+        meanwhile();
+        signal(Signal::SIGCONT);
+    }
+
+    /// Kills it, and starts an empty server in its place.
+    pub fn lose_data(&mut self) {
+        self.kill();
+        std::fs::remove_dir_all(self.home.path().join("data")).expect("the server's data");
+        self.initialise();
+    }
+
+    /// Runs one of PostgreSQL's programs, such as `pg_dump`, in a folder that outlasts the data.
+    pub fn run(&self, program: &str, args: &[&str]) -> String {
+        run(self.command(program).args(args))
+    }
+
     /// On the same port, after killing it if it runs.
     pub fn restart(&mut self) {
         self.kill();
@@ -63,12 +98,16 @@ impl PostgresServer {
         let home = Home::create("conclave-postgres-");
         let (port, databases) = (Port::reserve(), AtomicU32::new(0));
         let mut server = Self { process: None, home, port, durable, databases };
-        run(server
+        server.initialise();
+        server
+    }
+
+    fn initialise(&mut self) {
+        run(self
             .command("initdb")
             .args(["-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8"])
             .args(["--no-locale", "--no-sync"]));
-        server.restart();
-        server
+        self.restart();
     }
 
     fn url_of(&self, database: &str) -> String {

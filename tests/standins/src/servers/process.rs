@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub(super) struct Process {
+pub struct Process {
     server: Child,
     /// Ends the server if the tests die without dropping it.
     watchdog: Child,
@@ -21,7 +21,7 @@ pub(super) struct Process {
 
 impl Process {
     /// Dropping it sends `fatal`, and waits.
-    pub(super) fn spawn(command: &mut Command, log: &Path, fatal: Signal) -> Self {
+    pub fn spawn(command: &mut Command, log: &Path, fatal: Signal) -> Self {
         let output = File::create(log).expect("the server's log");
         let server = command
             .stdin(Stdio::null())
@@ -44,7 +44,7 @@ impl Process {
         let deadline = Instant::now() + PATIENCE;
         loop {
             for process in &mut *processes {
-                let ended = process.server.try_wait().expect("the server's state").is_some();
+                let ended = process.has_ended();
                 let log = std::fs::read(&process.log).expect("the server's log");
                 let log = String::from_utf8_lossy(&log);
                 if log.contains(words) {
@@ -59,7 +59,23 @@ impl Process {
         }
     }
 
-    pub(super) fn signal(&self, signal: Signal) {
+    pub fn has_ended(&mut self) -> bool {
+        self.server.try_wait().expect("the server's state").is_some()
+    }
+
+    /// Sends the signal and waits. Returns `false` if it does not end.
+    pub fn end_by(&mut self, signal: Signal) -> bool {
+        let deadline = Instant::now() + PATIENCE;
+        if !self.has_ended() {
+            self.signal(signal);
+        }
+        while !self.has_ended() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        self.has_ended()
+    }
+
+    pub fn signal(&self, signal: Signal) {
         let id = Pid::from_raw(self.server.id().cast_signed());
         // It fails only when the server has ended.
         if kill(id, signal).is_ok() && signal == Signal::SIGSTOP {
@@ -85,6 +101,7 @@ impl Drop for Process {
         let _ = self.watchdog.wait();
         if let Ok(None) = self.server.try_wait() {
             self.signal(self.fatal);
+            self.signal(Signal::SIGCONT);
             let _ = self.server.wait();
         }
     }
