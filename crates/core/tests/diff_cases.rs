@@ -127,6 +127,12 @@ fn damaged_input_is_refused_at_its_line() {
         (hunk(&EDIT.repeat(2)), 6, Fault::Overlap),
         (hunk(EDIT).repeat(2), 6, Fault::OutOfSeries),
         (hunk(""), 1, Fault::Bodiless),
+        (hunk(EDIT).replace('\n', "\r"), 1, Fault::CarriageReturns),
+        (
+            format!("diff --git a/x b/x\n{NAMES}{EDIT}").replace('\n', "\r") + "\n",
+            1,
+            Fault::CarriageReturns,
+        ),
         (EDIT.to_owned(), 1, Fault::Nameless),
         (format!("--- a/x\n+++ /dev/null\n{EDIT}"), 1, Fault::Header),
         ("*** a/x\n--- b/x\n***************\n*** 1 ****\n".to_owned(), 3, Fault::ContextFormat),

@@ -55,6 +55,10 @@ pub enum Fault {
         "this patch does not follow from the earlier one to the same file; give the series whole and in order, or one diff of it"
     )]
     OutOfSeries,
+    #[error(
+        "its lines end in a carriage return alone; make the diff again, or convert it with `tr '\\r' '\\n'`"
+    )]
+    CarriageReturns,
 }
 
 impl DiffError {

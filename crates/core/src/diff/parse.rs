@@ -26,6 +26,9 @@ pub fn parse(bytes: &[u8], limits: &Limits) -> Result<Vec<FileDiff>, DiffError> 
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
+    if !text.trim().contains('\n') && text.trim().contains('\r') {
+        return Err(Fault::CarriageReturns.at(1));
+    }
     let input = Input::read(&text, limits)?;
     let (is_log, newest_first) = (input.is_log, input.looks_newest_first());
     let mut files = match input.compose(newest_first, limits) {
