@@ -23,6 +23,19 @@ pub struct Exclusions {
     attributes: Attributes,
 }
 
+#[derive(Clone, Copy)]
+enum Reason {
+    Ignored,
+    Submodule,
+    Binary,
+    Lockfile,
+    Vendored,
+    Minified,
+    Generated,
+    /// In `.gitattributes`.
+    Marked(Attribute),
+}
+
 impl Exclusions {
     /// `attributes` are the base commit's `.gitattributes` files.
     pub fn new(settings: &Settings, attributes: &[Document]) -> Self {
@@ -41,7 +54,12 @@ impl Exclusions {
         readings(path).any(|path| self.ignored.includes(path))
     }
 
-    /// Whether it would be, if the policy did not protect it.
+    /// The same for a changed file, by either of its names.
+    pub fn is_private_file(&self, file: &FileDiff) -> bool {
+        self.is_private(&file.path) || self.is_private(file.base_path())
+    }
+
+    /// Whether the path would be private, if the policy did not protect it.
     pub fn is_unveiled(&self, path: &str) -> bool {
         self.ignored.is_protected(path)
             && self.ignored.by_repository(path)
@@ -60,29 +78,40 @@ impl Exclusions {
         file.binary
             && file.status != FileStatus::Deleted
             && paths::language(&file.path).is_some()
-            && !self.is_private(&file.path)
-            && !self.is_private(file.base_path())
+            && !self.is_private_file(file)
             && self.by_path(&file.path).is_none()
     }
 
     /// Starts with `ignore`, `binary`, `submodule`, `lockfile`, `generated`, `vendored` or `minified`.
     pub fn reason(&self, file: &FileDiff) -> Option<String> {
-        let reason = if self.is_private(&file.path) || self.is_private(file.base_path()) {
-            "ignore"
-        } else if file.is_submodule() && file.old_mode.is_none_or(|mode| mode == GITLINK) {
-            "submodule"
-        } else if file.binary {
-            "binary"
-        } else {
-            // Moving hand-written code to an excluded name does not hide the move's edits.
-            self.by_path(file.base_path())?;
-            self.by_path(&file.path)?
-        };
-        Some(reason.to_owned())
+        self.of_file(file).map(|reason| reason.as_str().into())
+    }
+
+    /// Whether it is `.gitattributes` that keeps the file from model passes.
+    pub fn is_marked(&self, file: &FileDiff) -> bool {
+        matches!(self.of_file(file), Some(Reason::Marked(_)))
     }
 
     /// Why nobody is taken to have written the file at `path`, if so.
     pub fn by_path(&self, path: &str) -> Option<&'static str> {
+        self.of_path(path).map(Reason::as_str)
+    }
+
+    fn of_file(&self, file: &FileDiff) -> Option<Reason> {
+        if self.is_private_file(file) {
+            Some(Reason::Ignored)
+        } else if file.is_submodule() && file.old_mode.is_none_or(|mode| mode == GITLINK) {
+            Some(Reason::Submodule)
+        } else if file.binary {
+            Some(Reason::Binary)
+        } else {
+            // Moving hand-written code to an excluded name does not hide the move's edits.
+            self.of_path(file.base_path())?;
+            self.of_path(&file.path)
+        }
+    }
+
+    fn of_path(&self, path: &str) -> Option<Reason> {
         // The repository writes its attributes, so on a protected path they can only have a file read.
         let is_protected = self.ignored.is_protected(path);
         let attribute = |attribute, hides: bool| {
@@ -92,21 +121,38 @@ impl Exclusions {
             (attribute(Attribute::Generated, true), attribute(Attribute::Vendored, true));
         let may_be_generated = generated != Some(false);
         if may_be_generated && paths::is_lockfile(path) {
-            Some("lockfile")
+            Some(Reason::Lockfile)
         } else if generated == Some(true) {
-            Some("generated (.gitattributes)")
+            Some(Reason::Marked(Attribute::Generated))
         } else if vendored == Some(true) {
-            Some("vendored (.gitattributes)")
+            Some(Reason::Marked(Attribute::Vendored))
         } else if attribute(Attribute::Diff, false) == Some(false) {
-            Some("binary (.gitattributes)")
+            Some(Reason::Marked(Attribute::Diff))
         } else if vendored.is_none() && is_vendored(path) && !self.ruled_vendors.matches(path) {
-            Some("vendored")
+            Some(Reason::Vendored)
         } else if may_be_generated && MINIFIED.iter().any(|end| path.ends_with(end)) {
-            Some("minified")
+            Some(Reason::Minified)
         } else if may_be_generated && is_generated(path) {
-            Some("generated")
+            Some(Reason::Generated)
         } else {
             None
+        }
+    }
+}
+
+impl Reason {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignore",
+            Self::Submodule => "submodule",
+            Self::Binary => "binary",
+            Self::Lockfile => "lockfile",
+            Self::Vendored => "vendored",
+            Self::Minified => "minified",
+            Self::Generated => "generated",
+            Self::Marked(Attribute::Generated) => "generated (.gitattributes)",
+            Self::Marked(Attribute::Vendored) => "vendored (.gitattributes)",
+            Self::Marked(Attribute::Diff) => "binary (.gitattributes)",
         }
     }
 }

@@ -18,16 +18,11 @@ impl Survey {
         };
         let unveiled = named(&|file| exclusions.is_unveiled(&file.path))
             .map(|paths| format!("The policy protects {paths}, so `ignore` has no effect there."));
-        let is_ignored = |file: &FileDiff| {
-            exclusions.is_private(&file.path) || exclusions.is_private(file.base_path())
-        };
-        let unread = named(&|file| !passes.is_empty() && is_ignored(file)).map(|paths| {
-            format!("The policy makes {passes} mandatory, but no model may read {paths}.")
-        });
-        let is_marked = |file: &FileDiff| {
-            exclusions.reason(file).is_some_and(|reason| reason.ends_with("(.gitattributes)"))
-        };
-        let marked = named(&|file| !passes.is_empty() && is_marked(file)).map(|paths| {
+        let unread =
+            named(&|file| !passes.is_empty() && exclusions.is_private_file(file)).map(|paths| {
+                format!("The policy makes {passes} mandatory, but no model may read {paths}.")
+            });
+        let marked = named(&|file| !passes.is_empty() && exclusions.is_marked(file)).map(|paths| {
             format!("The policy makes {passes} mandatory, but .gitattributes leaves out {paths}.")
         });
         self.plan.warnings.extend(unveiled.into_iter().chain(unread).chain(marked));

@@ -24,7 +24,7 @@ pub(super) fn of(change: &Change, settings: &Settings, exclusions: &Exclusions) 
     scope.overlay.extend(renamed.filter(|_| !is_committed).map(|it| (it.base_path().into(), None)));
     for file in &change.files {
         let text = change.head.get(&file.path);
-        if exclusions.is_private(&file.path) || exclusions.is_private(file.base_path()) {
+        if exclusions.is_private_file(file) {
             scope.private.extend([file.path.clone(), file.base_path().into()]);
             scope.overlay.remove(&file.path);
         } else if !is_committed || text.is_some_and(|text| text.contains(MASK)) {
