@@ -65,6 +65,8 @@ pub(super) fn settle(
         {
             (home, place) = (Some(other), Some(moved));
         }
+        // It is weighed as any other once the policy has been lifted.
+        was.finding.mandatory &= plan.settings.mandate.is_some();
         let mut finding = was.finding.clone();
         if let Some(home) = home {
             finding.file = Some(study.sources[home].diff.path.clone());

@@ -269,3 +269,11 @@ fn a_release_that_knows_no_reuse_does_not_approve_on_the_rest() {
     let report = lineage.run(&[], Ending::Finished);
     assert_eq!((report.coverage, report.action), (Coverage::Partial, Action::CommentOnly));
 }
+
+#[test]
+fn a_carried_finding_is_not_mandatory_once_the_policy_is_lifted() {
+    let mut lineage = Lineage::after(&[LEAK]);
+    lineage.memory.findings[0].finding.mandatory = true;
+    let carried = &lineage.push(CODE, &[]).findings[0];
+    assert_eq!((carried.status, carried.mandatory), (Status::Open, false));
+}
