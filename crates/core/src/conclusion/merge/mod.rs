@@ -40,21 +40,7 @@ pub(super) fn duplicates(
     for mut group in Finding::group_within(&compared, reach) {
         order(profile, findings, &mut group);
         let [first, rest @ ..] = &group[..] else { continue };
-        let mandatory = rest.iter().map(|index| &findings[*index]).filter(|it| it.mandatory);
-        // Merging must not lighten what the policy insists on.
-        if let Some((severity, confidence)) = mandatory
-            .map(|it| (it.severity, it.confidence))
-            .reduce(|a, b| if b > a { b } else { a })
-        {
-            let leader = &mut findings[*first];
-            leader.mandatory = true;
-            if severity >= leader.severity {
-                leader.confidence = leader.confidence.max(confidence);
-                sift::rate(&profile.labels, leader, severity);
-            }
-        }
-        let firm = sift::firm_confidence(rest.iter().map(|index| &findings[*index]));
-        findings[*first].confidence = findings[*first].confidence.max(firm);
+        keep_weight(profile, findings, *first, rest);
         let leader = &findings[*first];
         let mut members = Vec::new();
         for &index in rest {
@@ -81,6 +67,22 @@ pub(super) fn duplicates(
         findings[*first] = merged;
     }
     drop_where(findings, dropped, |index, _| reasons.remove(&index));
+}
+
+/// Merging must not lighten what the policy insists on, or lift a check's block.
+fn keep_weight(profile: &Profile, findings: &mut [Finding], leader: usize, rest: &[usize]) {
+    let members = || rest.iter().map(|index| &findings[*index]);
+    let mandatory = members().filter(|it| it.mandatory).map(|it| (it.severity, it.confidence));
+    let weightiest = mandatory.reduce(|a, b| if b > a { b } else { a });
+    let as_grave = weightiest.filter(|(severity, _)| *severity >= findings[leader].severity);
+    let least = sift::firm_confidence(members()).max(as_grave.map_or(0.0, |it| it.1));
+
+    let leader = &mut findings[leader];
+    leader.mandatory |= weightiest.is_some();
+    leader.confidence = leader.confidence.max(least);
+    if let Some((severity, _)) = as_grave {
+        sift::rate(&profile.labels, leader, severity);
+    }
 }
 
 /// The member that a merged finding takes after comes first. A nit gives way to any other pass.
