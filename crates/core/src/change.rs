@@ -41,7 +41,7 @@ impl Change {
 
     /// The folder, with its closing `/`, that a guideline is confined to. Empty for the whole repository.
     pub fn folder_of(&self, guideline: &Document) -> String {
-        let folder = format!("{}/", paths::folder(&guideline.path));
+        let folder = paths::folder_prefix(&guideline.path);
         let is_nested = !folder.starts_with('.')
             && !paths::GUIDELINE_FILES.iter().any(|it| it.eq_ignore_ascii_case(&guideline.path))
             && self.paths().iter().any(|path| path.starts_with(&folder));
@@ -79,6 +79,9 @@ pub struct Rules {
     /// Those of every subfolder, since a tool may read one that the change does not touch.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub nested: Vec<SettingsFile>,
+    /// The paths of those above a changed file that give way to another in their folder.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
     /// AGENTS.md and its kin, at the root and above each changed file, outermost first.
     pub guidelines: Vec<Document>,
     /// Each `.gitattributes` at or above a changed file, outermost first.

@@ -171,6 +171,11 @@ impl Severity {
     pub fn level(self) -> u8 {
         self.0
     }
+
+    /// One of the three steps that move a verdict. A model wavers between the labels of one step.
+    pub(crate) fn gravity(self) -> Self {
+        self.clamp(Self::MINOR, Self::CRITICAL)
+    }
 }
 
 /// A profile's labels, most severe first.
@@ -199,13 +204,6 @@ impl Vocabulary {
     pub fn name_for(&self, severity: Severity) -> &str {
         let label = self.0.iter().find(|label| label.severity <= severity).or(self.0.last());
         label.map_or("", |label| &label.name)
-    }
-}
-
-impl Dropped {
-    /// A person removed it at the gate, or won a dispute over it.
-    pub(crate) fn is_waived(&self) -> bool {
-        ["removed at the gate", "refuted when "].iter().any(|words| self.reason.starts_with(words))
     }
 }
 

@@ -43,6 +43,7 @@ pub mod settings;
 pub mod stage;
 pub mod state;
 pub mod submission;
+pub mod text;
 pub mod time;
 pub mod tokens;
 pub mod trace;

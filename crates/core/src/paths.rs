@@ -58,6 +58,16 @@ pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+/// The same with a closing `/`, which every path below it starts with.
+pub fn folder_prefix(path: &str) -> String {
+    format!("{}/", folder(path))
+}
+
+/// In lower case. Empty if there is none.
+pub fn extension(path: &str) -> String {
+    file_name(path).rsplit_once('.').map_or("", |(_, end)| end).to_ascii_lowercase()
+}
+
 /// In any letter case, since some file systems make no difference.
 pub fn is_settings(path: &str) -> bool {
     SETTINGS_FILES.iter().any(|name| name.eq_ignore_ascii_case(path))

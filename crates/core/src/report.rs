@@ -19,6 +19,9 @@ use crate::state::State;
 
 pub const SCHEMA: u32 = 1;
 
+/// The reason of a review that was never made. Stored reports are known by it, so it must stay.
+pub const PAUSED: &str = "reviews are paused. Comment `/conclave review` or `/conclave resume`";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
@@ -209,6 +212,11 @@ pub struct UsageReport {
 }
 
 impl Report {
+    /// Its commit was pushed while the pull request was paused, so nothing has read it.
+    pub fn is_paused(&self) -> bool {
+        self.state == State::Cancelled && self.reason == PAUSED
+    }
+
     /// The report of a review that has no results: one under way, or one that ended before it was planned.
     pub fn bare(id: ReviewId, title: String, state: State, reason: String) -> Self {
         Self {

@@ -37,6 +37,14 @@ pub fn written(Time(millis): Time) -> String {
     jiff::Timestamp::from_second(millis / 1_000).map(|time| time.to_string()).unwrap_or_default()
 }
 
+/// The moment that a `Retry-After` header names, in seconds or as a date.
+pub fn retry_at(value: &str, now: Time) -> Option<Time> {
+    match value.trim().parse() {
+        Ok(seconds) => Some(now + Duration::from_secs(seconds)),
+        Err(_) => Some(Time(jiff::fmt::rfc2822::parse(value).ok()?.timestamp().as_millisecond())),
+    }
+}
+
 fn millis(span: Duration) -> i64 {
     span.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -92,8 +92,12 @@ impl BundleFile {
 
 impl Excerpt {
     fn numbered(&self) -> impl Iterator<Item = (u32, &str)> {
-        (self.first_line..=u32::MAX).zip(self.text.split_terminator('\n'))
+        numbered(self.first_line, &self.text)
     }
+}
+
+fn numbered(first_line: u32, text: &str) -> impl Iterator<Item = (u32, &str)> {
+    (first_line..=u32::MAX).zip(text.split_terminator('\n'))
 }
 
 enum Stretch<'a> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::layout::{GAP, push_excerpts, quoted, row_bytes, unchanged};
-use super::{Bundle, BundleFile, Excerpt};
+use super::{Bundle, BundleFile, Excerpt, numbered};
 use crate::background::{Related, Relation};
 use crate::codebase::Passage;
 use crate::diff::{FileDiff, FileStatus};
@@ -42,7 +42,7 @@ impl Bundle {
             shown.extend(lines.map(|number| (file.diff.path.as_str(), number)));
         }
         for related in ranked {
-            let lines = || numbered(&related.passage).map(|(n, _)| (&*related.passage.path, n));
+            let lines = || related.passage.numbered().map(|(n, _)| (&*related.passage.path, n));
             let is_new = lines().any(|line| !shown.contains(&line));
             if let Some(left) = room.checked_sub(bytes(related)).filter(|_| is_new) {
                 room = left;
@@ -63,7 +63,7 @@ impl Bundle {
             let reasons: Vec<_> =
                 here.clone().map(reason).filter(|reason| told.insert(reason.clone())).collect();
             out += &header(path, &reasons.join("; "));
-            let lines = here.flat_map(|related| numbered(&related.passage)).collect();
+            let lines = here.flat_map(|related| related.passage.numbered()).collect();
             push_excerpts(&mut out, &excerpts(lines));
         }
         if out.is_empty() { out } else { format!("{HEADING}{out}") }
@@ -74,7 +74,7 @@ impl BundleFile {
     fn take_in(&mut self, passages: &[&Passage]) {
         let known = self.excerpts.iter().flat_map(Excerpt::numbered);
         let mut lines: BTreeMap<u32, &str> =
-            passages.iter().flat_map(|passage| numbered(passage)).chain(known).collect();
+            passages.iter().flat_map(|passage| passage.numbered()).chain(known).collect();
         for number in self.diff.lines().filter_map(|line| line.new) {
             lines.remove(&number);
         }
@@ -90,11 +90,15 @@ impl Passage {
         push_excerpts(&mut out, &[excerpt]);
         out
     }
+
+    fn numbered(&self) -> impl Iterator<Item = (u32, &str)> {
+        numbered(self.first_line, &self.text)
+    }
 }
 
 /// The most that it adds to a layout.
 pub(super) fn bytes(related: &Related) -> usize {
-    let rows = numbered(&related.passage).map(|(number, text)| row_bytes(unchanged(number, text)));
+    let rows = related.passage.numbered().map(|(number, text)| row_bytes(unchanged(number, text)));
     header(&related.passage.path, &reason(related)).len() + GAP.len() + 1 + rows.sum::<usize>()
 }
 
@@ -111,10 +115,6 @@ fn reason(related: &Related) -> String {
         Relation::Test => format!("tests {name}"),
         Relation::Neighbour => "a neighbour, for its habits".into(),
     }
-}
-
-fn numbered(passage: &Passage) -> impl Iterator<Item = (u32, &str)> {
-    (passage.first_line..=u32::MAX).zip(passage.text.split_terminator('\n'))
 }
 
 /// Runs of consecutive lines.

@@ -1,6 +1,7 @@
 //! Writes a missed bug as a proposed entry.
 
 use super::{Catalog, Source, Status, entries, markdown, words};
+use crate::text::one_line;
 
 const MAX_LINE_BYTES: usize = 200;
 
@@ -15,13 +16,13 @@ pub struct Proposal {
 impl Proposal {
     /// The new id, and what to append to `text`, which is the repository's part of `catalog`.
     pub fn addition(&self, catalog: &Catalog, text: &str) -> Result<(String, String), String> {
-        let (title, shape) = (one_line("title", &self.title)?, tidy(&self.shape));
+        let (title, shape) = (short_line("title", &self.title)?, tidy(&self.shape));
         if title.is_empty() || shape.is_empty() {
             return Err("a pattern needs a title, and a shape that says what to look for".into());
         }
         let number = next_number(catalog, text).ok_or("no id is left after the highest in use")?;
         let mut head = format!("## {}: {title}\n\n- Status: proposed\n", words::id(number));
-        let finder = one_line("finder", self.found_by.as_deref().unwrap_or_default())?;
+        let finder = short_line("finder", self.found_by.as_deref().unwrap_or_default())?;
         if !finder.is_empty() {
             head += &format!("- Found by: {finder}\n");
         }
@@ -76,8 +77,8 @@ fn tidy(text: &str) -> String {
     text.trim_start_matches('\n').trim_end().into()
 }
 
-fn one_line(what: &str, text: &str) -> Result<String, String> {
-    let line = tidy(text).split_whitespace().collect::<Vec<_>>().join(" ");
+fn short_line(what: &str, text: &str) -> Result<String, String> {
+    let line = one_line(&tidy(text));
     match line.len() {
         ..=MAX_LINE_BYTES => Ok(line),
         _ => Err(format!("the {what} is limited to {MAX_LINE_BYTES} bytes")),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::finding::{Finding, Status};
+use crate::finding::Status;
 use crate::gate::{Decided, Decision};
 use crate::release::Carried;
 use crate::report::Report;
@@ -63,7 +63,7 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
     let is_posted = report.decisions.iter().rev().find_map(posts).unwrap_or(false);
     // One that is still open was counted when it was new.
     let standing = report.findings.iter().filter(|it| it.status != Status::Open).map(|finding| {
-        let accepted = !finding.suppressed && (is_posted || is_upheld(finding));
+        let accepted = !finding.suppressed && (is_posted || finding.is_upheld());
         (finding, accepted, finding.suppressed)
     });
     // A mark that is carried over was counted in the review in which it was made.
@@ -84,12 +84,4 @@ pub fn tally<'a>(report: &'a Report, carried: &Carried) -> BTreeMap<&'a str, Tal
         }
     }
     tallies
-}
-
-fn is_upheld(finding: &Finding) -> bool {
-    let outcome = |note: &String| {
-        let (before_reason, _) = note.split_once(": ").unwrap_or((note, ""));
-        before_reason.ends_with(", and upheld by a fresh reviewer")
-    };
-    finding.notes.iter().any(outcome)
 }

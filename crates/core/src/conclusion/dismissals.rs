@@ -91,13 +91,8 @@ pub(super) fn weighty(plan: &Plan, findings: &[Finding]) -> Vec<String> {
 
 fn holds(plan: &Plan, dismissed: &Dismissed, finding: &Finding) -> bool {
     !is_past_waiving(plan, finding)
-        && gravity(finding.severity) <= gravity(dismissed.severity)
+        && finding.severity.gravity() <= dismissed.severity.gravity()
         && (dismissed.blocked || !blocks(plan, finding))
-}
-
-/// The steps that move a verdict. A model that wavers between two labels of one step reopens nothing.
-fn gravity(severity: Severity) -> Severity {
-    severity.clamp(Severity::MINOR, Severity::CRITICAL)
 }
 
 /// What a release gate does not let anyone defer, it does not let them dismiss.

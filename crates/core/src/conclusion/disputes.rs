@@ -1,11 +1,33 @@
 //! The fresh job that a dispute calls for, and what its verdict does to the finding.
 
 use super::{Ending, Findings, coverage, drop_where, verification};
-use crate::finding::{DISPUTE_PASS, Verification};
-use crate::gate::Decision;
+use crate::finding::{DISPUTE_PASS, Dropped, Finding, Verification};
+use crate::gate::{Decision, REMOVED_BY};
 use crate::job::{Brief, JobKey, Outcome};
 use crate::plan::Plan;
 use crate::stage::Jobs;
+use crate::text::one_line;
+
+/// Stored reports are read back by these words, so they must stay.
+const REFUTED_WHEN: &str = "refuted when ";
+const UPHELD: &str = "upheld by a fresh reviewer";
+
+impl Dropped {
+    /// A person removed it at the gate, or won a dispute over it.
+    pub(crate) fn is_waived(&self) -> bool {
+        [REMOVED_BY, REFUTED_WHEN].iter().any(|words| self.reason.starts_with(words))
+    }
+}
+
+impl Finding {
+    /// A person disputed it, and lost.
+    pub(crate) fn is_upheld(&self) -> bool {
+        self.notes.iter().any(|note| {
+            let (before_reason, _) = note.split_once(": ").unwrap_or((note, ""));
+            before_reason.strip_suffix(UPHELD).is_some_and(|rest| rest.ends_with(", and "))
+        })
+    }
+}
 
 /// The jobs that have yet to be written. Each one's round is its decision's place in the plan.
 pub(crate) fn wanted(plan: &Plan, jobs: &Jobs) -> Vec<(JobKey, Brief)> {
@@ -58,12 +80,12 @@ pub(super) fn apply(plan: &Plan, jobs: &Jobs, index: usize, id: &str, found: &mu
     let verdict = outcome.and_then(|it| it.verdicts.iter().find(|verdict| verdict.id == id));
     let came = match verdict.map(|it| (it.verdict, it.reason.trim())) {
         Some((Verification::Refuted, why)) => {
-            let reason = format!("refuted when {who} disputed it: {why}");
+            let reason = format!("{REFUTED_WHEN}{who} disputed it: {why}");
             return drop_where(&mut found.kept, &mut found.dropped, |index, _| {
                 (index == place).then(|| reason.clone())
             });
         }
-        Some((Verification::Confirmed, why)) => format!("upheld by a fresh reviewer: {why}"),
+        Some((Verification::Confirmed, why)) => format!("{UPHELD}: {why}"),
         Some((_, why)) => format!("a fresh reviewer could not refute it: {why}"),
         None => {
             let why = match outcome {
@@ -76,5 +98,5 @@ pub(super) fn apply(plan: &Plan, jobs: &Jobs, index: usize, id: &str, found: &mu
         }
     };
     let line = format!("Disputed by {who}, and {}", came.trim_end_matches([':', ' ']));
-    found.kept[place].notes.push(line.split_whitespace().collect::<Vec<_>>().join(" "));
+    found.kept[place].notes.push(one_line(&line));
 }

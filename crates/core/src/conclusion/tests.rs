@@ -85,7 +85,7 @@ fn kept(report: &Report) -> Vec<String> {
     report.open_findings().map(|finding| format!("{} {}", finding.id, finding.label)).collect()
 }
 
-fn dropped(report: &Report) -> Vec<String> {
+pub(super) fn dropped(report: &Report) -> Vec<String> {
     report
         .dropped
         .iter()

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::lesson::words;
 use super::{Evidence, Form, Lesson, Proposal};
 use crate::finding::Severity;
+use crate::text::one_line;
 use crate::time::Time;
 
 /// Many dismissals on one change may be one person in a hurry.
@@ -113,7 +114,7 @@ fn shared_folder(evidence: &[&Evidence]) -> String {
 fn guideline(evidence: &[&Evidence]) -> String {
     let quoted = |text: &str| {
         let plain = text.replace(|c: char| c.is_control(), " ").replace(['"', '\\'], "'");
-        let line = plain.split_whitespace().collect::<Vec<_>>().join(" ");
+        let line = one_line(&plain);
         format!("\"{}\"", line.chars().take(QUOTED_CHARS).collect::<String>())
     };
     let mut text = String::from(

@@ -72,6 +72,11 @@ impl Policy {
         Charter(all.0.iter().filter(covers).cloned().collect())
     }
 
+    /// The mode of `repository`, which is the `usual` one unless a block names another.
+    pub fn mode(&self, repository: &str, usual: Mode) -> Mode {
+        self.of(repository).mode().unwrap_or(usual)
+    }
+
     /// The setting of some budget, if any block has one.
     pub(crate) fn any_budget(&self) -> Option<String> {
         let all = self.0.read().unwrap_or_else(PoisonError::into_inner);

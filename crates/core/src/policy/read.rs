@@ -58,8 +58,7 @@ impl Charter {
                 None => problems.add(None, "write each block under [[policy]]".into(), false),
             }
             let found = problems.finish().into_iter();
-            let message = |text: String| text.replace("an entry of `` has", "it has");
-            mistakes.extend(found.map(|it| format!("{place}: {}", message(it.message))));
+            mistakes.extend(found.map(|it| format!("{place}: {}", it.message)));
         }
         if mistakes.is_empty() { Ok(Self(blocks)) } else { Err(mistakes.join("\n")) }
     }

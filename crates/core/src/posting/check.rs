@@ -3,6 +3,7 @@
 use super::{Check, CheckStatus, Destination, Mode};
 use crate::report::{Coverage, Report};
 use crate::state::State;
+use crate::text::one_line;
 
 /// A person's word that a pull request may merge as it is, whatever its review says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub struct Override {
 
 impl Override {
     pub fn title(&self) -> String {
-        let reason = self.reason.split_whitespace().collect::<Vec<_>>().join(" ");
+        let reason = one_line(&self.reason);
         let colon = if reason.is_empty() { "" } else { ": " };
         format!("Overridden by {}{colon}{reason}", self.who)
     }

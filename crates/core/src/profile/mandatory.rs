@@ -3,6 +3,21 @@
 use super::{DEFAULT, Pass, Profile};
 
 impl Profile {
+    /// With the mandatory `passes`. Where it cannot be trusted with them, the default one stands in, with a warning.
+    pub fn under_mandate(mut self, passes: &[String], warnings: &mut Vec<String>) -> Self {
+        if !passes.is_empty() && !self.weighs_as_built_in() {
+            warnings.push(format!(
+                "{DEFAULT} stands in for the profile {}: the policy makes {} mandatory, so a profile can change \
+                 its passes, and not how findings are asked for and weighed",
+                self.name,
+                passes.join(" and ")
+            ));
+            self = Self::built_in(DEFAULT).cloned().unwrap_or_default();
+        }
+        self.mandate(passes);
+        self
+    }
+
     /// Whether it instructs, labels, filters, verifies and merges as a built-in profile does. One that does not could
     /// make nothing of what a mandatory pass finds.
     pub fn weighs_as_built_in(&self) -> bool {

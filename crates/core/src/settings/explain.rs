@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::values::SEVERITIES;
 use super::{Layer, Layers, keys};
 use crate::finding::Severity;
-use crate::glob::Globs;
 use crate::profile::Profile;
 
 const DEFAULT: &str = "the default";
@@ -27,17 +26,19 @@ impl Layers<'_> {
     pub fn profile_of(&self, path: &str) -> (String, String) {
         let paths = [path];
         let layers: Vec<&Layer> = self.charter.defaults().chain(self.touched(&paths)).collect();
-        let by_rule = layers.iter().filter(|_| !path.is_empty()).find_map(|layer| {
-            layer.settings.path_rules.iter().find_map(|rule| {
-                let name = rule.profile.clone()?;
-                let is_for_it = Globs::checked(&[&layer.rooted(&rule.pattern)]).matches(path);
-                is_for_it.then(|| (name, layer.place("path_rules")))
-            })
-        });
-        by_rule.unwrap_or_else(|| {
-            let layer = layers.iter().rfind(|it| it.sets("profile"));
-            (self.over(&paths).profile, layer.map_or(DEFAULT.into(), |it| it.place("profile")))
-        })
+        let settings = self.over(&paths);
+        let changed = if path.is_empty() { &[][..] } else { &paths };
+        let place = match settings.profile_rule(changed) {
+            Some(rule) => {
+                let has_it = |layer: &&&Layer| {
+                    let mut own = layer.settings.path_rules.iter();
+                    own.any(|it| it.profile.is_some() && layer.rooted(&it.pattern) == rule.pattern)
+                };
+                layers.iter().find(has_it).map(|layer| layer.place("path_rules"))
+            }
+            None => layers.iter().rfind(|it| it.sets("profile")).map(|it| it.place("profile")),
+        };
+        (settings.profile_for(&[], changed).into(), place.unwrap_or(DEFAULT.into()))
     }
 
     /// For a change to the one file `path`, reviewed under `profile`.

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{CustomRule, FolderSettings, Mandate, PathRule, Reading, Settings, Suppression};
+use crate::change::SettingsFile;
 use crate::paths;
 use crate::policy::Charter;
+use crate::profile::Library;
 
 /// In a folder whose settings cannot be read, any file but those may be private.
 const ALL_BUT_SETTINGS: [&str; 3] = ["*", "!/.conclave.yml", "!/.conclave.yaml"];
@@ -39,7 +41,7 @@ impl Layer {
 
     pub fn nested(path: &str, reading: Reading) -> Self {
         let is_broken = reading.problems.iter().any(|problem| problem.may_leak);
-        Self { folder: format!("{}/", paths::folder(path)), is_broken, ..Self::root(path, reading) }
+        Self { folder: paths::folder_prefix(path), is_broken, ..Self::root(path, reading) }
     }
 
     pub(super) fn sets(&self, key: &str) -> bool {
@@ -81,6 +83,25 @@ impl<'a> Layers<'a> {
         files.iter_mut().for_each(|file| file.restrain(charter, &policy));
         layers.files = files;
         layers
+    }
+
+    /// `check` is shown each reading with its folder, which is empty for the root's, and may refuse it.
+    pub fn read<E>(
+        charter: &'a Charter,
+        library: &Library,
+        root: Option<&SettingsFile>,
+        nested: &[SettingsFile],
+        mut check: impl FnMut(&SettingsFile, &str, Reading) -> Result<Reading, E>,
+    ) -> Result<Self, E> {
+        let mut files = vec![match root {
+            Some(file) => Layer::root(&file.path, check(file, "", library.read_settings(file))?),
+            None => Layer::default(),
+        }];
+        for (file, reading) in nested.iter().zip(library.read_each(nested)) {
+            let reading = check(file, &paths::folder_prefix(&file.path), reading)?;
+            files.push(Layer::nested(&file.path, reading));
+        }
+        Ok(Self::new(charter, files))
     }
 
     /// The settings for a change to `paths`. A key that is about a whole review counts only in a folder that holds them all.

@@ -22,6 +22,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Severity};
+use crate::glob::Globs;
+use crate::paths::SETTINGS_FILES;
 use crate::report::Action;
 
 pub use explain::Explained;
@@ -204,6 +206,21 @@ impl Settings {
         self.mandate.as_ref().filter(|_| finding.mandatory).map(|mandate| &mandate.settings)
     }
 
+    /// The profile for a change to `paths`: a label's, then a path rule's, then the settings' own.
+    pub fn profile_for(&self, labels: &[String], paths: &[&str]) -> &str {
+        let has = |label: &str| labels.iter().any(|it| it.to_lowercase() == label.to_lowercase());
+        let by_label = self.label_profiles.iter().find(|(label, _)| has(label));
+        let by_path = || self.profile_rule(paths)?.profile.as_ref();
+        by_label.map(|(_, name)| name).or_else(by_path).unwrap_or(&self.profile)
+    }
+
+    fn profile_rule(&self, paths: &[&str]) -> Option<&PathRule> {
+        self.path_rules.iter().filter(|rule| rule.profile.is_some()).find(|rule| {
+            let globs = Globs::checked(&[&rule.pattern]);
+            paths.iter().any(|path| globs.matches(path))
+        })
+    }
+
     pub fn mandatory_passes(&self) -> &[String] {
         self.mandate.as_ref().map_or(&[], |mandate| &mandate.passes)
     }
@@ -218,6 +235,11 @@ impl IgnoreLayers {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+}
+
+/// For a `.conclave.yaml` that has a `.conclave.yml` beside it.
+pub fn unread_warning(path: &str) -> String {
+    format!("{path} is not read, since its folder also has a {}: merge the two", SETTINGS_FILES[0])
 }
 
 /// Compiles a user's regular expression, with a budget for backtracking.

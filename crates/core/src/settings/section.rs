@@ -234,7 +234,11 @@ impl<'a> Section<'a> {
 
     /// Reports what is wrong with an entry as a whole.
     pub(crate) fn reject(&self, fault: &str) {
-        self.problems.add(Some(self.at), format!("an entry of `{}` {fault}", self.name), false);
+        let message = match self.name {
+            "" => format!("it {fault}"),
+            name => format!("an entry of `{name}` {fault}"),
+        };
+        self.problems.add(Some(self.at), message, false);
     }
 
     fn descend(

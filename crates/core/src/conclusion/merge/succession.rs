@@ -60,7 +60,8 @@ pub(in crate::conclusion) fn succeed(
             let same_kind = kinds.iter().any(|kind| was.kinds.contains(kind))
                 || (is_vague && !is_checked && fresh.pass == was.finding.pass);
             // Its identity brings its dismissal along, so a graver finding must be seen to say the same.
-            let is_graver = gravity(fresh) > gravity(&was.finding) && !was.is_reworded;
+            let is_graver =
+                fresh.severity.gravity() > was.finding.severity.gravity() && !was.is_reworded;
             let is_mended = is_refuted(old) || was.standing == Standing::Fixed;
             let needed = match nearness {
                 _ if is_checked && !same_kind => continue,
@@ -98,11 +99,6 @@ pub(in crate::conclusion) fn succeed(
         }
     }
     heirs
-}
-
-/// A model wavers between the labels of one step.
-fn gravity(finding: &Finding) -> Severity {
-    finding.severity.clamp(Severity::MINOR, Severity::CRITICAL)
 }
 
 fn nearness(recall: &Recall, before: &Earlier, fresh: &Finding) -> Option<Nearness> {

@@ -5,6 +5,7 @@ mod concluding;
 mod dismissing;
 mod fanning;
 
+use super::tests::dropped;
 use super::{Ending, conclude, record};
 use crate::finding::{Finding, Severity};
 use crate::gate::{Decided, Decision};
@@ -118,10 +119,6 @@ impl Review {
 
 fn kept(report: &Report) -> Vec<String> {
     report.open_findings().map(|it| format!("{} {} {}", it.id, it.label, it.title)).collect()
-}
-
-fn dropped(report: &Report) -> Vec<String> {
-    report.dropped.iter().map(|it| format!("{} {}", it.finding.id, it.reason)).collect()
 }
 
 fn rerun(pass: &str) -> Decision {
