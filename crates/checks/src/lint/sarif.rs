@@ -12,6 +12,7 @@ use crate::mask_text;
 
 /// As on GitHub.
 const MAX_RESULTS: usize = 25_000;
+const LEVELS: [&str; 4] = ["error", "warning", "note", "none"];
 const TITLE_CHARS: usize = 80;
 const BODY_CHARS: usize = 2_000;
 
@@ -83,16 +84,24 @@ fn finding(run: &Value, result: &Value, id: Option<&str>, rule: &Value, root: &s
         &message
     };
     let place = &result["locations"][0]["physicalLocation"];
-    let line = |name: &str| {
-        place["region"][name]
-            .as_u64()
-            .and_then(|line| u32::try_from(line).ok())
-            .filter(|line| *line > 0)
+    let mut remarks = format!("Reported by {tool}.");
+    let mut line = |name: &str| {
+        let written = &place["region"][name];
+        let line = whole_number(written);
+        if line.is_none() && !written.is_null() {
+            remarks += &format!(" Its `{name}` is no line number, and was left out.");
+        }
+        line.filter(|line| *line > 0)
     };
-    let first = line("startLine");
+    let (first, last) = (line("startLine"), line("endLine"));
+    let level = level(result, rule).unwrap_or_else(|| {
+        remarks +=
+            " Its `level` is none of error, warning, note and none, and was taken for a warning.";
+        "warning"
+    });
     Finding {
         pass: LINT_PASS.into(),
-        severity: severity(result, rule),
+        severity: severity(result, rule, level),
         confidence: match rule["properties"]["precision"].as_str() {
             Some("low") => 0.5,
             Some("medium") => 0.7,
@@ -101,28 +110,34 @@ fn finding(run: &Value, result: &Value, id: Option<&str>, rule: &Value, root: &s
         rule: Some(id.map_or_else(|| tool.clone(), |id| text(id, 200))),
         file: path(run, &place["artifactLocation"], root).map(|path| text(&path, 4_096)),
         line_start: first,
-        line_end: first.map(|first| line("endLine").unwrap_or(first).max(first)),
-        body: format!("{}\n\nReported by {tool}.", text(explained, BODY_CHARS))
-            .trim_start()
-            .to_owned(),
+        line_end: first.map(|first| last.unwrap_or(first).max(first)),
+        body: format!("{}\n\n{remarks}", text(explained, BODY_CHARS)).trim_start().to_owned(),
         title,
         ..Finding::default()
     }
 }
 
+/// Also as text, and with `.0`, which is how some converters write it.
+fn whole_number(value: &Value) -> Option<u32> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    Some(number as u32).filter(|whole| f64::from(*whole) == number)
+}
+
+/// `None` for a word that SARIF does not have.
+fn level(result: &Value, rule: &Value) -> Option<&'static str> {
+    let is_fault = result["kind"].as_str().is_none_or(|kind| kind == "fail");
+    let written = result["level"].as_str().or(rule["defaultConfiguration"]["level"].as_str());
+    let written = written.unwrap_or(if is_fault { "warning" } else { "none" });
+    LEVELS.into_iter().find(|level| level.eq_ignore_ascii_case(written.trim()))
+}
+
 /// Linters call much an error that breaks nothing, so only a score of CVSS's "high" blocks.
-fn severity(result: &Value, rule: &Value) -> Severity {
+fn severity(result: &Value, rule: &Value, level: &str) -> Severity {
     let score = |of: &Value| {
         let score = &of["properties"]["security-severity"];
         score.as_f64().or_else(|| score.as_str()?.parse().ok())
     };
-    let usual =
-        if result["kind"].as_str().is_none_or(|kind| kind == "fail") { "warning" } else { "none" };
-    let level = result["level"]
-        .as_str()
-        .or(rule["defaultConfiguration"]["level"].as_str())
-        .unwrap_or(usual);
-    match (score(result).or(score(rule)), level.to_ascii_lowercase().as_str()) {
+    match (score(result).or(score(rule)), level) {
         (Some(9.0..), _) => Severity::BLOCKER,
         (Some(7.0..), _) => Severity::CRITICAL,
         (Some(4.0..), _) | (_, "error") => Severity::MAJOR,

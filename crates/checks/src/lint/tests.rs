@@ -78,6 +78,26 @@ fn levels_scores_and_suppressions_are_honoured() {
 }
 
 #[test]
+fn what_breaks_the_standard_is_read_if_it_is_clear_and_else_named() {
+    let found = |level: &str, line: Value| {
+        let mut result = at(json!({"index": 0}), 2, 2);
+        result["level"] = level.into();
+        result["locations"][0]["physicalLocation"]["region"] = json!({"startLine": line});
+        review(result).0.pop().unwrap()
+    };
+    for line in [json!(3), json!(3.0), json!("3"), json!(" 3.0")] {
+        let Finding { line_start, severity, body, .. } = found("Error", line);
+        assert_eq!((line_start, severity, &*body), (Some(3), Severity::MAJOR, "Reported by ruff."));
+    }
+    for line in [json!(2.5), json!(-3), json!("three"), json!(1e10)] {
+        let finding = found("error", line);
+        assert!(finding.line_start.is_none() && finding.body.contains("`startLine` is no line"));
+    }
+    let misspelt = found("eror", json!(3));
+    assert!(misspelt.severity == Severity::MINOR && misspelt.body.contains("`level` is none of"));
+}
+
+#[test]
 fn what_is_no_finished_sarif_is_refused() {
     let broken = r#"{"runs": [{"results": [], "invocations": [{"executionSuccessful": false}]}]}"#;
     for text in [
