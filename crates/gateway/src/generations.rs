@@ -214,8 +214,10 @@ impl Gateway {
 impl GatewayConfig {
     /// The modes are the service's, so the policy changes nothing for a terminal.
     pub(crate) fn terms_for(&self, repository: &str) -> Terms {
-        let mode = self.policy.of(repository).mode().filter(|_| self.terms.terminal.is_none());
-        Terms { mode: mode.unwrap_or(self.terms.mode), ..self.terms }
+        match self.terms.terminal {
+            Some(_) => self.terms,
+            None => Terms { mode: self.policy.mode(repository, self.terms.mode), ..self.terms },
+        }
     }
 
     /// A label can take a pull request into the filters, or out of them, or choose its profile, with no new commit.

@@ -9,6 +9,8 @@ use conclave_core::change::{Change, Document};
 use conclave_core::exclusion::Exclusions;
 use conclave_core::plan::Plan;
 
+use super::quoting::{breaks_line, quoted_tightly};
+
 const OPENING: &str =
     "Look for these too. A finding that matches one gives its id in `bug_pattern`.\n";
 const MAX_BYTES: usize = 24_000;
@@ -105,7 +107,7 @@ fn fit(
     let mut whole = 0;
     for (pattern, text) in patterns.iter().zip(&mut texts).filter(|_| with_shapes) {
         if let Some(text) = text
-            && let Some(shape) = take(quoted(&pattern.shape))
+            && let Some(shape) = take(quoted_tightly(&pattern.shape))
         {
             *text += &shape;
             whole += 1;
@@ -117,16 +119,6 @@ fn fit(
 fn title(Pattern { id, title, cap, .. }: &Pattern, plan: &Plan) -> String {
     let cap = cap.map(|cap| format!(" (up to {})", plan.profile.labels.name_for(cap)));
     format!("{id}{}: {}\n", cap.unwrap_or_default(), title.replace(breaks_line, " "))
-}
-
-/// People's text cannot pass for a heading or a file of the prompt.
-fn quoted(text: &str) -> String {
-    let lines = text.split(breaks_line).filter(|line| !line.trim().is_empty());
-    lines.flat_map(|line| ["> ", line, "\n"]).collect()
-}
-
-fn breaks_line(c: char) -> bool {
-    (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
 #[cfg(test)]
@@ -164,7 +156,7 @@ mod tests {
                 let shown = patterns.within(bytes);
                 keep_shown(&mut plan, shown);
                 assert!(shown.len() <= bytes || plan.patterns.len() == 1 && own == 1);
-                assert!(plan.patterns.iter().all(|it| shown.contains(&quoted(&it.shape))));
+                assert!(plan.patterns.iter().all(|it| shown.contains(&quoted_tightly(&it.shape))));
                 assert_eq!(shown.is_empty(), plan.patterns.is_empty());
                 counts.push(plan.patterns.len() - own);
             }

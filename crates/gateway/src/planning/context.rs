@@ -11,6 +11,7 @@ use conclave_core::pull_request::{Ci, Issue};
 use super::catalog::Patterns;
 use super::outline::Outline;
 use super::papers::Shown;
+use super::quoting::quoted;
 
 const OUTLINE: &str = "the list of changed files";
 const HABITS: &str = "the habits of neighbouring files";
@@ -180,13 +181,4 @@ fn ci(Ci { passed, pending, failed }: &Ci) -> String {
     failed
         .iter()
         .fold(counts, |text, (name, reason)| format!("{text}- failed: {name:?} {reason:?}\n"))
-}
-
-/// People's text cannot pass for a heading or a file of the prompt.
-pub(super) fn quoted(text: &str) -> String {
-    text.trim()
-        .lines()
-        .flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}']))
-        .flat_map(|line| ["> ", line, "\n"])
-        .collect()
 }

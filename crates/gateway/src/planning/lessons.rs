@@ -3,7 +3,7 @@
 use conclave_core::bundle;
 use conclave_core::learning::{Form, Learned};
 
-use super::context::quoted;
+use super::quoting::quoted;
 use super::{Audience, Survey, short_hash};
 
 const OPENING: &str =

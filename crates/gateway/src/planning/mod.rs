@@ -9,6 +9,7 @@ mod mandate;
 mod outline;
 mod packing;
 mod papers;
+mod quoting;
 mod recall;
 pub(crate) mod rules;
 mod scope;
@@ -310,5 +311,5 @@ fn summary(change: &Change) -> ChangeSummary {
 }
 
 fn short_hash(value: &impl serde::Serialize) -> String {
-    blake3::hash(&serde_json::to_vec(value).unwrap_or_default()).to_hex()[..12].to_owned()
+    conclave_core::memory::hash(value)[..12].to_owned()
 }

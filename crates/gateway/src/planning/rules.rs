@@ -5,7 +5,6 @@ mod layering;
 
 use conclave_core::change::{Change, MASK, SettingsFile, SettingsOrigin};
 use conclave_core::finding::{CHECKS_PASS, Finding};
-use conclave_core::glob::Globs;
 use conclave_core::paths;
 use conclave_core::profile::{DEFAULT, Library, Profile, profile_file};
 use conclave_core::settings::{Problem, Reading, Settings};
@@ -55,7 +54,8 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
         )),
     };
 
-    let name = choice(change, choices, &settings).to_owned();
+    let by_settings = || settings.profile_for(&change.about.labels, &change.paths()).to_owned();
+    let name = choices.profile.clone().unwrap_or_else(by_settings);
     let is_own = choices.profile_files.is_empty() && library.own_folder(&name).is_some();
     let loaded = library.load_brought().or_else(|| library.load(&name));
     let profile = match loaded.ok_or_else(|| Refusal(library.lacks(&name)))? {
@@ -85,7 +85,7 @@ pub(crate) fn resolve(change: &Change, choices: &Choices) -> Result<Resolved, Re
     };
     let (chosen, profile) = match profile {
         Some(profile) => {
-            let profile = layering::under_mandate(profile, &settings, &mut warnings);
+            let profile = profile.under_mandate(settings.mandatory_passes(), &mut warnings);
             (chosen(&profile, choices)?, profile)
         }
         None => {
@@ -103,16 +103,12 @@ pub(crate) fn check_unfetched(
     choices: &Choices,
 ) -> Result<(), Refusal> {
     let library = Library::unfetched(&choices.profile_files);
-    read_settings(settings, &library)?;
+    settings.map(|file| vet(file, library.read_settings(file))).transpose()?;
     match library.load_brought().or_else(|| library.load(choices.profile.as_ref()?)) {
         Some(Ok(profile)) => chosen(&profile, choices).map(drop),
         Some(Err(problems)) if !problems.is_empty() => Err(refusal(&problems)),
         _ => Ok(()),
     }
-}
-
-fn read_settings(file: Option<&SettingsFile>, library: &Library) -> Result<Reading, Refusal> {
-    file.map_or(Ok(Reading::default()), |file| vet(file, library.read_settings(file)))
 }
 
 /// Refuses the mistakes that the caller can mend at once.
@@ -134,24 +130,6 @@ fn vet(file: &SettingsFile, mut reading: Reading) -> Result<Reading, Refusal> {
 
 fn refusal(problems: &[Problem]) -> Refusal {
     Refusal(problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
-}
-
-/// The caller's, then a label's, then a path rule's, then the settings' own.
-fn choice<'a>(change: &Change, choices: &'a Choices, settings: &'a Settings) -> &'a str {
-    let has = |label: &str| {
-        change.about.labels.iter().any(|it| it.to_lowercase() == label.to_lowercase())
-    };
-    let by_label =
-        || settings.label_profiles.iter().find(|(label, _)| has(label)).map(|(_, name)| name);
-    let by_path = || {
-        settings.path_rules.iter().find_map(|rule| {
-            let (name, globs) = (rule.profile.as_ref()?, Globs::checked(&[&rule.pattern]));
-            let mut paths =
-                change.files.iter().flat_map(|file| [file.path.as_str(), file.base_path()]);
-            paths.any(|path| globs.matches(path)).then_some(name)
-        })
-    };
-    choices.profile.as_ref().or_else(by_label).or_else(by_path).unwrap_or(&settings.profile)
 }
 
 /// Profiles come from where the repository's own settings do. Only a range has a head commit.

@@ -25,12 +25,7 @@ impl Edits {
     ) -> Self {
         let mut edits = Self::default();
         for file in change.files.iter().filter(|it| paths::is_nested_settings(&it.path)) {
-            let Some(text) = change.head.get(&file.path) else { continue };
-            let (path, origin) = (file.path.clone(), SettingsOrigin::BaseCommit);
-            let reading = old.read_settings(&SettingsFile { path, text: Ok(text.clone()), origin });
-            edits
-                .findings
-                .extend(reading.problems.iter().map(|it| settings_finding(it, Some(text))));
+            edits.read_edited(change, file, old);
         }
         let is_profile = |file: &&FileDiff| {
             profile_file(&file.path).is_some() || profile_file(file.base_path()).is_some()
@@ -58,13 +53,7 @@ impl Edits {
             settings = reading.settings;
         }
         for file in edited {
-            let Some(text) = change.head.get(&file.path) else { continue };
-            let (path, origin) = (file.path.clone(), SettingsOrigin::BaseCommit);
-            let reading = new.read_settings(&SettingsFile { path, text: Ok(text.clone()), origin });
-            edits
-                .findings
-                .extend(reading.problems.iter().map(|it| settings_finding(it, Some(text))));
-            settings = reading.settings;
+            settings = edits.read_edited(change, file, &new).unwrap_or(settings);
         }
         new.withhold(&documents, &settings);
 
@@ -101,6 +90,20 @@ impl Edits {
             profile_finding(problem, change.head.get(&problem.path), *is_needed)
         }));
         edits
+    }
+
+    /// Reports the mistakes of a settings file as the change leaves it. `None` if its text is not at hand.
+    fn read_edited(
+        &mut self,
+        change: &Change,
+        file: &FileDiff,
+        library: &Library,
+    ) -> Option<Settings> {
+        let text = change.head.get(&file.path)?;
+        let (path, origin) = (file.path.clone(), SettingsOrigin::BaseCommit);
+        let reading = library.read_settings(&SettingsFile { path, text: Ok(text.clone()), origin });
+        self.findings.extend(reading.problems.iter().map(|it| settings_finding(it, Some(text))));
+        Some(reading.settings)
     }
 
     /// Whether the change holds nothing but such files, and leaves them fit for use.

@@ -1,13 +1,12 @@
 //! Reads the root's settings and each folder's, and holds them and the caller to the policy.
 
-use conclave_core::change::Change;
-use conclave_core::paths;
+use conclave_core::change::{Change, SettingsFile};
 use conclave_core::policy::Charter;
-use conclave_core::profile::{DEFAULT, Library, Profile};
-use conclave_core::settings::{Layer, Layers, Problem, Settings};
+use conclave_core::profile::Library;
+use conclave_core::settings::{Layers, Problem, Reading, Settings, unread_warning};
 use conclave_core::submission::Choices;
 
-use super::{read_settings, vet};
+use super::vet;
 use crate::Refusal;
 
 pub(super) struct Layered {
@@ -28,27 +27,27 @@ pub(crate) struct BrokenFolder {
 impl Layered {
     pub(super) fn of(change: &Change, library: &Library) -> Result<Self, Refusal> {
         let (rules, changed) = (&change.rules, change.paths());
-        let root = read_settings(rules.settings.as_ref(), library)?;
-        let warning = |problem: &Problem| format!("in the base commit, {problem}");
-        let (problems, mut broken) = (root.problems.clone(), Vec::new());
-        let mut warnings: Vec<_> = problems.iter().map(warning).collect();
-        let mut layers = vec![Layer::root(rules.settings.as_ref().map_or("", |it| &it.path), root)];
-        for (file, mut reading) in rules.nested.iter().zip(library.read_each(&rules.nested)) {
-            let folder = format!("{}/", paths::folder(&file.path));
-            if changed.iter().any(|path| path.starts_with(&folder)) {
-                reading = vet(file, reading)?;
-                warnings.extend(reading.problems.iter().map(warning));
-                broken.extend(reading.problems.iter().find(|it| it.may_leak).map(|problem| {
-                    let reason = format!(
-                        "its folder's settings are broken, so private files could leak to a model ({problem}); \
-                         mend them in a change of their own"
-                    );
-                    BrokenFolder { folder, reason }
-                }));
+        let (mut problems, mut warnings, mut broken) = (Vec::new(), Vec::new(), Vec::new());
+        let check = |file: &SettingsFile, folder: &str, reading: Reading| {
+            if !folder.is_empty() && !changed.iter().any(|path| path.starts_with(folder)) {
+                return Ok::<_, Refusal>(reading);
             }
-            layers.push(Layer::nested(&file.path, reading));
-        }
-        let layers = Layers::new(&rules.charter, layers);
+            let reading = vet(file, reading)?;
+            warnings.extend(reading.problems.iter().map(|it| format!("in the base commit, {it}")));
+            if folder.is_empty() {
+                problems.clone_from(&reading.problems);
+            } else if let Some(problem) = reading.problems.iter().find(|it| it.may_leak) {
+                let reason = format!(
+                    "its folder's settings are broken, so private files could leak to a model ({problem}); \
+                     mend them in a change of their own"
+                );
+                broken.push(BrokenFolder { folder: folder.into(), reason });
+            }
+            Ok(reading)
+        };
+        let root = rules.settings.as_ref();
+        let layers = Layers::read(&rules.charter, library, root, &rules.nested, check)?;
+        warnings.extend(rules.unread.iter().map(|path| unread_warning(path)));
         warnings.extend(layers.overruled(&changed));
         Ok(Self { settings: layers.over(&changed), problems, warnings, broken })
     }
@@ -71,27 +70,4 @@ pub(super) fn check_locks(
         }
     }
     Ok(())
-}
-
-/// `profile` with the mandatory passes, or the default one where it cannot be trusted with them.
-pub(super) fn under_mandate(
-    mut profile: Profile,
-    settings: &Settings,
-    warnings: &mut Vec<String>,
-) -> Profile {
-    let passes = settings.mandatory_passes();
-    if passes.is_empty() {
-        return profile;
-    }
-    if !profile.weighs_as_built_in() {
-        warnings.push(format!(
-            "{DEFAULT} stands in for the profile {}: the policy makes {} mandatory, so a profile can change \
-             its passes, and not how findings are asked for and weighed",
-            profile.name,
-            passes.join(" and ")
-        ));
-        profile = Profile::built_in(DEFAULT).cloned().unwrap_or_default();
-    }
-    profile.mandate(passes);
-    profile
 }
