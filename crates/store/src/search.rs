@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use conclave_core::report::Action;
+use conclave_core::text::one_line;
 use conclave_core::time::Time;
 use sqlx::Row;
 use sqlx::any::AnyRow;
@@ -53,7 +54,7 @@ impl Store {
             conditions.add_equal("action", action.as_str());
         }
         conditions.add_filter(&search.filter);
-        let text = search.words.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = one_line(&search.words);
         let mut words: Vec<_> = text.splitn(MAX_WORDS, ' ').filter(|it| !it.is_empty()).collect();
         // The longest is likely to rule out the most.
         words.sort_by_key(|word| Reverse(word.len()));

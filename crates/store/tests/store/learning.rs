@@ -5,8 +5,8 @@ use conclave_core::finding::{CHECKS_PASS, Dismissal, Finding, Severity};
 use conclave_core::learning::{Proposal, Resolution, Ruled, Ruling, Standing, Tally};
 use conclave_core::plan::Plan;
 use conclave_core::posting::{Destination, Mode, Terms};
-use conclave_core::pull_request::{PullRequestId, Repo};
 
+use crate::pull_requests::pull_request;
 use crate::support::*;
 
 contract![
@@ -89,10 +89,6 @@ async fn counts(db: &Db) -> String {
     let tally = tally(db).await;
     let some = Resolution::ALL.into_iter().filter(|it| tally[*it] > 0);
     some.map(|it| format!("{} {}", tally[it], it.as_str())).collect::<Vec<_>>().join(", ")
-}
-
-fn pull_request() -> PullRequestId {
-    PullRequestId { repo: Repo { name: "acme/shop".into(), ..Repo::default() }, number: 1 }
 }
 
 async fn observe(db: &Db, observed: Observed<'_>, now: Time) {

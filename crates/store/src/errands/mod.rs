@@ -3,24 +3,18 @@
 //! An errand says only what to look at. Its handler compares the store with the forge and mends the
 //! difference, so asking twice, or running twice, does no harm.
 
+mod running;
+
 use std::time::Duration;
 
-use conclave_core::job::ReviewId;
 use conclave_core::time::Time;
 use conclave_core::trace::Trace;
-use conclave_telemetry::logs::unquoted;
-use conclave_telemetry::traces::{Kind, Span, names};
-use futures::stream::{self, StreamExt};
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
 use sqlx::{Any, Executor};
-use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Store, locking, small, within};
+use crate::{Result, Store, locking, small};
 
-const AT_ONCE: usize = 16;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 
@@ -97,11 +91,6 @@ impl ErrandKind {
         Self::BudgetAlert,
     ];
 
-    /// A run that hangs would otherwise keep its lease for ever.
-    fn longest_run(self) -> Duration {
-        if self == Self::CatchUp { Duration::from_hours(4) } else { Duration::from_mins(10) }
-    }
-
     /// The review that the subject names.
     fn review(self, subject: &str) -> Option<&str> {
         match self {
@@ -131,20 +120,6 @@ impl ErrandKind {
 }
 
 impl Errand {
-    fn span(&self) -> Span {
-        // These come round for ever, and what a search finds must not share one trace.
-        if matches!(self.kind, ErrandKind::CatchUp | ErrandKind::Reactions) {
-            return Span::resume(None);
-        }
-        let span =
-            Span::start(format!("errand {}", self.kind.as_str()), Kind::Consumer, self.trace);
-        span.count(names::ATTEMPT, u64::from(self.failures) + 1);
-        match self.kind.review(&self.subject) {
-            Some(review) => span.about(&ReviewId(review.into())),
-            None => span,
-        }
-    }
-
     /// Waiting, as for a rate limit, is no failure.
     pub fn wait_until(&self, at: Time) -> Next {
         Next::Again { at, mark: self.mark }
@@ -152,116 +127,6 @@ impl Errand {
 }
 
 impl Store {
-    /// Runs the errands of one kind until `stop` is cancelled and those in hand have ended.
-    ///
-    /// A handler whose lease is lost runs on, so that it can tidy up after itself.
-    pub async fn run_errands<F: Future<Output = Next> + Send>(
-        &self,
-        kind: ErrandKind,
-        lease: Duration,
-        wake: &Notify,
-        stop: &CancellationToken,
-        handler: impl Fn(Errand) -> F + Sync,
-    ) {
-        let mut running = stream::FuturesUnordered::new();
-        while !stop.is_cancelled() {
-            // The runs in hand must be polled while the claim waits, or they could hold the connection that it needs.
-            let has_room = running.len() < AT_ONCE;
-            let mut claim = std::pin::pin!(async {
-                if has_room {
-                    within(lease, self.claim_errand(kind, lease, Time::now())).await.ok().flatten()
-                } else {
-                    None
-                }
-            });
-            let mut any_ended = false;
-            let claimed = loop {
-                tokio::select! {
-                    claimed = &mut claim => break claimed,
-                    Some(()) = running.next() => any_ended = true,
-                }
-            };
-            match claimed {
-                Some(errand) => {
-                    let span = errand.span();
-                    running.push(span.around(self.run_errand(
-                        errand.clone(),
-                        lease,
-                        handler(errand),
-                    )))
-                }
-                None if any_ended => {}
-                // The timer finds what has come due, and what another process asked for or left behind.
-                None => tokio::select! {
-                    _ = timeout((lease / 4).min(Duration::from_millis(500)), wake.notified()) => {}
-                    Some(()) = running.next() => {}
-                    () = stop.cancelled() => {}
-                },
-            }
-        }
-        while running.next().await.is_some() {}
-    }
-
-    async fn run_errand(&self, errand: Errand, lease: Duration, run: impl Future<Output = Next>) {
-        let hold = async {
-            loop {
-                sleep(lease / 3).await;
-                let sql = "UPDATE errands SET lease_until = $5 WHERE runner = $1 AND kind = $2 AND subject = $3 AND holder = $4";
-                let _ = self
-                    .on_errand(sql, &errand)
-                    .bind((Time::now() + lease).0)
-                    .execute(&self.pool)
-                    .await;
-            }
-        };
-        let next = tokio::select! {
-            next = timeout(errand.kind.longest_run(), run) => next.unwrap_or_else(|_| Next::Failed("it took too long".into())),
-            never = hold => never,
-        };
-        if let Next::Failed(reason) = &next {
-            Span::current().ends_in(Some("failed"));
-            // The others send findings, which a server may echo.
-            let only_reads = matches!(errand.kind, ErrandKind::Read | ErrandKind::CatchUp);
-            let reason = if only_reads { reason.clone() } else { unquoted(reason) };
-            tracing::warn!(
-                errand = errand.kind.as_str(),
-                subject = errand.subject,
-                "will be tried again: {reason}"
-            );
-        }
-        if let Err(error) = within(lease, self.end_errand(&errand, &next, Time::now())).await {
-            tracing::warn!("an errand will run again when its lease ends: {error}");
-        }
-    }
-
-    /// Runs `work` under the lease for posting to the errand's pull request. `None` if a post is due or under way.
-    pub async fn between_posts<T>(
-        &self,
-        errand: &Errand,
-        lease: Duration,
-        work: impl Future<Output = T>,
-    ) -> Result<Option<T>> {
-        let post = Errand {
-            kind: ErrandKind::Post,
-            asked: 1,
-            failures: 0,
-            mark: Time(0),
-            ..errand.clone()
-        };
-        let sql = "INSERT INTO errands (runner, kind, subject, holder, due_at, lease_until) VALUES ($1, $2, $3, $4, $5, $6)
-                   ON CONFLICT DO NOTHING";
-        let (now, mut done) = (Time::now(), None);
-        let query = self.on_errand(sql, &post).bind(now.0).bind((now + lease).0);
-        if query.execute(&self.pool).await?.rows_affected() > 0 {
-            let run = async {
-                done = Some(work.await);
-                Next::Done
-            };
-            self.run_errand(post, lease, run).await;
-        }
-        Ok(done)
-    }
-
     pub async fn ask(&self, kind: ErrandKind, subject: &str, now: Time) -> Result<()> {
         ask(&self.pool, &self.runner, kind, subject, now).await
     }
