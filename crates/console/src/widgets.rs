@@ -45,6 +45,11 @@ pub(crate) fn state_badge(state: State) -> Markup {
     badge(tone, &capitalized(state.as_str()))
 }
 
+/// In the place of a state, for a commit that was pushed during a pause.
+pub(crate) fn paused_badge() -> Markup {
+    badge(Tone::Plain, "Paused")
+}
+
 pub(crate) fn verdict(action: Action) -> (Tone, &'static str) {
     match action {
         Action::Approve => (Tone::Good, "Approve"),

@@ -9,7 +9,7 @@ use conclave_core::job::ReviewId;
 use conclave_core::report::{Action, Coverage};
 use conclave_core::state::State as ReviewState;
 use conclave_core::time::Time;
-use conclave_store::{Filter, Found, Search};
+use conclave_store::{Filter, Found, Search, Store};
 use maud::{Markup, html};
 
 use super::Routes;
@@ -20,7 +20,8 @@ use crate::problem::Problem;
 use crate::text::{capitalized, plain, text, title};
 use crate::viewer::Viewer;
 use crate::widgets::{
-    action_badge, cost, coverage_badge, empty, page_head, review_url, state_badge, verdict, when,
+    action_badge, cost, coverage_badge, empty, page_head, paused_badge, review_url, state_badge,
+    verdict, when,
 };
 
 const PAGE: usize = 50;
@@ -48,6 +49,7 @@ async fn show(State(console): App, viewer: Viewer, query: Fields) -> Result<Mark
     let mut found = console.store.search(&search).await?;
     let older = (found.len() > PAGE).then(|| found[PAGE - 1].review.id.clone());
     found.truncate(PAGE);
+    let paused = paused(&console.store, &found).await;
 
     let (section, title, about) = match search.filter.state {
         Some(ReviewState::Held) => {
@@ -59,7 +61,7 @@ async fn show(State(console): App, viewer: Viewer, query: Fields) -> Result<Mark
         (page_head(title, about))
         @if !found.is_empty() || narrowed_by(&query) > 0 { (filters(&query, &found)) }
         div.card {
-            @if found.is_empty() { (nothing(&query, section)) } @else { (table(&query, &found)) }
+            @if found.is_empty() { (nothing(&query, section)) } @else { (table(&query, &found, &paused)) }
         }
         @if older.is_some() || search.filter.before.is_some() {
             nav.pager aria-label="Pages" {
@@ -73,6 +75,20 @@ async fn show(State(console): App, viewer: Viewer, query: Fields) -> Result<Mark
         }
     };
     Ok(viewer.page(section, title, body))
+}
+
+/// Only its report tells a commit that was pushed during a pause from a review that was cancelled.
+async fn paused<'a>(store: &Store, found: &'a [Found]) -> Vec<&'a ReviewId> {
+    let mut paused = Vec::new();
+    for Found { review, pull_request, findings, .. } in found {
+        if (review.state, *findings) == (ReviewState::Cancelled, Some(0))
+            && pull_request.is_some()
+            && store.report(&review.id).await.ok().flatten().is_some_and(|it| it.is_paused())
+        {
+            paused.push(&review.id);
+        }
+    }
+    paused
 }
 
 /// This list with one field set otherwise.
@@ -114,7 +130,7 @@ fn filters(query: &Fields, found: &[Found]) -> Markup {
     }
 }
 
-fn table(query: &Fields, found: &[Found]) -> Markup {
+fn table(query: &Fields, found: &[Found], paused: &[&ReviewId]) -> Markup {
     html! {
         table.list.reviews {
             thead { tr {
@@ -125,12 +141,16 @@ fn table(query: &Fields, found: &[Found]) -> Markup {
                 th.num scope="col" { "Cost" }
                 th.num scope="col" { "Started" }
             } }
-            tbody { @for found in found { (row(query, found)) } }
+            tbody { @for found in found { (row(query, found, paused.contains(&&found.review.id))) } }
         }
     }
 }
 
-fn row(query: &Fields, Found { review, pull_request, findings, nano_usd }: &Found) -> Markup {
+fn row(
+    query: &Fields,
+    Found { review, pull_request, findings, nano_usd }: &Found,
+    is_paused: bool,
+) -> Markup {
     html! {
         tr {
             th scope="row" {
@@ -144,14 +164,14 @@ fn row(query: &Fields, Found { review, pull_request, findings, nano_usd }: &Foun
                     @if let Some(number) = pull_request { " #" (number) }
                 }
             }
-            td { (state_badge(review.state)) }
+            td { @if is_paused { (paused_badge()) } @else { (state_badge(review.state)) } }
             td.nowrap {
                 @if let Some(action) = review.action { (action_badge(action)) }
                 @if review.coverage == Some(Coverage::Partial) { " " (coverage_badge(Coverage::Partial)) }
             }
             td.num {
-                @if let Some(count) = findings {
-                    (count) span.unit { @if *count == 1 { " finding" } @else { " findings" } }
+                @if let Some(count) = findings.filter(|_| !is_paused) {
+                    (count) span.unit { @if count == 1 { " finding" } @else { " findings" } }
                 }
             }
             td.num.muted.wide-only { @if let Some(nano) = nano_usd { (cost(Some(*nano as f64 / 1e9))) } }

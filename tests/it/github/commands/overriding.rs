@@ -8,7 +8,7 @@ use crate::support::process::eventually;
 
 fn site(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Site {
     let (github, world) = (Organisation::start(), World::new(script));
-    world.set_policy(
+    world.set_operator_settings(
         "[[policy]]\nrepositories = '*'\nmode = 'enforce'\noverride.who = ['team:Acme/on-call']",
     );
     let settings = github.settings();
@@ -127,7 +127,9 @@ fn an_admin_overrides_a_held_review_and_a_paused_one_and_the_console_shows_it() 
     site.replied(site.say(DANA, "/conclave pause"), "Paused");
     site.push(1, unrelated);
     assert_eq!(site.check(), "failure");
-    newest().lacks(&["Overridden by"]);
+    newest().has(&[">Paused<", "Not reviewed"]).lacks(&["Overridden by", "Cancelled"]);
+    let listed = reader.get("/?state=cancelled").is(200);
+    listed.has(&[">Paused<"]).lacks(&["plain\">Cancelled<", " findings<"]);
     site.replied(site.say("lead", "/conclave override Still down."), "Overridden");
     assert_eq!(site.check(), "success");
 }
@@ -148,13 +150,13 @@ fn an_override_ends_the_hours_blocked_and_warns_of_a_request_for_changes_that_ma
 fn an_override_sets_the_check_of_a_head_that_was_reviewed_in_shadow_mode() {
     let (github, world) = (Organisation::start(), World::new(finds_the_bug));
     let policy = |mode: &str| format!("[[policy]]\nrepositories = '*'\nmode = '{mode}'");
-    world.set_policy(&policy("shadow"));
+    world.set_operator_settings(&policy("shadow"));
     let settings = github.settings();
     let site = Site::on(github, world, settings);
     site.github.grant_admin(REPO, "lead");
     site.open(buggy);
     site.settle();
-    site.world.set_policy(&policy("enforce"));
+    site.world.set_operator_settings(&policy("enforce"));
     eventually("it is in force", || site.world.audit(&["--kind=policy_changed"]).len() == 2);
     assert!(site.github.checks(&site.head(1)).is_empty());
     site.replied(site.say("lead", "/conclave override The till is down."), "Overridden");

@@ -26,7 +26,7 @@ use crate::layout::Section;
 use crate::problem::Problem;
 use crate::text::{text, title, web_address};
 use crate::viewer::Viewer;
-use crate::widgets::{Tone, duration, notice, review_url, state_badge, when};
+use crate::widgets::{Tone, duration, notice, paused_badge, review_url, state_badge, when};
 
 /// A review as one viewer finds it.
 struct View {
@@ -203,7 +203,9 @@ impl View {
     }
 
     fn state(&self) -> Markup {
-        html! { span id="state" { (state_badge(self.review.state)) } }
+        let is_paused = self.report.as_ref().is_some_and(|report| report.is_paused());
+        let badge = if is_paused { paused_badge() } else { state_badge(self.review.state) };
+        html! { span id="state" { (badge) } }
     }
 
     fn form(&self, act: &str, fields: Markup) -> Markup {

@@ -61,6 +61,7 @@ fn standing(report: &Report) -> Option<String> {
 fn headline(state: State, report: &Report) -> (Tone, &'static str) {
     let (tone, words) = match (state, report.release.as_ref().map(|it| it.verdict)) {
         (State::Superseded, _) => (Tone::Plain, "Superseded by a newer review"),
+        (State::Cancelled, _) if report.is_paused() => (Tone::Plain, "Not reviewed"),
         (State::Cancelled, _) => (Tone::Plain, "Cancelled"),
         (State::Skipped, _) => (Tone::Plain, "Skipped"),
         (State::Failed, _) => (Tone::Bad, "Failed"),
