@@ -116,7 +116,7 @@ impl Aggregator {
     }
 
     fn is_in_shadow(&self, repository: &str) -> bool {
-        self.config.policy.of(repository).mode().unwrap_or(self.config.mode) == Mode::Shadow
+        self.config.policy.mode(repository, self.config.mode) == Mode::Shadow
     }
 
     fn errand_lease(&self) -> Duration {

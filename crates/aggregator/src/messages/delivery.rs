@@ -53,9 +53,7 @@ impl Messenger {
         }
         let Some(review) = self.store.review(&owed.review).await? else { return Ok(Step::Done) };
         // Only the service gives up, and only the service has modes.
-        if gives_up
-            && self.policy.of(&review.repository).mode().unwrap_or(self.mode) == Mode::Shadow
-        {
+        if gives_up && self.policy.mode(&review.repository, self.mode) == Mode::Shadow {
             return Ok(Step::Done);
         }
         if review.state == State::Posting {

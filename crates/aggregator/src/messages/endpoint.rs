@@ -1,10 +1,10 @@
 //! An address of the operator's that JSON is posted to.
 
-use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use conclave_core::time::Time;
+use conclave_core::text::root_cause;
+use conclave_core::time::{Time, retry_at};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, redirect};
 use url::{Host, Url};
@@ -65,7 +65,11 @@ impl Endpoint {
     }
 
     pub(super) fn unanswered(&self, error: reqwest::Error) -> Undelivered {
-        Undelivered::Away(format!("{} did not answer ({})", self.setting, cause(error)))
+        Undelivered::Away(format!(
+            "{} did not answer ({})",
+            self.setting,
+            root_cause(&error.without_url())
+        ))
     }
 
     fn connect(&self) -> Result<Client, String> {
@@ -89,26 +93,13 @@ impl Endpoint {
         builder.build().map_err(|error| {
             format!(
                 "the root certificates cannot be used ({}): install the system's, or name a PEM file in SSL_CERT_FILE",
-                cause(error)
+                root_cause(&error.without_url())
             )
         })
     }
 }
 
-/// Seconds or a date. One that asks for no wait is left to the back-off.
+/// One that asks for no wait is left to the back-off.
 pub(super) fn retry_after(value: &str, now: Time) -> Option<Time> {
-    let until = match value.trim().parse() {
-        Ok(seconds) => now + Duration::from_secs(seconds),
-        Err(_) => Time(jiff::fmt::rfc2822::parse(value).ok()?.timestamp().as_millisecond()),
-    };
-    (until > now).then_some(until)
-}
-
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
+    retry_at(value, now).filter(|until| *until > now)
 }

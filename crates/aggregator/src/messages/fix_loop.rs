@@ -5,6 +5,7 @@ use std::sync::Arc;
 use conclave_core::profile::Layout;
 use conclave_core::pull_request::{ForgeKind, Repo};
 use conclave_core::report::Report;
+use conclave_core::text::first_chars;
 use conclave_core::time::Time;
 use conclave_forge::{DISPATCH_BYTES, Forge};
 use hmac::{Hmac, KeyInit, Mac};
@@ -109,7 +110,7 @@ pub(super) fn within(bytes: usize, mut payload: Value) -> Value {
 
 fn shorten(value: &mut Value) {
     match value {
-        Value::String(text) => *text = super::wording::cut(text, SHORT_CHARS),
+        Value::String(text) => *text = first_chars(text, SHORT_CHARS),
         Value::Array(items) => items.iter_mut().for_each(shorten),
         Value::Object(fields) => fields.values_mut().for_each(shorten),
         _ => {}

@@ -1,6 +1,7 @@
 //! Posts to Slack, in the channel that a contract names where the operator allows it.
 
 use conclave_core::papers::Contract;
+use conclave_core::text::first_chars;
 use conclave_store::MessageKind;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -67,7 +68,7 @@ impl Slack {
         match named.filter(|named| !named.is_empty()) {
             Some(named) if self.allows(named) => Ok((named, thread)),
             Some(named) => {
-                let named = wording::cut(&printable(named), 80);
+                let named = first_chars(&printable(named), 80);
                 let why =
                     format!("the contract's channel {named} is not in CONCLAVE_SLACK_CHANNELS");
                 let channel = default.ok_or(&why)?;
@@ -153,7 +154,7 @@ pub(super) fn judge(body: &[u8], channel: &str) -> Result<(), Undelivered> {
     let cure = match error.as_str() {
         error if PASSING.contains(&error) => return Err(Undelivered::Away(said)),
         "channel_not_found" | "not_in_channel" | "is_archived" => {
-            format!("check {}, and invite the app to it", wording::cut(&printable(channel), 80))
+            format!("check {}, and invite the app to it", first_chars(&printable(channel), 80))
         }
         error if error.contains("thread") => "check the contract's slackThreadTs".into(),
         _ => "check CONCLAVE_SLACK_TOKEN, which needs the scope chat:write".into(),

@@ -2,6 +2,7 @@
 
 use conclave_core::finding::Finding;
 use conclave_core::report::Coverage;
+use conclave_core::text::one_line;
 use conclave_store::MessageKind;
 
 use super::news::News;
@@ -95,7 +96,7 @@ fn finding(finding: &Finding) -> String {
 /// One line in which Slack sees no mention or link, of about `most` characters as it is sent.
 fn plain(text: &str, most: usize) -> String {
     let (mut safe, mut chars) = (String::new(), 0);
-    for next in printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).chars() {
+    for next in printable(&one_line(text)).chars() {
         if chars >= most {
             return safe + "…";
         }
@@ -110,10 +111,4 @@ fn plain(text: &str, most: usize) -> String {
         chars += safe[start..].chars().count();
     }
     safe
-}
-
-pub(super) fn cut(text: &str, most: usize) -> String {
-    text.char_indices()
-        .nth(most)
-        .map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

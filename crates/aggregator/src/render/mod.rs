@@ -23,7 +23,7 @@ pub(crate) use posted::reply;
 pub use posted::{DraftOptions, check_summary, draft};
 pub(crate) use posted::{Sequel, draft_after, fixed_reply, replaced};
 pub use text::gate::{numbered, preview};
-pub use visible::printable;
+pub use visible::{printable, printable_json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -49,10 +49,10 @@ pub fn shortfall(report: &Report) -> Option<String> {
 pub fn render(report: &Report, format: Format, width: usize) -> String {
     match format {
         Format::Text => text::render(report, width),
-        Format::Json => visible::json(report),
+        Format::Json => printable_json(report),
         Format::Markdown => markdown::render(report),
         Format::Native => artifact(report).unwrap_or_else(|| markdown::render(report)),
-        Format::Sarif => visible::json(&sarif::log(report)),
-        Format::Rdjson => visible::json(&rdjson::result(report)),
+        Format::Sarif => printable_json(&sarif::log(report)),
+        Format::Rdjson => printable_json(&rdjson::result(report)),
     }
 }

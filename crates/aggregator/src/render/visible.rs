@@ -15,8 +15,8 @@ pub(super) fn printable_lines(text: &str) -> String {
 }
 
 /// JSON that holds the exact text and is still safe to print.
-pub(super) fn json(value: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).expect("a report has only string keys");
+pub fn printable_json(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("our types have string keys");
     let mut safe = String::with_capacity(json.len() + 1);
     for next in json.chars() {
         if next != '\n' && steers(next) {

@@ -1,5 +1,6 @@
 //! Fits anyone's text into a drawing, where it can pass for neither a mark nor a line.
 
+use conclave_core::text::one_line;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 use unicode_width::UnicodeWidthStr;
 
@@ -22,7 +23,7 @@ pub(in crate::render) fn unmarked(text: &str) -> String {
         _ => Some(next),
     });
     let text: String = letters.collect();
-    printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+    printable(&one_line(&text)).into_owned()
 }
 
 /// Rows of at most `room` columns, broken at spaces where there are any.

@@ -83,11 +83,6 @@ pub(super) fn place(finding: &Finding) -> String {
     }
 }
 
-/// As in `1 file` and `3 files`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The first few, and a count of the rest.
 pub(super) fn some_of(names: &[&str]) -> String {
     const MOST: usize = 15;

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use conclave_core::finding::Finding;
 use conclave_core::release::{Mark, Marked, Phase, Readiness};
 use conclave_core::report::{Coverage, FileSummary, Report};
+use conclave_core::text::counted;
 
-use super::{Tone, counted};
+use super::Tone;
 use crate::render::digest;
 
 fn readiness(report: &Report) -> Readiness {

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use conclave_core::finding::Finding;
 use conclave_core::report::{Report, SliceReport};
+use conclave_core::text::counted;
 
-use super::{counted, extras};
+use super::extras;
 use crate::render::diagram::{self, Spot};
 use crate::render::digest;
 

@@ -3,9 +3,10 @@
 use conclave_core::finding::{Finding, Severity};
 use conclave_core::job::ReviewId;
 use conclave_core::report::{Coverage, Report};
+use conclave_core::text::counted;
 use jiff::Timestamp;
 
-use super::{Tone, counted, place, some_of};
+use super::{Tone, place, some_of};
 use crate::render::digest;
 
 pub(in crate::render) const COLUMNS: [&str; 5] = ["ID", "Severity", "Category", "Place", "Issue"];

@@ -10,6 +10,7 @@ use conclave_core::finding::{Finding, Side};
 use conclave_core::paths;
 use conclave_core::profile::Layout;
 use conclave_core::report::{PassReport, Report};
+use conclave_core::text::first_chars;
 
 use super::digest::{self, Group};
 use super::{fate, layout, standing};
@@ -169,19 +170,12 @@ fn suggestion(finding: &Finding) -> Option<String> {
 
 fn excerpt(quote: &str) -> String {
     let mut lines = quote.lines();
-    let shown = lines.by_ref().take(MOST_QUOTED).map(|line| clip(line, LONGEST_QUOTED) + "\n");
+    let shown =
+        lines.by_ref().take(MOST_QUOTED).map(|line| first_chars(line, LONGEST_QUOTED) + "\n");
     let shown: String = shown.collect();
     match lines.count() {
         0 => shown,
         more => format!("{shown}… and {more} more"),
-    }
-}
-
-/// The first `most` characters, and an ellipsis for any others.
-pub(super) fn clip(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
     }
 }
 

@@ -2,9 +2,10 @@
 
 use conclave_core::report::Report;
 use conclave_core::state::State;
+use conclave_core::text::first_chars;
 
 use super::inert::{code, inline};
-use super::{clip, fate_item, pass_item};
+use super::{fate_item, pass_item};
 use crate::render::digest::{self, Group};
 use crate::render::layout;
 
@@ -101,7 +102,7 @@ impl Sheet {
     }
 
     pub(super) fn clipped(&self, text: &str) -> String {
-        if self.is_posted { clip(text, LONGEST_LINE) } else { text.into() }
+        if self.is_posted { first_chars(text, LONGEST_LINE) } else { text.into() }
     }
 
     pub(in crate::render) fn finish(self) -> String {
@@ -117,6 +118,6 @@ impl Sheet {
 }
 
 fn group(group: &Group) -> String {
-    let paths = group.list(|path| code(&clip(path, 200)));
-    format!("- {paths} ({})", inline(&clip(&group.heading, LONGEST_LINE)))
+    let paths = group.list(|path| code(&first_chars(path, 200)));
+    format!("- {paths} ({})", inline(&first_chars(&group.heading, LONGEST_LINE)))
 }

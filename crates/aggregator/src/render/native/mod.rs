@@ -18,8 +18,8 @@ pub fn native(report: &Report) -> Value {
 /// `None` for a layout whose artifact is its Markdown.
 pub fn artifact(report: &Report) -> Option<String> {
     match report.layout {
-        Layout::Table => Some(super::visible::json(&list::of(report))),
-        Layout::Release => Some(super::visible::json(&release::of(report))),
+        Layout::Table => Some(super::visible::printable_json(&list::of(report))),
+        Layout::Release => Some(super::visible::printable_json(&release::of(report))),
         Layout::Findings | Layout::Story => None,
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use conclave_core::text::first_chars;
 use serde_json::{Map, Value};
 
 use super::list::is_id;
-use crate::render::markdown::clip;
 
 const SEVERITIES: [&str; 3] = ["blocker", "warning", "info"];
 /// The texts that must say something.
@@ -105,6 +105,6 @@ fn shown(value: &Value) -> String {
     match value {
         Value::Array(_) => "an array".into(),
         Value::Object(_) => "an object".into(),
-        _ => clip(&value.to_string(), 60),
+        _ => first_chars(&value.to_string(), 60),
     }
 }

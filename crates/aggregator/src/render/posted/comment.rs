@@ -3,10 +3,11 @@
 use conclave_core::change::MASK;
 use conclave_core::finding::{Finding, Severity, Side};
 use conclave_core::pull_request::ForgeKind;
+use conclave_core::text::first_chars;
 
 use super::guard::{defused, is_harmless};
 use super::{LONGEST_BODY, code, line};
-use crate::render::markdown::{clip, inert};
+use crate::render::markdown::inert;
 use crate::render::{digest, layout};
 
 /// In bytes. The rest of a body is kept for the finding's words.
@@ -76,7 +77,7 @@ fn extras(finding: &Finding) -> String {
     let mut room = LONGEST_EXTRAS;
     let paragraphs = layout::extras(finding).into_iter().map_while(|(name, text)| {
         let paragraph =
-            defused(&format!("**{}:** {}", line(&name), inert::inline(&clip(text, 1_000))));
+            defused(&format!("**{}:** {}", line(&name), inert::inline(&first_chars(text, 1_000))));
         room = room.checked_sub(paragraph.len() + "\n\n".len())?;
         Some(paragraph)
     });
@@ -87,7 +88,7 @@ fn extras(finding: &Finding) -> String {
 fn words(text: &str, room: usize) -> String {
     let mut most = room;
     loop {
-        let kept = clip(text, most);
+        let kept = first_chars(text, most);
         let markdown = defused(&inert::body(&kept));
         match (markdown.len() <= room || most == 0, kept == text) {
             (true, true) => return markdown,

@@ -11,12 +11,13 @@ use conclave_core::finding::Finding;
 use conclave_core::posting::{Comment, Draft, History, finding_marker};
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::Report;
+use conclave_core::text::first_chars;
 
 pub(crate) use self::reply::reply;
 use self::standing::Standing;
 pub(crate) use self::standing::{Sequel, fixed_reply, replaced};
 use super::digest;
-use super::markdown::{clip, inert, laid_out};
+use super::markdown::{inert, laid_out};
 
 /// In bytes, which no way of counting characters exceeds. GitHub refuses 65,536 characters.
 const LONGEST_BODY: usize = 59_000;
@@ -83,9 +84,9 @@ fn anchored(finding: &Finding, forge: ForgeKind) -> Option<Comment> {
 }
 
 fn line(text: &str) -> String {
-    inert::inline(&clip(text, LONGEST_LINE))
+    inert::inline(&first_chars(text, LONGEST_LINE))
 }
 
 fn code(text: &str) -> String {
-    inert::code(&clip(text, LONGEST_LINE))
+    inert::code(&first_chars(text, LONGEST_LINE))
 }

@@ -3,13 +3,14 @@
 use conclave_core::finding::Finding;
 use conclave_core::report::{Action, Coverage, Report};
 use conclave_core::state::State;
+use conclave_core::text::first_chars;
 
 use super::guard::defused;
 use super::standing::Standing;
 use super::{DraftOptions, LONGEST_BODY, code, comment, line};
 use crate::render::digest::{self, Group};
 use crate::render::layout;
-use crate::render::markdown::{clip, inert, pass_item};
+use crate::render::markdown::{inert, pass_item};
 
 const MOST_WARNINGS: usize = 10;
 /// In bytes, kept for naming the findings whose text does not fit.
@@ -170,7 +171,11 @@ fn details(report: &Report, room: &mut Room) -> Option<String> {
 }
 
 fn group(group: &Group) -> String {
-    format!("- {} ({})", group.list(|path| inert::code(&clip(path, 200))), line(&group.heading))
+    format!(
+        "- {} ({})",
+        group.list(|path| inert::code(&first_chars(path, 200))),
+        line(&group.heading)
+    )
 }
 
 /// As many findings as fit, one line each, and a count of the rest.

@@ -1,21 +1,21 @@
 //! What every format says about a report, before any escaping.
 
-use std::cmp::Reverse;
+mod finding;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use conclave_core::change::MASK;
 use conclave_core::diff::FileStatus;
-use conclave_core::finding::Verification;
-use conclave_core::finding::{CHECKS_PASS, Finding, Side, Status};
+use conclave_core::finding::{CHECKS_PASS, Status};
 use conclave_core::report::{Coverage, PassReport, PassStatus, Report};
 use conclave_core::state::State;
 
+pub(super) use self::finding::{
+    fix, lines, new_lines, place, placed, provenance, rule_id, subject, unchanged_ends,
+};
 use super::standing;
 
 const MOST_GROUPS: usize = 10;
 const MOST_PATHS: usize = 20;
-/// A forge times out on a review with many more.
-const MOST_COMMENTS: usize = 100;
 
 pub(super) const ADD_A_MODEL: &str = "to add a model, set CONCLAVE_MODEL=anthropic/NAME with \
                                       ANTHROPIC_API_KEY, or CONCLAVE_MODEL=ollama/NAME";
@@ -41,6 +41,7 @@ pub(super) fn state_notice(report: &Report) -> Option<&'static str> {
         State::Held => "The review is held for a person's decision.",
         State::Posting => "The review is being posted.",
         State::Superseded => "The review was superseded by a newer one.",
+        State::Cancelled if report.is_paused() => "The commit has not been reviewed.",
         State::Cancelled => "The review was cancelled.",
         State::Failed => "The review failed.",
         State::Done | State::Skipped => return None,
@@ -154,7 +155,7 @@ pub(super) fn cost(report: &Report) -> Option<String> {
 
 /// Those that answered, with their passes where there is more to say than one name.
 fn models(report: &Report) -> Option<String> {
-    let mut passes = std::collections::BTreeMap::<_, Vec<&str>>::new();
+    let mut passes = BTreeMap::<_, Vec<&str>>::new();
     for answerer in &report.models {
         passes.entry((&answerer.fallback_for, &answerer.model)).or_default().push(&answerer.pass);
     }
@@ -261,100 +262,9 @@ fn bounded<'a>(mut all: impl Iterator<Item = Group<'a>>) -> Vec<Group<'a>> {
     groups
 }
 
-/// The open findings that are posted as comments, and those that are not, each worst first.
-pub(super) fn placed<'a>(
-    findings: impl Iterator<Item = &'a Finding>,
-    demoted: &[String],
-) -> (Vec<&'a Finding>, Vec<&'a Finding>) {
-    let mut findings: Vec<_> = findings.collect();
-    findings.sort_by_key(|finding| Reverse(finding.severity));
-    let mut candidates = 0;
-    findings.into_iter().partition(|finding| {
-        let is_candidate = finding.inline && lines(finding).is_some();
-        // A demoted finding keeps its turn, so that a second attempt brings no new comment.
-        candidates += usize::from(is_candidate);
-        is_candidate && candidates <= MOST_COMMENTS && !demoted.contains(&finding.id)
-    })
-}
-
-/// The finding's first and last line, on its own side.
-pub(super) fn lines(finding: &Finding) -> Option<(u32, u32)> {
-    let start = finding.line_start.filter(|start| *start > 0 && finding.file.is_some())?;
-    Some((start, finding.line_end.unwrap_or(start).max(start)))
-}
-
-/// The finding's lines, if they exist after the change.
-pub(super) fn new_lines(finding: &Finding) -> Option<(u32, u32)> {
-    lines(finding).filter(|_| finding.side == Side::New)
-}
-
-/// Such as `src/a.rs:3-5`.
-pub(super) fn place(finding: &Finding) -> Option<String> {
-    let file = finding.file.as_ref()?;
-    Some(match lines(finding) {
-        Some((start, end)) if end > start => format!("{file}:{start}-{end}"),
-        Some((start, _)) => format!("{file}:{start}"),
-        None => file.clone(),
-    })
-}
-
-/// What a finding is about, for formats whose locations can only name lines of the new code.
-pub(super) fn subject(finding: &Finding) -> Option<String> {
-    match (place(finding), lines(finding), finding.side) {
-        (None, ..) => Some("About the whole change.".into()),
-        (Some(place), _, Side::Old) => Some(format!("About deleted code, which was at {place}.")),
-        (_, None, _) => Some("About the whole file.".into()),
-        _ => None,
-    }
-}
-
 /// A file on which to hang what is about the whole change.
 pub(super) fn anchor(report: &Report) -> Option<&str> {
     let files = &report.change.files;
     let file = files.iter().find(|file| file.status != FileStatus::Deleted).or(files.first());
     file.map(|file| file.path.as_str())
-}
-
-/// A suggestion that a tool can apply, with the lines that it replaces.
-pub(super) fn fix(finding: &Finding) -> Option<(u32, u32, &str)> {
-    let (start, end) = new_lines(finding)?;
-    let text = finding.suggestion.as_deref().filter(|text| !text.contains(MASK))?;
-    Some((start, end, text.trim_end_matches(['\r', '\n'])))
-}
-
-/// How many lines a replacement leaves alone at its start and at its end, unless that is all.
-pub(super) fn unchanged_ends<T: PartialEq>(old: &[T], new: &[T]) -> (usize, usize) {
-    if old == new {
-        return (0, 0);
-    }
-    let alike = |(old, new): &(&T, &T)| old == new;
-    let head = old.iter().zip(new).take_while(alike).count();
-    (head, old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(alike).count())
-}
-
-/// The same for a kind of finding in every review, whatever the model's words.
-pub(super) fn rule_id(finding: &Finding) -> String {
-    match (&finding.rule, &finding.category) {
-        (Some(rule), _) => rule.clone(),
-        (None, Some(category)) => format!("{}/{category}", finding.pass),
-        (None, None) => finding.pass.clone(),
-    }
-}
-
-/// Where a finding came from, and how far to trust it.
-pub(super) fn provenance(finding: &Finding) -> String {
-    let mut text = finding.pass.clone();
-    if let Some(kind) = finding.rule.as_ref().or(finding.category.as_ref()) {
-        text += &format!(" ({kind})");
-    }
-    text += &format!(", confidence {:.2}", finding.confidence);
-    text += match finding.verification {
-        Some(Verification::Confirmed) => ", verified",
-        Some(_) => ", unverified",
-        None => "",
-    };
-    if !finding.related_to.is_empty() {
-        text += &format!(", merged with {}", finding.related_to.join(", "));
-    }
-    text
 }
