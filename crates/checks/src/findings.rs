@@ -93,9 +93,3 @@ pub(crate) fn cut(text: &str, limit: usize) -> String {
     }
     text.chars().take(limit - 1).chain(['…']).collect()
 }
-
-/// What follows the last dot of the file's name, in lower case.
-pub(crate) fn extension(path: &str) -> String {
-    let name = conclave_core::paths::file_name(path);
-    name.rsplit_once('.').map_or("", |(_, extension)| extension).to_ascii_lowercase()
-}

@@ -2,8 +2,9 @@
 
 use conclave_core::diff::{FileDiff, FileStatus, LineKind};
 use conclave_core::finding::Severity;
+use conclave_core::paths::extension;
 
-use crate::findings::{Findings, Place, Rule, extension};
+use crate::findings::{Findings, Place, Rule};
 
 const CONFLICT: Rule =
     Rule { id: "conflict-marker", category: "left-over", severity: Severity::BLOCKER };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use conclave_core::time::Time;
+use conclave_core::time::{Time, retry_at};
 use conclave_telemetry::metrics::Outcome;
 use conclave_telemetry::metrics::forges::{self, Quota};
 
@@ -57,11 +57,7 @@ pub(crate) fn note_quota(lane: &str, answer: &Answer, now: Time) {
 }
 
 fn retry_after(answer: &Answer, now: Time) -> Option<Time> {
-    if let Some(seconds) = answer.number("retry-after") {
-        return Some(now + Duration::from_secs(seconds));
-    }
-    let date = jiff::fmt::rfc2822::parse(answer.header("retry-after")?).ok()?;
-    Some(Time(date.timestamp().as_millisecond()))
+    retry_at(answer.header("retry-after")?, now)
 }
 
 fn within_reason(until: Time, now: Time) -> Time {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use conclave_core::pull_request::ForgeKind;
+use conclave_core::text::root_cause;
 use conclave_core::time::Time;
 use conclave_telemetry::metrics::{Outcome, forges};
 use http::{HeaderValue, header};
@@ -197,7 +198,7 @@ impl Transport {
 
     fn unanswered(&self, request: &Request<'_>, error: &dyn Error) -> ForgeError {
         let (forge, prefix) = names(self.kind);
-        let cause = root_cause(error);
+        let cause = one_line(&root_cause(error), 200);
         let cure = match cause.contains("certificate") {
             true => "name its authority's certificate in SSL_CERT_FILE".to_owned(),
             false => format!("if this lasts, check {prefix}_URL and the network"),
@@ -260,13 +261,6 @@ fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     }
-}
-
-fn root_cause(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    one_line(&error.to_string(), 200)
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! One HTTP exchange: sends a request and reads its reply within the limits of time and size.
 
-use std::error::Error;
 use std::time::Duration;
 
+use conclave_core::text::root_cause;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, redirect};
 use tokio::time::{Instant, timeout};
@@ -69,7 +69,7 @@ impl Transport {
             let problem = format!(
                 "or the system's root certificates cannot be used ({}): name a PEM file of \
                  certificates, or install the system's",
-                root_cause(error)
+                root_cause(&error.without_url())
             );
             SetupError::new("SSL_CERT_FILE", problem)
         })?;
@@ -91,7 +91,7 @@ impl Transport {
         let response = match sent {
             Ok(Ok(response)) => response,
             Ok(Err(error)) => {
-                let cause = root_cause(error);
+                let cause = root_cause(&error.without_url());
                 let fault = if cause.contains("certificate") {
                     Fault::Untrusted
                 } else {
@@ -185,7 +185,11 @@ impl Transport {
     }
 }
 
-fn absorb(frames: Vec<Frame>, protocol: Protocol, reply: &mut Reply) -> Result<(), Fault> {
+pub(crate) fn absorb(
+    frames: Vec<Frame>,
+    protocol: Protocol,
+    reply: &mut Reply,
+) -> Result<(), Fault> {
     for frame in frames {
         match frame {
             _ if reply.closed => {}
@@ -204,13 +208,4 @@ fn absorb(frames: Vec<Frame>, protocol: Protocol, reply: &mut Reply) -> Result<(
 fn proxy_needs_tls() -> bool {
     let names = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
     names.iter().any(|name| std::env::var(name).is_ok_and(|proxy| proxy.starts_with("https:")))
-}
-
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    cause.to_string()
 }

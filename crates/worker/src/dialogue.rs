@@ -162,6 +162,8 @@ impl<'a> Dialogue<'a> {
             let is_error = answer.is_err();
             let (passages, note, is_old) =
                 answer.unwrap_or_else(|reason| (Vec::new(), Some(reason), false));
+            // A search says so itself, but a file that was not sent is only refused.
+            let caveat = caveat.filter(|_| is_error);
             let notes: Vec<&str> = note.as_deref().into_iter().chain(caveat).collect();
             let text = shown(&passages, &notes, bytes.max(LEAST_ANSWER_BYTES / 4));
             self.spare = self.spare.saturating_sub(text.len());

@@ -3,11 +3,12 @@
 use conclave_core::bundle::notes_budget;
 use conclave_core::finding::Finding;
 use conclave_core::job::{Brief, Dossier};
+use conclave_core::text::one_line;
 use serde_json::json;
 
 use crate::reply::parts::{ABOUT_BYTES, NAME_BYTES};
 use crate::schema::{label_names, part_name};
-use crate::text::{clip, one_line};
+use crate::text::clip;
 
 /// Stands for the model's own words in the example, by which an echo of it is known.
 pub(crate) const PLACEHOLDER: &str = "…";

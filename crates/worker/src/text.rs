@@ -15,10 +15,6 @@ pub(crate) fn prose(text: &str, bytes: usize) -> String {
     clip(clean(text).trim(), bytes)
 }
 
-pub(crate) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 /// Whether the line opens with `-`, `*`, `+`, `•` or a number such as `1.`, and then a space.
 pub(crate) fn is_bullet(line: &str) -> bool {
     let Some((mark, _)) = line.trim_start().split_once(' ') else { return false };

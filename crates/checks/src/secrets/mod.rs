@@ -11,9 +11,9 @@ mod vendors;
 
 use std::ops::Range;
 
-pub use masking::{mask_change, mask_file, mask_text};
+use conclave_core::paths::extension;
 
-use crate::findings::extension;
+pub use masking::{mask_change, mask_file, mask_text};
 
 /// A sort of secret: its rule, and what a person calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use conclave_core::bundle::LINE_BREAK;
 use conclave_core::diff::{LineKind, NumberedLine};
 use conclave_core::finding::Side;
+use conclave_core::text::is_word;
 
 pub(super) struct Listing<'a> {
     pub(super) rows: Vec<Row<'a>>,
@@ -80,8 +81,4 @@ pub(super) fn squeeze(code: &str) -> String {
         out += piece;
     }
     out
-}
-
-pub(super) fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use conclave_core::bundle::SHORTENED;
 use conclave_core::finding::Side;
+use conclave_core::text::is_word;
 
-use super::listing::{Listing, any_changed, is_word, squeeze};
+use super::listing::{Listing, any_changed, squeeze};
 use crate::text::{clean, unfenced};
 
 /// Less of a line than this could be found anywhere, so it counts only on the claimed line.

@@ -4,9 +4,10 @@ use conclave_core::bundle::SHORTENED;
 use conclave_core::change::MASK;
 use conclave_core::finding::{Finding, Side};
 use conclave_core::profile::Shape;
+use conclave_core::text::is_word;
 
 use super::Place;
-use super::listing::{Listing, is_word};
+use super::listing::Listing;
 use super::quote::gutter;
 use crate::reply::Claim;
 use crate::text::{clean, clip, unfenced};

@@ -3,9 +3,10 @@
 use conclave_core::finding::{Finding, Label, Side, Vocabulary};
 use conclave_core::job::Brief;
 use conclave_core::security::names_security;
+use conclave_core::text::one_line;
 use serde_json::Value;
 
-use crate::text::{clean, clip, one_line, prose, without_escapes};
+use crate::text::{clean, clip, prose, without_escapes};
 
 // Ours first, then the names that models use instead.
 pub(super) const LABEL: [&str; 4] = ["label", "severity", "level", "priority"];

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use conclave_core::finding::Finding;
 use conclave_core::format::fill;
 use conclave_core::profile::{Field, Shape};
+use conclave_core::text::one_line;
 use serde_json::Value;
 
 use super::claim::{BODY, TITLE, is_blank, words_of};
 use super::json::key;
 use super::wrap::wrap;
-use crate::text::{one_line, prose};
+use crate::text::prose;
 
 const FIELD_BYTES: usize = 4_000;
 const TITLE_BYTES: usize = 1_000;

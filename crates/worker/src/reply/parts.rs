@@ -1,13 +1,14 @@
 //! The slices and the diagram of a reply, bounded and checked against the code.
 
 use conclave_core::parts::{Arrow, Diagram, Node, Slice};
+use conclave_core::text::one_line;
 use serde_json::Value;
 
 use super::Claim;
 use super::claim::{is_blank, text};
 use super::extract::is_placeholder;
 use crate::anchor::Code;
-use crate::text::{one_line, prose};
+use crate::text::prose;
 
 pub(crate) const MAX_SLICES: usize = 60;
 const MAX_BOXES: usize = 30;

@@ -2,11 +2,12 @@
 
 use conclave_core::finding::{Finding, Verification};
 use conclave_core::job::Verdict;
+use conclave_core::text::one_line;
 use serde_json::Value;
 
 use super::extract::THINKING_TAGS;
 use super::json::parse;
-use crate::text::{one_line, prose};
+use crate::text::prose;
 
 const REASON_BYTES: usize = 1_000;
 

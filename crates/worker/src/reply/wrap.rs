@@ -38,8 +38,9 @@ fn gaps(text: &str) -> impl Iterator<Item = usize> {
 
 #[cfg(test)]
 mod tests {
+    use conclave_core::text::one_line;
+
     use super::*;
-    use crate::text::one_line;
 
     #[test]
     fn wrapping_changes_no_word_and_makes_no_bullet() {
