@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+const A_TIME: &str = "expected a time above 0, such as 500ms, 30s, 5m, 2h or 30d";
+
 pub(super) fn count<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
     let number = scaled(text, &[("", 1), ("k", 1_000), ("m", 1_000_000)]);
     let number = number.ok_or("expected a whole number above 0")?;
@@ -24,12 +26,17 @@ pub(super) fn disk(text: &str) -> Result<u64, &'static str> {
 pub(crate) fn span(text: &str) -> Result<Duration, &'static str> {
     let text =
         if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_ascii_lowercase() };
-    let span = text
-        .parse::<jiff::Span>()
-        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-    let span = span.ok().and_then(|span| Duration::try_from(span).ok());
-    span.filter(|span| span.as_millis() > 0)
-        .ok_or("expected a time above 0, such as 500ms, 30s, 5m, 2h or 30d")
+    let Some(span) = duration(&text) else {
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let is_too_long = unit != text && duration(&format!("1{unit}")).is_some();
+        return Err(if is_too_long { "expected a shorter time, such as 30d" } else { A_TIME });
+    };
+    Some(span).filter(|span| span.as_millis() > 0).ok_or(A_TIME)
+}
+
+fn duration(text: &str) -> Option<Duration> {
+    let span = text.parse::<jiff::Span>().ok()?;
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
 pub(super) fn switch(text: &str) -> Result<bool, &'static str> {
@@ -86,7 +93,10 @@ mod tests {
             assert!(count::<usize>(text).is_err() && bytes(text).is_err(), "{text}");
         }
         for text in ["0", "-1s", "soon", "inf", "1 month", "1e300"] {
-            assert!(span(text).is_err(), "{text}");
+            assert_eq!(span(text), Err(A_TIME), "{text}");
+        }
+        for text in ["99999999999d", "99999999999999999999999", "99999999999 hours"] {
+            assert!(span(text).unwrap_err().contains("shorter"), "{text}");
         }
     }
 }
