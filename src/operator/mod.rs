@@ -23,6 +23,7 @@ use anyhow::Context;
 use conclave_core::change::Limits;
 
 use self::policy::Loaded;
+pub(crate) use self::sources::SettingsText;
 use self::sources::Sources;
 use crate::terminal;
 
@@ -152,36 +153,43 @@ pub(crate) struct Operator(Sources, Loaded);
 impl Operator {
     pub(crate) fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let operator = Self::read(file, &mut |warning| terminal::warn(&warning))?;
-        let json = operator.0.parsed("log_format", crate::telemetry::is_json)?;
+        let json = operator.0.log_format()?;
         conclave_telemetry::logs::use_json(json == Some(true));
         Ok(operator)
     }
 
     /// The working directory is never searched for the file: a change could then name its own endpoint.
     pub(crate) fn read(file: Option<&Path>, warn: &mut dyn FnMut(String)) -> anyhow::Result<Self> {
-        let mut operator = Self(Sources::default(), Loaded::default());
-        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
-        operator.0.add_environment(environment).into_iter().for_each(&mut *warn);
-
-        operator.0.add_models_variable()?;
-
+        let mut operator = Self::of_environment(warn)?;
         let named = std::env::var_os("CONCLAVE_SETTINGS")
             .filter(|path| !path.is_empty())
             .map(PathBuf::from);
-        let usual = || {
-            operator
-                .home()
-                .ok()
-                .map(|home| home.join("conclave.toml"))
-                .filter(|path| path.is_file())
-        };
+        let usual = || operator.usual_file().filter(|path| path.is_file());
         if let Some(path) = file.map(Path::to_owned).or(named).or_else(usual) {
-            operator.0.add_file(&path)?;
-            operator.1.file = Some(path);
+            operator.add_file(SettingsText::read(path)?)?;
         }
         operator.warn_of_misspelt_passes(warn);
         Ok(operator)
+    }
+
+    fn of_environment(warn: &mut dyn FnMut(String)) -> anyhow::Result<Self> {
+        let mut operator = Self(Sources::default(), Loaded::default());
+        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        operator.0.add_environment(environment).into_iter().for_each(warn);
+        operator.0.add_models_variable()?;
+        Ok(operator)
+    }
+
+    fn add_file(&mut self, file: SettingsText) -> anyhow::Result<()> {
+        self.0.add_file(&file)?;
+        self.1.file = Some(file.path);
+        Ok(())
+    }
+
+    /// Where `conclave.toml` is looked for if none is named.
+    pub(crate) fn usual_file(&self) -> Option<PathBuf> {
+        self.home().ok().map(|home| home.join("conclave.toml"))
     }
 
     pub(crate) fn set_flag(&mut self, key: &str, value: Option<&str>) {

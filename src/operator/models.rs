@@ -5,9 +5,8 @@ use conclave_core::routing::Routing;
 use conclave_gateway::Audience;
 use conclave_model::{BreakerPolicy, Model, ModelInfo, ModelSettings, Roster};
 
+use super::Operator;
 use super::sources::Sources;
-use super::tables::model_name;
-use super::{Operator, lists, units};
 
 /// What is known of a model without its keys.
 #[derive(Clone, Debug)]
@@ -31,8 +30,8 @@ impl Operator {
         let Some(main) = models.first().cloned() else { return Ok(None) };
         let usual = BreakerPolicy::default();
         let policy = BreakerPolicy {
-            failures: self.0.parsed("breaker_failures", units::count)?.unwrap_or(usual.failures),
-            pause: self.span("breaker_pause", usual.pause)?,
+            failures: self.0.breaker_failures()?.unwrap_or(usual.failures),
+            pause: self.0.breaker_pause()?.unwrap_or(usual.pause),
         };
         let mut members = Vec::new();
         for model in models {
@@ -83,15 +82,14 @@ impl Operator {
 
     pub(super) fn written_routing(&self) -> anyhow::Result<Routing> {
         Ok(Routing {
-            passes: self.0.parsed("pass_models", lists::pass_models)?.unwrap_or_default(),
-            trivial: self.0.parsed("trivial_model", model_name)?,
+            passes: self.0.pass_models()?.unwrap_or_default(),
+            trivial: self.0.trivial_model()?,
         })
     }
 
     /// A fallback's own fallbacks are not followed.
     pub(crate) fn fallbacks(&self, name: &str) -> anyhow::Result<Vec<String>> {
-        let listed =
-            self.nearest(name, "fallback_models").parsed("fallback_models", lists::models)?;
+        let listed = self.nearest(name, "fallback_models").fallback_models()?;
         let names = listed.into_iter().flatten().filter(|it| it != name);
         Ok(if self.0.is_flag("model") { Vec::new() } else { distinct(names) })
     }
@@ -115,11 +113,10 @@ impl Operator {
 
     fn in_use(&self, name: &str) -> anyhow::Result<ModelInUse> {
         self.fallbacks(name)?;
-        let rate = |key| self.nearest(name, key).parsed(key, units::count);
         Ok(ModelInUse {
             info: self.settings_of(name)?.info()?,
-            rpm: rate("rpm")?,
-            tpm: rate("tpm")?,
+            rpm: self.nearest(name, "rpm").rpm()?,
+            tpm: self.nearest(name, "tpm").tpm()?,
         })
     }
 

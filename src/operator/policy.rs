@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, anyhow};
 use conclave_core::policy::{Charter, Policy};
 
-use super::Operator;
+use super::{Operator, SettingsText};
 
 #[derive(Default)]
 pub(super) struct Loaded {
@@ -56,8 +56,9 @@ impl Operator {
     }
 
     /// The policy as it would be after a restart, with the same checks.
-    pub(crate) fn reread_policy(file: Option<&Path>) -> anyhow::Result<Charter> {
-        let operator = Self::read(file, &mut drop)?;
+    pub(crate) fn reread_policy(file: Option<SettingsText>) -> anyhow::Result<Charter> {
+        let mut operator = Self::of_environment(&mut drop)?;
+        file.map(|file| operator.add_file(file)).transpose()?;
         operator.budgets()?;
         Ok(operator.policy()?.blocks())
     }

@@ -33,7 +33,7 @@ impl Operator {
         let mut placed: Vec<String> = passes.into_values().chain(trivial).collect();
         placed.extend(self.0.model_names().cloned());
         for sources in self.0.model_names().filter_map(|it| self.0.model(it)).chain([&self.0]) {
-            placed.extend(sources.parsed("fallback_models", lists::models)?.into_iter().flatten());
+            placed.extend(sources.fallback_models()?.into_iter().flatten());
         }
         Ok(if placed.contains(&main) { usual.into() } else { main })
     }
@@ -78,7 +78,7 @@ impl Operator {
         Ok(ModelSettings {
             base_url: seat.base_url.clone(),
             context_tokens: own_of("context_tokens").parsed("context_tokens", context_size)?,
-            price: own_of("price").parsed("price", price)?,
+            price: own_of("price").price()?,
             timeout: of("model_timeout")
                 .parsed("model_timeout", units::span)?
                 .unwrap_or(usual.timeout),
@@ -133,7 +133,7 @@ impl Operator {
         if let Some(other) = sources.origin("api_key").or(sources.origin("api_key_file")) {
             bail!("both {other} and {origin} are set: keep one");
         }
-        let timeout = self.span("credential_timeout", Duration::from_secs(30))?;
+        let timeout = self.0.credential_timeout()?.unwrap_or(Duration::from_secs(30));
         let command = lists::words(&text).and_then(|words| CredentialCommand::new(words, timeout));
         command.map(Some).map_err(|why| anyhow!("{origin} cannot be used: {why}"))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use conclave_core::encoding;
@@ -38,6 +38,19 @@ pub(super) enum Rank {
     Flag,
 }
 
+/// `conclave.toml`, as it was at one moment.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct SettingsText {
+    pub(super) path: PathBuf,
+    text: String,
+}
+
+impl SettingsText {
+    pub(crate) fn read(path: PathBuf) -> anyhow::Result<Self> {
+        Ok(Self { text: read(&path)?, path })
+    }
+}
+
 impl Sources {
     pub(super) fn add_flag(&mut self, key: &str, text: &str) {
         if key == "model" {
@@ -67,8 +80,10 @@ impl Sources {
         warnings
     }
 
-    pub(super) fn add_file(&mut self, path: &Path) -> anyhow::Result<()> {
-        let text = read(path)?;
+    pub(super) fn add_file(
+        &mut self,
+        SettingsText { path, text }: &SettingsText,
+    ) -> anyhow::Result<()> {
         let at = |offset: usize| {
             format!(
                 "{}:{}",
@@ -78,7 +93,7 @@ impl Sources {
         };
         // The parser's own rendering would quote the line, which may hold a key.
         let table: BTreeMap<toml::Spanned<String>, toml::Value> =
-            toml::from_str(&text).map_err(|error| {
+            toml::from_str(text).map_err(|error| {
                 let hint = match text.contains(['\u{a0}', '“', '”', '‘', '’'])
                     || text.contains("```")
                 {

@@ -5,8 +5,8 @@ use conclave_core::finding::{DISPUTE_PASS, VERIFY_PASS};
 use conclave_core::profile::Library;
 use conclave_model::ModelSettings;
 
+use super::Operator;
 use super::sources::{Rank, Sources, closest, flatten};
-use super::{Operator, lists};
 
 /// Each means for one model what it means at the top of the file.
 const MODEL_KEYS: &[&str] = &[
@@ -76,7 +76,7 @@ impl Sources {
 impl Operator {
     /// It is no error, since a repository's own profile may have a pass of any name.
     pub(super) fn warn_of_misspelt_passes(&self, warn: &mut dyn FnMut(String)) {
-        let Ok(Some(models)) = self.0.parsed("pass_models", lists::pass_models) else { return };
+        let Ok(Some(models)) = self.0.pass_models() else { return };
         let library = Library::new(&[], &[]);
         let profiles = library.names().into_iter().filter_map(|name| library.load(name)?.ok());
         let passes = profiles.flat_map(|profile| profile.passes).map(|pass| pass.name);

@@ -1,18 +1,62 @@
 //! Finds wrong settings before they are needed. A fleet's roles often share one file, and a mistake in it
 //! should show at once, not on the day that a model or a proxy is added.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use anyhow::Context;
-use conclave_console::{Networks, PublicUrl};
+use axum::http::HeaderName;
+use conclave_console::{Groups, Networks, PublicUrl};
 use conclave_core::access::{Repositories, Scope};
 use conclave_core::budget::{Kind, read_limit};
+use conclave_model::Price;
 use tonic::transport::{Server, ServerTlsConfig};
 
 use super::console::header_name;
 use super::rates::cache_wait;
 use super::seats::price;
+use super::sources::Sources;
 use super::tables::model_name;
 use super::{Operator, lists, units};
 use crate::terminal;
+
+/// Gives each setting a method of its name that reads it, so that what is vetted is what is used.
+macro_rules! vetted {
+    ($($key:ident: $value:ty = $parse:expr,)+) => {
+        impl Sources {
+            $(pub(super) fn $key(&self) -> anyhow::Result<Option<$value>> {
+                self.parsed(stringify!($key), $parse)
+            })+
+
+            fn read_each(&self) -> Vec<anyhow::Result<()>> {
+                vec![$(self.$key().map(drop)),+]
+            }
+        }
+    };
+}
+
+vetted! {
+    log_format: bool = crate::telemetry::is_json,
+    breaker_failures: u32 = units::count,
+    rpm: u32 = units::count,
+    tpm: u32 = units::count,
+    breaker_pause: Duration = units::span,
+    credential_timeout: Duration = units::span,
+    cache_wait: Option<Duration> = cache_wait,
+    pass_models: BTreeMap<String, String> = lists::pass_models,
+    trivial_model: String = model_name,
+    fallback_models: Vec<String> = lists::models,
+    price: Price = price,
+    console_session: Duration = units::span,
+    console_url: PublicUrl = str::parse,
+    sso_addresses: Networks = str::parse,
+    sso_groups: Groups = str::parse,
+    sso_groups_header: HeaderName = header_name,
+    sso_repositories: Repositories = str::parse,
+    sso_scope: Scope = str::parse,
+    sso_secret_header: HeaderName = header_name,
+    sso_user_header: HeaderName = header_name,
+}
 
 impl Operator {
     /// Stops a role at the first wrong one.
@@ -24,29 +68,8 @@ impl Operator {
 
     /// Of the models, their limits, the budgets and the console, whoever uses them. It opens no secret.
     pub(crate) fn readings(&self) -> Vec<anyhow::Result<()>> {
-        let mut all = vec![
-            self.reading("log_format", crate::telemetry::is_json),
-            self.reading("breaker_failures", units::count::<u32>),
-            self.reading("rpm", units::count::<u32>),
-            self.reading("tpm", units::count::<u32>),
-            self.reading("breaker_pause", units::span),
-            self.reading("credential_timeout", units::span),
-            self.reading("cache_wait", cache_wait),
-            self.reading("pass_models", lists::pass_models),
-            self.reading("trivial_model", model_name),
-            self.reading("fallback_models", lists::models),
-            self.reading("price", price),
-            self.reading("command_bots", logins),
-            self.reading("console_session", units::span),
-            self.reading("console_url", str::parse::<PublicUrl>),
-            self.reading("sso_addresses", str::parse::<Networks>),
-            self.reading("sso_groups", str::parse::<conclave_console::Groups>),
-            self.reading("sso_groups_header", header_name),
-            self.reading("sso_repositories", str::parse::<Repositories>),
-            self.reading("sso_scope", str::parse::<Scope>),
-            self.reading("sso_secret_header", header_name),
-            self.reading("sso_user_header", header_name),
-        ];
+        let mut all = self.0.read_each();
+        all.push(self.reading("command_bots", logins));
         all.extend(
             Kind::ALL.map(|it| self.reading(&format!("budget_{}", it.as_str()), read_limit)),
         );

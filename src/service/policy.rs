@@ -12,7 +12,7 @@ use conclave_store::{Store, within};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::operator::Operator;
+use crate::operator::{Operator, SettingsText};
 
 /// The file is read, and not watched, since Kubernetes changes it by swapping a link above it.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -23,13 +23,20 @@ pub(super) struct Reloader {
     policy: Policy,
     /// Once there has been a file, its loss is a mistake, and not a wish for no policy.
     file: Option<PathBuf>,
+    /// Where one may yet appear.
+    usual_file: Option<PathBuf>,
     pub(super) is_valid: Arc<AtomicBool>,
 }
 
 impl Reloader {
     pub(super) fn new(operator: &Operator) -> anyhow::Result<Self> {
         let (policy, file) = (operator.policy()?, operator.file().map(Into::into));
-        Ok(Self { policy, file, is_valid: Arc::new(true.into()) })
+        Ok(Self {
+            policy,
+            file,
+            usual_file: operator.usual_file(),
+            is_valid: Arc::new(true.into()),
+        })
     }
 
     /// A reload does not wait for the store, which may be away.
@@ -42,33 +49,50 @@ impl Reloader {
     }
 
     async fn reload(&self, loaded: watch::Sender<Loaded>, stop: &CancellationToken) {
-        let mut applied = Ok(self.policy.blocks());
-        let mut seen = applied.clone();
+        let (mut seen, mut parsed) = (None, None);
         while stop.run_until_cancelled(tokio::time::sleep(PAUSE)).await.is_some() {
-            let before = std::mem::replace(&mut seen, self.read().await);
+            let text = self.text().await;
+            let before = seen.replace(text.clone());
             // A file that is half written may be valid, and lack the mandatory rules.
-            if seen != before || seen == applied {
+            if seen != before || seen == parsed {
                 continue;
             }
-            applied.clone_from(&seen);
-            loaded.send_modify(|it| it.clone_from(&seen));
-            self.is_valid.store(seen.is_ok(), Ordering::Relaxed);
-            match &seen {
-                Ok(blocks) => {
-                    self.policy.replace(blocks.clone());
-                    tracing::info!("the policy has been reloaded");
-                }
-                Err(why) => tracing::error!("the last good policy stays in force: {why}"),
+            parsed = before;
+            let latest = match text {
+                Ok(text) => off_thread(move || Operator::reread_policy(text)).await,
+                Err(why) => Err(why),
+            };
+            if latest != *loaded.borrow() {
+                self.apply(&latest);
+                loaded.send_modify(|it| *it = latest);
             }
         }
     }
 
-    async fn read(&self) -> Loaded {
-        let file = self.file.clone();
-        match tokio::task::spawn_blocking(move || Operator::reread_policy(file.as_deref())).await {
-            Ok(read) => read.map_err(|why| format!("{why:#}")),
-            Err(_) => Err("reading it hit a bug in Conclave: please report it".into()),
+    fn apply(&self, latest: &Loaded) {
+        self.is_valid.store(latest.is_ok(), Ordering::Relaxed);
+        match latest {
+            Ok(blocks) => {
+                self.policy.replace(blocks.clone());
+                tracing::info!("the policy has been reloaded");
+            }
+            Err(why) => tracing::error!("the last good policy stays in force: {why}"),
         }
+    }
+
+    async fn text(&self) -> Result<Option<SettingsText>, String> {
+        let (file, usual) = (self.file.clone(), self.usual_file.clone());
+        let path = move || file.or_else(|| usual.filter(|path| path.is_file()));
+        off_thread(move || path().map(SettingsText::read).transpose()).await
+    }
+}
+
+async fn off_thread<T: Send + 'static>(
+    read: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> Result<T, String> {
+    match tokio::task::spawn_blocking(read).await {
+        Ok(read) => read.map_err(|why| format!("{why:#}")),
+        Err(_) => Err("reading it hit a bug in Conclave: please report it".into()),
     }
 }
 
