@@ -10,6 +10,7 @@ use conclave_core::profile::FanOut;
 use conclave_core::report::Reused;
 use conclave_core::routing::Routing;
 use conclave_core::stage::{self, Jobs};
+use conclave_core::text::counted;
 use conclave_core::tokens;
 use conclave_gateway::{Audience, Estimate, Estimator, Planned, Survey};
 use conclave_model::ModelInfo;
@@ -18,7 +19,7 @@ use serde_json::json;
 
 use crate::cli::Format;
 use crate::operator::Operator;
-use crate::terminal::{self, counted};
+use crate::terminal;
 
 /// A guess at a reply with a few findings.
 const REPLY_TOKENS: usize = 1_000;
@@ -98,6 +99,8 @@ fn forecast(survey: Survey, Pricing { models, audience }: &Pricing) -> anyhow::R
 }
 
 pub(crate) fn print(survey: Survey, operator: &Operator, format: Format) -> anyhow::Result<()> {
+    // What would stop the review stops its rehearsal too.
+    operator.budgets()?;
     let Forecast { plan, calls, estimate, has_tools } = forecast(survey, &pricing(operator)?)?;
     if format == Format::Json {
         let (reused, unreviewed) = (Reused::by(&plan), plan.gaps().cloned().collect::<Vec<_>>());

@@ -85,8 +85,3 @@ pub(crate) fn interruption() -> anyhow::Result<impl Future<Output = u8>> {
         }
     })
 }
-
-/// As in `1 file` and `3 files`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -9,16 +9,17 @@ use conclave_store::AuditFilter;
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::operator::{Operator, units};
+use super::since::Since;
+use crate::operator::Operator;
 use crate::{local, terminal};
 
 const PAGE: u32 = 1_000;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// From this time (UTC): 2026-03-01, 2026-03-01T09:00:00Z, or 2h or 30d ago
-    #[arg(long, value_name = "WHEN", value_parser = since)]
-    since: Option<Time>,
+    /// From this time (UTC): 2026-03, 2026-03-01, 2026-03-01T09:00:00Z, or 2h or 30d ago
+    #[arg(long, value_name = "WHEN", value_parser = Since::read)]
+    since: Option<Since>,
     /// Only these repositories, such as acme/shop or 'acme/*'
     #[arg(long, value_name = "GLOB")]
     repo: Option<Repositories>,
@@ -39,6 +40,7 @@ enum Format {
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
     let store = local::open_store_to_read(operator).await?;
     let Args { since, repo, kind, format } = args;
+    let since = since.map(|it| it.time(Time::now()));
     let mut filter = AuditFilter { since, repositories: repo, kind, ..AuditFilter::all(PAGE) };
     let line = match format {
         Format::Text => as_text,
@@ -72,13 +74,4 @@ fn as_json(Logged { id, at, who, kind, repository, subject, details }: &Logged) 
         "repository": repository, "subject": subject, "details": details,
     })
     .to_string()
-}
-
-fn since(text: &str) -> Result<Time, &'static str> {
-    let moment = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse::<Timestamp>());
-    // A bare number would be seconds, where a year is more likely meant.
-    let ago = || units::span(text).ok().filter(|_| text.ends_with(char::is_alphabetic));
-    let time =
-        moment.ok().map(|it| Time(it.as_millisecond())).or_else(|| Some(Time::now() - ago()?));
-    time.ok_or("expected a day such as 2026-03-01, a time such as 2026-03-01T09:00:00Z, or a span such as 30d")
 }

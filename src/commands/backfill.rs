@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use conclave_core::report::Coverage;
 use conclave_core::state::State;
+use conclave_core::text::counted;
 use conclave_core::time::Time;
 use conclave_proto::timestamp;
 use conclave_proto::v1::plan_backfill_response::{Estimate, MergedPullRequest};
@@ -15,7 +16,7 @@ use super::table;
 use crate::cli::ListFormat;
 use crate::client::Client;
 use crate::operator::{Operator, units};
-use crate::terminal::{self, counted};
+use crate::terminal;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {

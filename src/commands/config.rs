@@ -9,8 +9,36 @@ use conclave_core::paths::SETTINGS_FILES;
 use conclave_core::profile::Library;
 use conclave_core::settings;
 
+use super::explain;
 use crate::operator::Operator;
 use crate::terminal;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Command {
+    /// Report every mistake in the settings
+    Check {
+        /// [default: this repository's .conclave.yml]
+        file: Option<PathBuf>,
+        /// The same as FILE
+        #[arg(long, value_name = "FILE", conflicts_with = "file")]
+        config: Option<PathBuf>,
+    },
+    /// Print each setting in force, and where it came from
+    Explain(explain::Args),
+    /// Print the JSON Schema of .conclave.yml, for editors
+    Schema,
+}
+
+pub(super) async fn run(
+    command: Command,
+    operator: impl FnOnce() -> anyhow::Result<Operator>,
+) -> anyhow::Result<u8> {
+    match command {
+        Command::Check { file, config } => check(file.or(config), &operator()?).await,
+        Command::Explain(args) => explain::run(args, &operator()?).await,
+        Command::Schema => schema().await,
+    }
+}
 
 pub(super) async fn init(force: bool) -> anyhow::Result<u8> {
     let root = root().await?;
@@ -37,7 +65,7 @@ pub(super) async fn init(force: bool) -> anyhow::Result<u8> {
     Ok(0)
 }
 
-pub(super) async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow::Result<u8> {
+async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow::Result<u8> {
     let limits = operator.limits()?;
     let root = root().await?;
     let nested = match file {
@@ -87,7 +115,7 @@ pub(super) async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow:
     Ok(u8::from(!problems.is_empty()))
 }
 
-pub(super) async fn schema() -> anyhow::Result<u8> {
+async fn schema() -> anyhow::Result<u8> {
     let documents = conclave_repo::read_documents(&root().await?, &Limits::default()).await?;
     let schema = Library::new(&documents, &[]).settings_schema();
     terminal::print(&serde_json::to_string_pretty(&schema)?)?;

@@ -1,5 +1,6 @@
 //! `conclave config explain`.
 
+use std::convert::Infallible;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, anyhow};
@@ -9,7 +10,7 @@ use conclave_core::exclusion::Exclusions;
 use conclave_core::paths;
 use conclave_core::policy::Charter;
 use conclave_core::profile::{DEFAULT, Library, Profile};
-use conclave_core::settings::{Layer, Layers};
+use conclave_core::settings::Layers;
 use conclave_proto::v1::GetPolicyRequest;
 use serde_json::{Value, json};
 
@@ -44,24 +45,19 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
 
     let documents = conclave_repo::read_documents(&root, &limits).await?;
     let library = Library::new(&documents, &[]);
-    let mut files = conclave_repo::read_nested_settings(&root, &[&path], &limits).await?;
-    files.retain(|file| path.starts_with(&format!("{}/", paths::folder(&file.path))));
-    files.splice(..0, conclave_repo::read_settings(&root, &limits));
-    let (mut layers, mut problems) = (Vec::new(), Vec::new());
-    for (file, reading) in files.iter().zip(library.read_each(&files)) {
+    let mut nested = conclave_repo::read_nested_settings(&root, &[&path], &limits).await?;
+    nested.retain(|file| path.starts_with(&paths::folder_prefix(&file.path)));
+    let (own, mut problems) = (conclave_repo::read_settings(&root, &limits), Vec::new());
+    let Ok(layers) = Layers::read(&charter, &library, own.as_ref(), &nested, |_, _, reading| {
         problems.extend(reading.problems.iter().map(ToString::to_string));
-        let layer = if paths::is_nested_settings(&file.path) { Layer::nested } else { Layer::root };
-        layers.push(layer(&file.path, reading));
-    }
-    let layers = Layers::new(&charter, layers);
-    let settings = layers.over(&[&path]);
+        Ok::<_, Infallible>(reading)
+    });
+    let (settings, mut warnings) = (layers.over(&[&path]), layers.overruled(&[&path]));
     let profile = library.load(&layers.profile_of(&path).0).and_then(Result::ok);
-    let profile =
-        profile.filter(|it| settings.mandatory_passes().is_empty() || it.weighs_as_built_in());
-    let mut profile = profile.or_else(|| Profile::built_in(DEFAULT).cloned()).unwrap_or_default();
-    profile.mandate(settings.mandatory_passes());
+    let profile = profile.or_else(|| Profile::built_in(DEFAULT).cloned()).unwrap_or_default();
+    let profile = profile.under_mandate(settings.mandatory_passes(), &mut warnings);
 
-    for warning in problems.iter().chain(&layers.overruled(&[&path])) {
+    for warning in problems.iter().chain(&warnings) {
         terminal::warn(&mask_text(warning));
     }
     let blocks = Some(charter.names().join(", ")).filter(|names| !names.is_empty());

@@ -6,11 +6,29 @@ use conclave_proto::v1::{self, ListDeadJobsRequest, ListReviewsRequest};
 use serde_json::{Value, json};
 
 use super::table;
-use crate::cli::ListArgs;
+use crate::cli::ListFormat;
 use crate::client::Client;
 use crate::operator::Operator;
 
-pub(super) async fn run(args: ListArgs, operator: &Operator) -> anyhow::Result<u8> {
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Only this repository's
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
+    /// Only those in this state
+    #[arg(long, value_parser = state, conflicts_with = "dead")]
+    state: Option<State>,
+    /// List the jobs that failed for good
+    #[arg(long)]
+    dead: bool,
+    /// How many reviews at most
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    limit: usize,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: ListFormat,
+}
+
+pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
     let client = Client::new(operator).await?;
     let repository = args.repo.unwrap_or_default();
     let state = args.state.map(v1::State::from).unwrap_or_default().into();
@@ -53,4 +71,9 @@ fn dead_job(job: v1::DeadJob) -> Value {
         "review": job.review_id, "repository": job.repository, "pass": job.pass, "bundle": job.bundle,
         "attempts": job.attempts, "error": job.error,
     })
+}
+
+fn state(name: &str) -> Result<State, String> {
+    State::named(&name.to_ascii_lowercase())
+        .ok_or_else(|| format!("expected {}", State::ALL.map(State::as_str).join(", ")))
 }

@@ -5,13 +5,13 @@ pub(crate) mod audit;
 pub(crate) mod backfill;
 mod change;
 mod choices;
-mod config;
-mod decide;
+pub(crate) mod config;
+pub(crate) mod decide;
 pub(crate) mod dismiss;
 pub(crate) mod doctor;
-mod eval;
-pub(crate) mod explain;
-mod list;
+pub(crate) mod eval;
+mod explain;
+pub(crate) mod list;
 mod man;
 pub(crate) mod patterns;
 pub(crate) mod pause;
@@ -21,16 +21,17 @@ pub(crate) mod purge;
 pub(crate) mod report;
 pub(crate) mod retry;
 mod review;
+mod since;
 mod steer;
 mod submit;
 mod table;
-mod token;
+pub(crate) mod token;
 pub(crate) mod usage;
 pub(crate) mod validate;
 
 use clap::CommandFactory;
 
-use crate::cli::{Cli, Command, ConfigCommand};
+use crate::cli::{Cli, Command};
 use crate::operator::Operator;
 use crate::service::{self, Role};
 use crate::{local, terminal};
@@ -71,11 +72,7 @@ pub(crate) async fn run(Cli { command, settings }: Cli) -> anyhow::Result<u8> {
             Ok(0)
         }
         Command::Init { force } => config::init(force).await,
-        Command::Config(ConfigCommand::Check { file, config }) => {
-            config::check(file.or(config), &operator()?).await
-        }
-        Command::Config(ConfigCommand::Explain(args)) => explain::run(args, &operator()?).await,
-        Command::Config(ConfigCommand::Schema) => config::schema().await,
+        Command::Config(command) => config::run(command, operator).await,
         Command::Eval(command) => eval::run(command, operator).await,
         Command::Man { folder } => man::run(&folder),
         Command::Completions { shell } => {

@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use conclave_checks::mask_text;
@@ -15,7 +14,8 @@ use conclave_core::encoding::decode;
 use conclave_core::time::Time;
 use serde_json::{Value, json};
 
-use super::table;
+use super::since::Since;
+use super::{change, config, table};
 use crate::cli::ListFormat;
 use crate::operator::Operator;
 use crate::{local, terminal};
@@ -33,8 +33,8 @@ enum Command {
     /// List the patterns that never fired, or not lately
     Stale {
         /// How long a pattern may be silent, such as 30d
-        #[arg(long, value_name = "TIME", default_value = "90d", value_parser = Operator::read_span)]
-        since: Duration,
+        #[arg(long, value_name = "TIME", default_value = "90d", value_parser = Since::read_span_first)]
+        since: Since,
         #[command(flatten)]
         listing: Listing,
     },
@@ -72,15 +72,14 @@ pub(super) async fn run(
     operator: impl Fn() -> anyhow::Result<Operator>,
 ) -> anyhow::Result<u8> {
     let operator = operator()?;
-    let here = std::env::current_dir().context("the working directory cannot be read")?;
-    let root = conclave_repo::working_root(&here).await;
+    let root = config::root().await?;
     match args.command {
         Command::List(listing) => {
             let patterns = counted(&root, &listing, Time(0), &operator).await?;
             table::print(&patterns.iter().map(row).collect::<Vec<_>>(), listing.format, "patterns")
         }
         Command::Stale { since, listing } => {
-            let since = Time::now() - since;
+            let since = since.time(Time::now());
             stale(&counted(&root, &listing, since, &operator).await?, since, listing.format)
         }
         Command::Propose { title, shape, found_by, example } => {
@@ -133,10 +132,8 @@ async fn counted(
 
 /// As its reviews are filed: by the `origin` remote, else by its folder.
 async fn checkout_name(root: &Path) -> Option<String> {
-    let origin = conclave_repo::origin(root).await;
-    let named = origin.and_then(|(_, name)| conclave_core::access::repository_name(&name).ok());
     let folder = root.file_name().filter(|_| root.join(".git").exists());
-    named.or(folder.map(|name| name.display().to_string()))
+    change::repository().await.or(folder.map(|name| name.display().to_string()))
 }
 
 fn row((pattern, status, Record { tally, last_hit, .. }): &Counted) -> Value {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 use conclave_aggregator::render::printable;
 use conclave_core::profile::{Folder, Library, Profile, profile_file};
+use conclave_core::text::counted;
 use serde_json::{Value, json};
 
 use super::{config, table};
@@ -96,7 +97,7 @@ fn write(folder: &Folder, out: &Path) -> anyhow::Result<()> {
             .and_then(|mut file| file.write_all(text.as_bytes()))
             .with_context(|| format!("{} cannot be written", path.display()))?;
     }
-    let count = terminal::counted(folder.files.len(), "file");
+    let count = counted(folder.files.len(), "file");
     terminal::status("Wrote", &format!("{count} to {}.", out.display()));
     Ok(())
 }

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use conclave_core::access::repository_name;
+use conclave_core::text::counted;
 use conclave_core::time::Time;
 use conclave_repo::{Cache, Mirrors};
 use conclave_store::Store;
 
 use crate::operator::Operator;
-use crate::terminal::{self, counted};
+use crate::terminal;
 use crate::{client, local};
 
 /// For an aggregator to end the checks of the reviews that were stopped. There may be none running.

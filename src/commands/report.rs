@@ -6,8 +6,9 @@ use conclave_core::scorecard::Score;
 use conclave_core::time::Time;
 use serde_json::{Value, json};
 
+use super::since::Since;
 use super::table;
-use super::usage::{Format, Money, csv, since};
+use super::usage::{Format, Money, csv};
 use crate::cli::ListFormat;
 use crate::operator::Operator;
 use crate::{local, terminal};
@@ -15,8 +16,8 @@ use crate::{local, terminal};
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// From this day (UTC): 2026-03-01, 2026-03, or 7d for today and the six days before [default: all on record]
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| since(text, Time::now()))]
-    since: Option<Day>,
+    #[arg(long, value_name = "WHEN", value_parser = Since::read)]
+    since: Option<Since>,
     /// Only these repositories, such as acme/shop or 'acme/*', with commas between
     #[arg(long, value_name = "GLOBS")]
     repo: Option<Repositories>,
@@ -26,9 +27,9 @@ pub(crate) struct Args {
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
     let store = local::open_store_to_read(operator).await?;
+    let since = args.since.map(|it| it.day(Time::now()));
     let is_wanted = |name: &str| args.repo.as_ref().is_none_or(|globs| globs.include(name));
-    let card =
-        store.scorecard(args.since.unwrap_or(Day::of(Time(0))), is_wanted, Time::now()).await?;
+    let card = store.scorecard(since.unwrap_or(Day::of(Time(0))), is_wanted, Time::now()).await?;
     let money = args.format.money();
     let (mut rows, mut totals) = (Vec::new(), Vec::new());
     for (name, month) in &card.0 {
@@ -45,7 +46,7 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
         }
         Format::Csv => terminal::print(&csv(&row("", "", &Score::default(), money), &rows))?,
         Format::Json => {
-            let since = args.since.map(|day| day.to_string());
+            let since = since.map(|day| day.to_string());
             let report = json!({"since": since, "teams": rows, "totals": totals});
             terminal::print(&serde_json::to_string_pretty(&report)?)?;
         }

@@ -1,17 +1,18 @@
 //! `conclave retry`, of one review or of all that failed.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
+use conclave_core::text::counted;
 use conclave_core::time::Time;
 use conclave_proto::timestamp;
 use conclave_proto::v1::RetryFailedReviewsRequest;
 use serde_json::json;
 
+use super::since::Since;
 use crate::cli::{Format, OutputArgs, ShowArgs};
 use crate::client::Client;
-use crate::operator::{Operator, units};
-use crate::terminal::{self, counted};
+use crate::operator::Operator;
+use crate::terminal;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -26,9 +27,9 @@ pub(crate) struct Args {
     /// Retry every failed or partial review that is still current
     #[arg(long, requires = "since", conflicts_with_all = ["id", "wait", "out"])]
     failed: bool,
-    /// With --failed: those that ended in the last 30m, 2h, 1d and so on
-    #[arg(long, value_name = "TIME", value_parser = units::span)]
-    since: Option<Duration>,
+    /// With --failed: those that ended in the last 30m, 2h, 1d and so on, or since a day or a time (UTC)
+    #[arg(long, value_name = "TIME", value_parser = Since::read_span_first)]
+    since: Option<Since>,
     /// With --failed: only these repositories, such as 'acme/*'
     #[arg(long, value_name = "GLOB", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     repo: Option<String>,
@@ -40,7 +41,7 @@ pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
         return super::steer::retry(ShowArgs { id, wait, output }, operator).await;
     }
     let request = RetryFailedReviewsRequest {
-        since_time: since.map(|since| timestamp(Time::now() - since)),
+        since_time: since.map(|since| timestamp(since.time(Time::now()))),
         repositories: repo.unwrap_or_default(),
     };
     let client = Client::new(operator).await?;

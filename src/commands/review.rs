@@ -33,9 +33,7 @@ struct Subject {
 }
 
 pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Result<u8> {
-    operator.set_flag("model", args.model.as_deref());
-    operator.set_flag("base_url", args.base_url.as_deref());
-    operator.set_flag("context_tokens", args.context_tokens.as_deref());
+    args.model.apply(&mut operator);
     operator.set_flag("cache", args.no_cache.then_some("false"));
     let model = if args.dry_run { None } else { operator.model_for_terminal()? };
     let limits = operator.limits()?;
@@ -99,7 +97,7 @@ async fn subject(
         }
         Named::Change(mut loaded) => {
             let home = bring_papers(&mut loaded.change, choices, operator).await?;
-            let files = terminal::counted(loaded.change.files.len(), "file");
+            let files = conclave_core::text::counted(loaded.change.files.len(), "file");
             let (what, choices) = (format!("{} ({files})", loaded.what), choices.clone());
             let masked =
                 spawn_blocking(move || conclave_gateway::admit(loaded.change, &choices)).await??;

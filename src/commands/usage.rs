@@ -6,6 +6,7 @@ use conclave_core::time::Time;
 use conclave_store::{BudgetUse, Grouping, Spend};
 use serde_json::{Value, json};
 
+use super::since::Since;
 use super::table;
 use crate::cli::ListFormat;
 use crate::operator::Operator;
@@ -16,8 +17,8 @@ const UNKNOWN: &str = "unknown";
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// From this day (UTC): 2026-03-01, 2026-03, or 7d for today and the six days before [default: this month]
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| since(text, Time::now()))]
-    since: Option<Day>,
+    #[arg(long, value_name = "WHEN", value_parser = Since::read)]
+    since: Option<Since>,
     /// What each row is of
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     by: By,
@@ -50,7 +51,7 @@ pub(super) enum Format {
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
     let (store, now) = (local::open_migrated_store(operator).await?, Time::now());
-    let since = args.since.unwrap_or(Day::of(now).first_of_month());
+    let since = args.since.map_or(Day::of(now).first_of_month(), |it| it.day(now));
     let (by, grouping) = match args.by {
         By::Repository => ("repository", Grouping::Repository),
         By::Organisation => ("organisation", Grouping::Organisation),
@@ -132,14 +133,6 @@ fn budget_row(used: &BudgetUse, money: Money) -> Value {
     })
 }
 
-pub(super) fn since(text: &str, now: Time) -> Result<Day, &'static str> {
-    let days = text.strip_suffix('d').and_then(|days| days.parse::<u16>().ok()?.checked_sub(1));
-    let back =
-        days.map(|days| Day::of(now - std::time::Duration::from_hours(24 * u64::from(days))));
-    back.or_else(|| Day::named(text))
-        .ok_or("expected a day such as 2026-03-01, a month such as 2026-03, or days such as 7d")
-}
-
 /// The header is the keys of `sample`, so that there is one even with no rows.
 pub(super) fn csv(sample: &Value, rows: &[Value]) -> String {
     let text = |value: &Value| match value {
@@ -186,15 +179,5 @@ mod tests {
         ] {
             assert_eq!(field(text), written);
         }
-    }
-
-    #[test]
-    fn since_is_a_day_a_month_or_a_count_of_days() {
-        let read = |text| since(text, Time(40 * 86_400_000)).map(|day| day.to_string()).ok();
-        assert_eq!(
-            ["1d", "7d", "2026-03"].map(read).map(Option::unwrap),
-            ["1970-02-10", "1970-02-04", "2026-03-01"]
-        );
-        assert_eq!(["0d", "-1d", "2026-02-30", "soon", "2026é3"].map(read), [const { None }; 5]);
     }
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, ensure};
 use conclave_aggregator::render::{Tally, printable, validate};
 use conclave_core::encoding;
+use conclave_core::text::counted;
 
-use crate::terminal::{self, counted};
+use crate::terminal;
 
 /// In bytes.
 const LARGEST: u64 = 64 << 20;

@@ -1,11 +1,10 @@
 //! The operator's bug patterns.
 
 use std::path::Path;
-use std::time::Duration;
 
 use conclave_core::change::{Document, SettingsOrigin};
 
-use super::{Operator, units};
+use super::Operator;
 
 impl Operator {
     /// Masked, and known by its name alone, since a warning about it may be posted.
@@ -21,10 +20,5 @@ impl Operator {
                 text: conclave_checks::mask_text(&text).into_owned(),
             })
         })
-    }
-
-    /// Reads a flag as a setting's span of time is read.
-    pub(crate) fn read_span(text: &str) -> Result<Duration, &'static str> {
-        units::span(text)
     }
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 
 use anyhow::{anyhow, ensure};
+use conclave_core::text::counted;
 use conclave_store::{DatabaseState, StoreError};
 use secrecy::ExposeSecret;
 
@@ -10,7 +11,6 @@ use super::Args;
 use super::report::{Finding, Status};
 use crate::local::DATABASE;
 use crate::operator::Operator;
-use crate::terminal::counted;
 
 pub(super) async fn check(operator: &Operator, args: &Args) -> Vec<Finding> {
     args.within("database", "CONCLAVE_DATABASE_URL", look(operator, args)).await

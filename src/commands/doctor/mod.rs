@@ -13,7 +13,7 @@ use clap::ValueEnum;
 
 use self::report::{Finding, Status};
 use crate::cli::ListFormat;
-use crate::operator::Operator;
+use crate::operator::{Operator, units};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     #[arg(long, value_enum, ignore_case = true)]
     role: Option<Role>,
     /// How long each check may take
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = Operator::read_span)]
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = units::span)]
     timeout: Duration,
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: ListFormat,

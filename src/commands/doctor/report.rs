@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 use conclave_aggregator::render::printable;
+use conclave_core::text::counted;
 use serde_json::json;
 
 use crate::cli::ListFormat;
@@ -52,8 +53,11 @@ impl Finding {
     fn line(&self) -> String {
         let (word, style) = self.status.look();
         let subject = self.subject.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
-        let text = format!("{subject}{}", self.message).replace('\n', " ");
-        format!("{style}{word:7}{style:#}  {:8}  {}\n", self.check, printable(&text))
+        let text = format!("{subject}{}", self.message);
+        // A policy's mistakes come a line each, and are set under the first.
+        let lines: Vec<_> = text.lines().map(printable).collect();
+        let text = lines.join(&format!("\n{:7}  {:8}  ", "", ""));
+        format!("{style}{word:7}{style:#}  {:8}  {text}\n", self.check)
     }
 }
 
@@ -71,7 +75,7 @@ pub(super) fn print(findings: &[Finding], format: ListFormat) -> anyhow::Result<
             let lines: String = findings.iter().map(Finding::line).collect();
             match broken {
                 0 => format!("{lines}\nNothing is broken."),
-                _ => format!("{lines}\n{} to mend.", terminal::counted(broken, "thing")),
+                _ => format!("{lines}\n{} to mend.", counted(broken, "thing")),
             }
         }
     })?;

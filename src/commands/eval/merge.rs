@@ -9,11 +9,12 @@ use anyhow::{Context, anyhow, bail, ensure};
 use conclave_aggregator::render::printable;
 use conclave_core::encoding;
 use conclave_core::finding::{Finding, Severity};
+use conclave_core::text::counted;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cli::ListFormat;
-use crate::terminal::{self, counted};
+use crate::terminal;
 
 /// One line of the file.
 #[derive(Deserialize)]

@@ -1,5 +1,6 @@
 //! `conclave eval`: measures the merge, and whole reviews.
 
+mod args;
 mod case;
 mod code;
 mod judge;
@@ -12,15 +13,15 @@ mod review;
 mod statistics;
 mod text;
 
-use crate::cli::EvalCommand;
+pub(crate) use self::args::Command;
 use crate::operator::Operator;
 
 pub(super) async fn run(
-    command: EvalCommand,
+    command: Command,
     operator: impl FnOnce() -> anyhow::Result<Operator>,
 ) -> anyhow::Result<u8> {
     match command {
-        EvalCommand::Review(args) => review::run(*args, operator()?).await,
-        EvalCommand::Merge { file, format } => merge::run(&file, format),
+        Command::Review(args) => review::run(*args, operator()?).await,
+        Command::Merge { file, format } => merge::run(&file, format),
     }
 }

@@ -4,25 +4,28 @@ use std::path::Path;
 use std::pin::pin;
 
 use anyhow::{Context, ensure};
+use conclave_aggregator::render::printable_json;
 use conclave_core::change::{Change, SettingsOrigin};
 use conclave_core::job::{ReviewId, Usage};
 use conclave_core::posting::Terminal;
 use conclave_core::report::Report;
 use conclave_core::submission::{Choices, Masked, Source, Submission};
+use conclave_core::text::counted;
 use conclave_forge::Forges;
 use conclave_model::Model;
 use conclave_store::Store;
 use futures::StreamExt;
 use tokio_util::sync::CancellationToken;
 
+use super::args::ReviewArgs;
 use super::case::{self, Case};
 use super::code::Loader;
 use super::results::{self, CaseResult, Evaluation, Score, Status};
 use super::{judge, matching, plain, text};
-use crate::cli::{EvalReviewArgs, ListFormat};
+use crate::cli::ListFormat;
 use crate::local::LocalRun;
 use crate::operator::Operator;
-use crate::terminal::{self, counted};
+use crate::terminal;
 
 /// Within a recording.
 const JUDGE_FOLDER: &str = "judge";
@@ -36,10 +39,8 @@ struct Runner<'a> {
     stop: CancellationToken,
 }
 
-pub(super) async fn run(args: EvalReviewArgs, mut operator: Operator) -> anyhow::Result<u8> {
-    operator.set_flag("model", args.model.as_deref());
-    operator.set_flag("base_url", args.base_url.as_deref());
-    operator.set_flag("context_tokens", args.context_tokens.as_deref());
+pub(super) async fn run(args: ReviewArgs, mut operator: Operator) -> anyhow::Result<u8> {
+    args.model.apply(&mut operator);
     operator.set_flag("cache", args.no_cache.then_some("false"));
     let cases = case::find(&args.dir, &args.cases)?;
     if let Some(repos) = &args.repos {
@@ -85,14 +86,14 @@ pub(super) async fn run(args: EvalReviewArgs, mut operator: Operator) -> anyhow:
     let evaluation =
         Evaluation::new(name(&runner.model), args.plain, runner.judge.as_ref().map(name), results);
     terminal::print(&match args.format {
-        ListFormat::Json => text::json(&evaluation)?,
+        ListFormat::Json => printable_json(&evaluation),
         ListFormat::Text => text::text(&evaluation),
     })?;
     Ok(evaluation.exit_code())
 }
 
 /// The reviewer and the judge.
-fn models(args: &EvalReviewArgs, operator: &Operator) -> anyhow::Result<(Model, Option<Model>)> {
+fn models(args: &ReviewArgs, operator: &Operator) -> anyhow::Result<(Model, Option<Model>)> {
     if let Some(folder) = &args.replay {
         let replay = |folder, named: Option<&str>| {
             let model = Model::replaying(folder)?;
@@ -104,7 +105,7 @@ fn models(args: &EvalReviewArgs, operator: &Operator) -> anyhow::Result<(Model, 
             }
             anyhow::Ok(model)
         };
-        let model = replay(folder.clone(), args.model.as_deref())?;
+        let model = replay(folder.clone(), args.model.model.as_deref())?;
         let judge = args.judge.as_deref().map(|name| replay(folder.join(JUDGE_FOLDER), Some(name)));
         return Ok((model, judge.transpose().context("no judge was recorded: leave --judge out")?));
     }

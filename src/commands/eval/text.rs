@@ -1,29 +1,14 @@
 //! An evaluation as it is printed. Whatever a case or a model wrote stays text.
 
-use std::borrow::Cow;
-
 use conclave_aggregator::render::printable;
+use conclave_core::text::counted;
 use console::{Alignment, measure_text_width, pad_str};
 
 use super::pooled::{Pooled, PooledScore, PooledUsage, Sum};
 use super::results::{CaseResult, Evaluation, Score};
 use super::statistics::Estimate;
-use crate::terminal::counted;
 
 type Row = Vec<String>;
-
-/// JSON lets some characters through that would steer a terminal.
-pub(super) fn json(evaluation: &Evaluation) -> anyhow::Result<String> {
-    let mut safe = String::new();
-    for next in serde_json::to_string_pretty(evaluation)?.chars() {
-        if next != '\n' && matches!(printable(next.encode_utf8(&mut [0; 4])), Cow::Owned(_)) {
-            safe += &format!("\\u{:04x}", u32::from(next));
-        } else {
-            safe.push(next);
-        }
-    }
-    Ok(safe)
-}
 
 pub(super) fn text(evaluation: &Evaluation) -> String {
     let Evaluation { model, plain, judge, pooled, notes, cases } = evaluation;
