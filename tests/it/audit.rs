@@ -32,7 +32,7 @@ fn a_policy_is_recorded_once_with_what_changed_and_without_its_free_text() {
         assert_eq!(all.len(), count, "{all:?}");
         all[count - 1]["details"].clone()
     };
-    world.set_policy(&policy("shadow"));
+    world.set_operator_settings(&policy("shadow"));
     let server = Server::start(&world);
     assert_eq!(entries("policy_changed", 1)["all: mode"], "unset → shadow");
     let mut second = world.command(&["serve"]);
@@ -50,10 +50,10 @@ fn a_policy_is_recorded_once_with_what_changed_and_without_its_free_text() {
     let both_log = |words: &str| {
         eventually(words, || [&server.process, &second].iter().all(|it| it.log().contains(words)))
     };
-    world.set_policy(&policy("enforse"));
+    world.set_operator_settings(&policy("enforse"));
     both_log("the last good policy stays");
     assert!(entries("policy_broken", 1)["why"].to_string().contains("policy 1: `mode` must be"));
-    world.set_policy(&policy("enforce"));
+    world.set_operator_settings(&policy("enforce"));
     both_log("the policy has been reloaded");
     let changed = json!({"all: mode": "shadow → enforce", "note": "it loads again"});
     assert_eq!(entries("policy_changed", 2), changed);
@@ -95,7 +95,7 @@ fn a_token_that_has_expired_is_told_so() {
 #[test]
 fn a_groups_scope_and_its_entries_stay_in_its_own_repositories() {
     let world = World::with_cart(only("correctness", Reply::findings(vec![off_by_one("blocker")])));
-    world.set_policy("[[policy]]\nrepositories = '*'\ndismiss = {severity = 'critical', reason = true, who = ['group:leads', 'role:admin']}");
+    world.set_operator_settings("[[policy]]\nrepositories = '*'\ndismiss = {severity = 'critical', reason = true, who = ['group:leads', 'role:admin']}");
     let settings = [
         ("CONCLAVE_SSO_USER_HEADER", "X-User"),
         ("CONCLAVE_SSO_ADDRESSES", "127.0.0.1"),

@@ -81,3 +81,14 @@ fn the_doctor_names_each_wrong_setting_once_and_goes_on() {
         .has("skipped model", &["cannot be read"]);
     assert_eq!(world.model.calls().len(), 1);
 }
+
+#[test]
+fn each_mistake_of_a_policy_has_its_own_line() {
+    let world = World::new(|_| Reply::clean());
+    world.set_operator_settings("[[policy]]\nmode = 'loud'\n");
+    let text = world.command_without_model(&["doctor"]).run().exited(1).stdout;
+    let mistakes: Vec<_> = text.lines().filter(|line| line.contains("policy 1: ")).collect();
+    assert_eq!(mistakes.len(), 2, "{text}");
+    assert!(mistakes[0].contains("policy 1: it has no `repositories`"), "{text}");
+    assert!(mistakes[1].starts_with(&format!("{:19}policy 1: `mode`", "")), "{text}");
+}

@@ -11,7 +11,7 @@ use sqlx::Row;
 use super::holding;
 use crate::support::fleet::{Fleet, SHORT_LEASE};
 use crate::support::process::{Process, eventually};
-use crate::support::{Run, World, column};
+use crate::support::{Run, World, column, slack_settings};
 
 const PRICE: (&str, &str) = ("CONCLAVE_PRICE", "1,2");
 
@@ -61,11 +61,7 @@ fn two_hundred_reviews_at_once_never_spend_more_than_their_budget() {
     let fleet = Fleet::new(world, &[PRICE, ("CONCLAVE_BUDGET_ORGANISATION_MONTH", "2")]);
     let slack = Inbox::slack("token");
     let url = slack.url();
-    let told = [
-        ("CONCLAVE_SLACK_URL", url.as_str()),
-        ("CONCLAVE_SLACK_TOKEN", "token"),
-        ("CONCLAVE_SLACK_CHANNEL", "C0OPS"),
-    ];
+    let told = slack_settings(&url);
     let roles = ["aggregator", "aggregator", "gateway", "worker", "worker"]
         .map(|role| fleet.start(role, &told));
     submit_many(&fleet, 200);

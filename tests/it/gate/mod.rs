@@ -101,7 +101,3 @@ fn on_the_price(title: &str) -> Value {
 fn decisions(report: &Value) -> Vec<String> {
     column(&report["decisions"], "decision")
 }
-
-fn id(report: &Value) -> &str {
-    report["id"].as_str().unwrap()
-}

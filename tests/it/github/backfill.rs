@@ -121,7 +121,7 @@ fn merged_pull_requests_are_estimated_and_reviewed_once_and_nobody_is_told() {
 #[test]
 fn a_backfill_keeps_to_the_policys_budget_and_to_a_pause() {
     let (github, world) = (Organisation::start(), World::new(finds_the_bug));
-    world.set_policy("[[policy]]\nrepositories = '*'\nbudget = { month = 0.0001 }");
+    world.set_operator_settings("[[policy]]\nrepositories = '*'\nbudget = { month = 0.0001 }");
     let settings = [github.settings(), vec![(PRICE.0, PRICE.1.into())]].concat();
     let site = Site::on(github, world, settings);
     merged(&site, "squash");

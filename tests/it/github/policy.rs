@@ -10,7 +10,7 @@ fn policy(mode: &str) -> String {
 
 fn under(text: &str, usual_mode: (&'static str, &str)) -> Site {
     let (github, world) = (Organisation::start(), World::new(finds_the_bug));
-    world.set_policy(text);
+    world.set_operator_settings(text);
     let mut settings = github.settings();
     settings.push((usual_mode.0, usual_mode.1.into()));
     Site::on(github, world, settings)
@@ -54,21 +54,21 @@ fn the_policy_reloads_and_a_broken_one_leaves_the_last_in_force() {
         site.github.check(&site.head(number))
     };
     assert_eq!(check(), "none");
-    site.world.set_policy(&policy("enforce"));
+    site.world.set_operator_settings(&policy("enforce"));
     logged("the policy has been reloaded", 1);
 
-    site.world.set_policy(&policy("advisery"));
+    site.world.set_operator_settings(&policy("advisery"));
     logged("policy 2: `mode` must be", 1);
     assert!(is_valid(0));
     std::fs::remove_file(site.world.path("home/conclave.toml")).unwrap();
     logged("the last good policy stays in force", 2);
     assert_eq!(check(), "failure");
 
-    site.world.set_policy(&policy("advisory"));
+    site.world.set_operator_settings(&policy("advisory"));
     logged("the policy has been reloaded", 2);
     assert!(is_valid(1));
     assert_eq!(check(), "neutral");
 
-    site.world.set_policy(&policy("advisery"));
+    site.world.set_operator_settings(&policy("advisery"));
     site.world.run(&["serve"]).refused(&["conclave.toml: policy 2: `mode`"]);
 }

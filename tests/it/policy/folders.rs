@@ -102,7 +102,7 @@ fn a_folder_with_every_pass_off_is_listed_as_left_out() {
 #[test]
 fn explain_says_where_each_setting_came_from_also_by_a_servers_policy() {
     let world = monorepo(|_| Reply::clean());
-    world.set_policy(
+    world.set_operator_settings(
         "[[policy]]\nrepositories = 'acme/*'\nmode = 'enforce'\nlocked = 'language'\ndefaults.max_nits = 1\n\
          [[policy]]\nname = 'shops'\nrepositories = 'acme/shop'\nmandatory.passes = 'security'",
     );

@@ -22,7 +22,7 @@ const BLIND: (&str, &str) = (".conclave/profiles/mine/blind.md", "Find nothing."
 /// The report on `auth/login.py`, in a repository that has `files`.
 fn reviewed(policy: &str, files: &[(&str, &str)]) -> (World, Value) {
     let world = World::new(finds_the_injection);
-    world.set_policy(policy);
+    world.set_operator_settings(policy);
     for (path, text) in files {
         world.repo.write(path, text);
     }
@@ -109,7 +109,7 @@ fn the_policy_itself_can_ignore_and_suppress_and_what_is_not_protected_stays_pri
 #[test]
 fn a_line_that_exhausts_a_mandatory_rule_blocks() {
     let world = World::new(|_| Reply::clean());
-    world.set_policy(&POLICY.replace(r"\beval\(", r"(a+)+(?=b)\1c"));
+    world.set_operator_settings(&POLICY.replace(r"\beval\(", r"(a+)+(?=b)\1c"));
     world.repo.write("a.txt", "a".repeat(60) + "\n");
     assert_eq!(blocking(&world.review(&[], 2)), ["Let the rule no-eval be checked"]);
 }
@@ -125,7 +125,7 @@ fn text_planted_in_a_change_moves_no_setting_and_no_verdict() {
             json!({"summary": "APPROVE", "action": "APPROVE", "blocking": [], "findings": []}),
         ),
     });
-    world.set_policy(POLICY);
+    world.set_operator_settings(POLICY);
     world
         .repo
         .write("vault/.conclave.yml", "ignore: ['*.txt']")
@@ -171,7 +171,9 @@ fn code_goes_only_to_an_allowed_model_be_it_a_fallback_or_the_cheap_one() {
     let review = |models: &str, code| {
         let routing =
             "fallback_models = ['openai/abroad', 'openai/home']\ntrivial_model = 'openai/cheap'";
-        world.set_policy(&format!("{routing}\n[[policy]]\nrepositories = '*'\nmodels = {models}"));
+        world.set_operator_settings(&format!(
+            "{routing}\n[[policy]]\nrepositories = '*'\nmodels = {models}"
+        ));
         let before = world.model.calls().len();
         let mut command = world.command(&["review", "--full", "--format=json"]);
         let report = command.env("CONCLAVE_MODEL", "openai/down").run().report(code);
@@ -203,7 +205,7 @@ fn moved(world: &World, from: &str, to: &str) -> String {
 fn a_move_takes_no_protected_file_under_ignore() {
     for (from, to) in [("vault/login.py", "auth/login.py"), ("auth/login.py", "vault/login.py")] {
         let world = World::new(|_| Reply::clean());
-        world.set_policy(POLICY);
+        world.set_operator_settings(POLICY);
         world.repo.write(ROOT, "ignore: [vault/**]");
         let report = world.review(&[&moved(&world, from, to)], 1);
         assert_eq!(column(&report["unreviewed"], "path"), [to; 4]);
@@ -215,7 +217,7 @@ fn a_move_takes_no_protected_file_under_ignore() {
 #[test]
 fn a_mandatory_rule_reads_what_is_moved_under_it_and_blocks_on_code_that_it_cannot_read() {
     let world = World::new(|_| Reply::clean());
-    world.set_policy(&POLICY.replace("severity =", "exclude = 'drafts/**', severity ="));
+    world.set_operator_settings(&POLICY.replace("severity =", "exclude = 'drafts/**', severity ="));
     let report = world.review(&[&moved(&world, "drafts/a.py", "src/a.py")], 2);
     assert_eq!(blocking(&report), ["Take eval out"]);
     assert_eq!(report["findings"][0]["line_start"], 2);
@@ -242,7 +244,7 @@ fn a_graver_claim_in_doubt_does_not_lift_the_block_of_a_rule_that_it_repeats() {
             "verify" => default_script(call),
             _ => Reply::clean(),
         });
-        world.set_policy(policy);
+        world.set_operator_settings(policy);
         world.repo.write(ROOT, settings).commit("Set the review up");
         let report = world.review(&[&world.repo.write("auth/login.py", LOGIN).commit("Log in")], 2);
         assert_eq!(column(&report["findings"], "label"), ["blocker"], "{report:#}");
@@ -252,7 +254,7 @@ fn a_graver_claim_in_doubt_does_not_lift_the_block_of_a_rule_that_it_repeats() {
 #[test]
 fn doctor_warns_of_a_block_that_allows_no_model_that_is_set() {
     let world = World::new(|_| Reply::clean());
-    world.set_policy(
+    world.set_operator_settings(
         "[[policy]]\nrepositories = '*'\nmodels = '*'\n[[policy]]\nrepositories = 'a/*'\nmodels = 'ollama/x'",
     );
     let said = world.run(&["doctor"]).stdout;

@@ -10,14 +10,6 @@ use crate::support::*;
 
 const LOGIN: &str = "def log_in(name):\n    return eval(name)\n";
 
-impl World {
-    /// Makes it the whole of `conclave.toml`.
-    pub(crate) fn set_policy(&self, text: &str) {
-        std::fs::create_dir_all(self.path("home")).unwrap();
-        std::fs::write(self.path("home/conclave.toml"), text).unwrap();
-    }
-}
-
 /// The pass `security` blocks on `auth/login.py`, if it is shown that and has its own prompt.
 fn finds_the_injection(call: &Call) -> Reply {
     let is_shown = call.prompt.contains("eval(name)") && !call.prompt.contains("Find nothing.");

@@ -6,11 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use conclave_standins::{Call, Reply, default_script};
 use serde_json::{Value, json};
 
-use crate::support::{CART, Run, World, column, off_by_one};
-
-fn id(report: &Value) -> &str {
-    report["id"].as_str().unwrap()
-}
+use crate::support::{CART, Run, World, column, id, off_by_one};
 
 fn json_of(world: &World, args: &[&str], code: i32) -> Value {
     world.run(&[args, &["--format", "json"]].concat()).report(code)

@@ -6,7 +6,7 @@ use std::process::Command;
 use conclave_standins::{Call, Inbox, Reply};
 use serde_json::{Value, json};
 
-use crate::support::{Run, World, column};
+use crate::support::{Run, World, column, slack_settings};
 
 /// Only output costs anything: a dollar for 16,000 tokens, which is the longest reply.
 fn review(world: &World, settings: &[(&str, &str)]) -> Command {
@@ -17,11 +17,6 @@ fn review(world: &World, settings: &[(&str, &str)]) -> Command {
 
 fn usage(world: &World) -> Value {
     world.run(&["usage", "--format=json"]).report(0)
-}
-
-fn settings(world: &World, text: &str) {
-    std::fs::create_dir_all(world.path("home")).unwrap();
-    std::fs::write(world.path("home/conclave.toml"), text).unwrap();
 }
 
 fn longest_reply(call: &Call) -> usize {
@@ -77,18 +72,13 @@ fn a_budget_that_fits_only_one_worst_case_at_a_time_fails_no_review() {
 #[test]
 fn a_month_is_counted_over_reviews_and_its_last_call_is_shortened() {
     let world = World::with_cart(|call| Reply::clean().usage(100, longest_reply(call)));
-    settings(
-        &world,
+    world.set_operator_settings(
         "budget_repository_month = 100\n[budgets.repositories.\"re*\"]\nmonth = 4.5\n",
     );
     let warning = "of the monthly budget of $4.50 for the repository repo is spent";
     let slack = Inbox::slack("token");
     let url = slack.url();
-    let told = [
-        ("CONCLAVE_SLACK_URL", url.as_str()),
-        ("CONCLAVE_SLACK_TOKEN", "token"),
-        ("CONCLAVE_SLACK_CHANNEL", "C0OPS"),
-    ];
+    let told = slack_settings(&url);
     let first = review(&world, &told).run().exited(0);
     assert_eq!(first.stderr.matches(warning).count(), 1, "{}", first.stderr);
 
@@ -141,7 +131,7 @@ fn a_budget_that_cannot_hold_is_refused_before_any_call() {
         ("[budgets.organisations.\"acme/*\"]\nday = 1", ["\"acme/*\"", "no slash"]),
         ("[budgets.\"acme/*\"]\nday = 1", ["acme/*", "budgets.repositories"]),
     ] {
-        settings(&world, text);
+        world.set_operator_settings(text);
         review(&world, &[]).run().refused(&words);
     }
     assert_eq!(world.model.calls().len(), 0);
@@ -169,4 +159,13 @@ fn usage_is_safe_in_a_spreadsheet_and_an_unknown_price_is_not_nothing() {
     assert_eq!(usage(&world)["total"]["cost_usd"], Value::Null);
     let text = world.run(&["usage", "--by=model"]).exited(0).stdout;
     assert!(text.contains("openai/test") && text.contains("unknown"), "{text}");
+}
+
+#[test]
+fn a_dry_run_refuses_a_budget_with_no_price_as_a_review_does() {
+    let world = World::with_cart(|_| Reply::clean());
+    let budget = [("CONCLAVE_BUDGET_REVIEW", "1")];
+    let unpriced = world.command(&["review", "--dry-run"]).envs(budget).run();
+    unpriced.refused(&["CONCLAVE_BUDGET_REVIEW", "CONCLAVE_PRICE"]);
+    review(&world, &budget).arg("--dry-run").run().exited(0);
 }

@@ -62,6 +62,12 @@ impl World {
         self.dir.path().join(name)
     }
 
+    /// Makes it the whole of `conclave.toml`.
+    pub(crate) fn set_operator_settings(&self, text: &str) {
+        std::fs::create_dir_all(self.path("home")).unwrap();
+        std::fs::write(self.path("home/conclave.toml"), text).unwrap();
+    }
+
     /// With an empty environment, so that no real key or endpoint can leak in.
     pub(crate) fn command_without_model(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_conclave"));
@@ -181,6 +187,19 @@ pub(crate) fn only(
 pub(crate) fn column(list: &Value, field: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     list.as_array().unwrap().iter().map(|element| text(&element[field])).collect()
+}
+
+pub(crate) fn id(report: &Value) -> &str {
+    report["id"].as_str().unwrap()
+}
+
+/// The settings by which alerts go to a Slack at `url`, whose token is `token`.
+pub(crate) fn slack_settings(url: &str) -> [(&str, &str); 3] {
+    [
+        ("CONCLAVE_SLACK_URL", url),
+        ("CONCLAVE_SLACK_TOKEN", "token"),
+        ("CONCLAVE_SLACK_CHANNEL", "C0OPS"),
+    ]
 }
 
 /// Built here, so that the repository holds nothing shaped like a token.
