@@ -1,11 +1,12 @@
 //! Everything that a run has started, and its clock.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use conclave_standins::GithubStandin;
+use conclave_standins::{GitRepo, GithubStandin};
 
 use crate::fleet::Fleet;
 use crate::load::api::Api;
@@ -36,6 +37,7 @@ pub(crate) struct Site<'a> {
     pub fleet: Fleet,
     pub api: Api,
     pub github: GithubStandin,
+    pub repositories: HashMap<&'static str, GitRepo>,
     pub model: Model,
     /// What is known so far. The forge and the model are read at the end.
     pub record: Shared<Record>,
@@ -61,8 +63,9 @@ impl<'a> Site<'a> {
     /// Returns once every role is ready.
     pub(crate) fn start(options: &'a Options, binary: &Path) -> Self {
         let (github, model) = (GithubStandin::start(), Model::start());
+        let mut repositories = HashMap::new();
         for (installation, repository) in (1..).zip(TENANTS) {
-            github.repository(repository, installation);
+            repositories.insert(repository, github.repository(repository, installation));
             github.grant_write(repository, MAINTAINER);
         }
         let fleet = Fleet::start(binary, &options.logs, &github, &model.server);
@@ -71,6 +74,7 @@ impl<'a> Site<'a> {
             api: Api::new(&fleet),
             fleet,
             github,
+            repositories,
             model,
             record: Shared::new(Record { seed: options.seed, ..Record::default() }),
             started: Instant::now(),

@@ -2,7 +2,7 @@
 
 use std::thread::sleep;
 
-use conclave_standins::{GitRepo, Webhook};
+use conclave_standins::Webhook;
 
 use super::api::{PATIENCE, Watched};
 use super::plot::{Door, Plot, Way};
@@ -53,18 +53,18 @@ impl<'a> Story<'a> {
 
     fn push(&mut self, place: usize, version: &mut Version) -> bool {
         let (github, repository) = (&self.site.github, self.plot.repository);
-        let write =
-            |git: &GitRepo| version.files.iter().for_each(|it| _ = git.write(&it.path, &it.text));
+        let parent = self.change.versions.last().map_or("main", |last| &last.head);
+        let files = Vec::from_iter(version.files.iter().map(|it| (&*it.path, &*it.text)));
+        version.head = self.site.repositories[repository].commit_aside(parent, &files);
         let action = if place == 0 {
-            let number = github.open_pull_request(repository, write);
+            let number = github.open_at(repository, &version.head);
             self.change.pull_request = Some(PullRequest { number, ..PullRequest::default() });
             "opened"
         } else {
-            github.push(repository, self.number(), write);
+            github.force_push(repository, self.number(), &version.head);
             "synchronize"
         };
         let number = self.number();
-        version.head = github.pull_request(repository, number).head;
         let webhook = github.webhook("pull_request", action, repository, number);
         version.receipts = self.deliver(&webhook);
         if let Some(pause) = self.plot.haste.filter(|_| place + 1 < self.plot.versions.len()) {

@@ -26,11 +26,12 @@ pub(super) struct File {
 }
 
 impl Diff {
-    /// From the merge base.
+    /// From the merge base. `head` is a commit's id.
     pub(super) fn between(repository: &Repository, base: &str, head: &str) -> Self {
-        let range = format!("{base}...{head}");
-        let text = repository.git.git(&["diff", "--find-renames", &range]);
-        let names = repository.git.git(&["diff", "--find-renames", "--name-status", "-z", &range]);
+        let range = format!("{}...{head}", repository.resolve(base).expect("a base"));
+        let git = |args: &[&str]| repository.recall(args).expect("a diff");
+        let text = git(&["diff", "--find-renames", &range]);
+        let names = git(&["diff", "--find-renames", "--name-status", "-z", &range]);
         let (mut names, mut sections) = (names.split_terminator('\0'), text.split("\ndiff --git "));
         let mut files = Vec::new();
         while let (Some(letter), Some(section)) = (names.next(), sections.next()) {

@@ -122,6 +122,11 @@ impl GithubStandin {
         self.shared.lock().named(repo).open(false, change)
     }
 
+    /// For a commit that is there already.
+    pub fn open_at(&self, repo: &str, head: &str) -> u64 {
+        self.shared.lock().named(repo).open_at(false, head.into())
+    }
+
     /// The repository has its commits under `refs/pull/N/head` alone, and the fork is already deleted.
     pub fn open_from_fork(&self, repo: &str, change: impl FnOnce(&GitRepo)) -> u64 {
         self.shared.lock().named(repo).open(true, change)

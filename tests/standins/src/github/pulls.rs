@@ -34,8 +34,11 @@ pub struct PullRequest {
 
 impl Repository {
     pub(super) fn open(&mut self, is_from_fork: bool, change: impl FnOnce(&GitRepo)) -> u64 {
+        self.open_at(is_from_fork, self.commit_on("main", change))
+    }
+
+    pub(super) fn open_at(&mut self, is_from_fork: bool, head: String) -> u64 {
         let number = self.next_number();
-        let head = self.commit_on("main", change);
         let pull = PullRequest {
             number,
             title: format!("Change {number}"),

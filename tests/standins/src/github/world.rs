@@ -1,5 +1,6 @@
 //! All that the stand-in knows, behind one lock.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -69,6 +70,8 @@ pub(super) struct Repository {
     pub admins: HashSet<String>,
     pub checks: Vec<CheckRun>,
     pub statuses: Vec<CommitStatus>,
+    /// By git's arguments.
+    answers: RefCell<HashMap<String, String>>,
 }
 
 impl Shared {
@@ -133,6 +136,7 @@ impl Repository {
             admins: HashSet::new(),
             checks: Vec::new(),
             statuses: Vec::new(),
+            answers: RefCell::default(),
         }
     }
 
@@ -147,9 +151,22 @@ impl Repository {
 
     /// The commit that a branch or an id names.
     pub(super) fn resolve(&self, revision: &str) -> Option<String> {
-        let commit = format!("{revision}^{{commit}}");
-        let found = self.git.try_git(&["rev-parse", "--verify", "--end-of-options", &commit]);
+        let branch =
+            std::fs::read_to_string(self.git.path().join(format!(".git/refs/heads/{revision}")));
+        let revision = branch.as_deref().map_or(revision, str::trim);
+        let args = ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+        let is_id = revision.len() == 40 && revision.bytes().all(|it| it.is_ascii_hexdigit());
+        let found = if is_id { self.recall(&args) } else { self.git.try_git(&args) };
         found.ok().map(|id| id.trim().to_owned())
+    }
+
+    /// For a question about commits named by their ids. Git is asked once, since every request waits for it.
+    pub(super) fn recall(&self, args: &[&str]) -> Result<String, String> {
+        let (key, mut answers) = (args.join(" "), self.answers.borrow_mut());
+        if !answers.contains_key(&key) {
+            answers.insert(key.clone(), self.git.try_git(args)?);
+        }
+        Ok(answers[&key].clone())
     }
 
     /// Runs `work` with `start` checked out, and then goes back to where the test was.
