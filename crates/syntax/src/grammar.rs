@@ -5,9 +5,10 @@ use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
+use conclave_core::paths::extension;
 use tree_sitter::{Language, ParseOptions, ParseState, Parser, Tree};
 
-use crate::language::{extension, language};
+use crate::language::language;
 use crate::languages::{c, c_sharp, go, java, javascript, macros, python, ruby, rust};
 use crate::walk::Role;
 use crate::{first_word, listed};

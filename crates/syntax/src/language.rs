@@ -1,6 +1,6 @@
 //! Which language a file is in, and which languages mix.
 
-use conclave_core::paths;
+use conclave_core::paths::{self, extension};
 
 use crate::listed;
 
@@ -34,11 +34,6 @@ pub(crate) fn language(path: &str) -> Option<&'static str> {
         "pyw" => Some("Python"),
         _ => None,
     })
-}
-
-/// In lower case; empty if there is none.
-pub(crate) fn extension(path: &str) -> String {
-    paths::file_name(path).rsplit_once('.').map_or("", |(_, end)| end).to_ascii_lowercase()
 }
 
 pub(crate) fn is_code(path: &str, text: &str) -> bool {

@@ -13,6 +13,7 @@ mod walk;
 
 use std::ops::Range;
 
+use conclave_core::text::is_word;
 use serde::{Deserialize, Serialize};
 
 use crate::grammar::Grammar;
@@ -92,10 +93,6 @@ impl Outline {
 /// `outline` takes no text whose offsets would not fit.
 fn narrow(range: Range<usize>) -> Range<u32> {
     range.start as u32..range.end as u32
-}
-
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }
 
 /// The identifier that `text` opens with; empty if there is none.

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use conclave_core::codebase::Passage;
 use conclave_core::diff::{FileDiff, FileStatus};
-use conclave_core::paths::{self, folder};
+use conclave_core::paths::{self, extension, folder};
 use conclave_syntax::Kind;
 
-use super::languages::{extension, is_index, is_program, stem};
+use super::languages::{is_index, is_program, stem};
 use super::library::Library;
 use super::names::parts;
 use super::source::Source;
@@ -108,7 +108,7 @@ impl<'a> Neighbourhood<'a> {
             majority(test_places, 2, "tested files"),
         ];
         let facts: Vec<_> = facts.into_iter().flatten().collect();
-        let what = match (is_test_file(first), extension(first)) {
+        let what = match (is_test_file(first), extension(first).as_str()) {
             (true, _) => format!("{language} tests"),
             (_, "h") => "Headers".to_owned(),
             _ => format!("{language} files"),

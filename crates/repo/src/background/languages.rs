@@ -1,6 +1,6 @@
 //! How each language finds a name, and what a path says about its module.
 
-use conclave_core::paths::{self, file_name, folder};
+use conclave_core::paths::{self, extension, file_name, folder};
 
 use super::names::folded;
 
@@ -43,7 +43,7 @@ pub(super) fn is_data(path: &str) -> bool {
     let prose =
         ["", "txt", "rst", "adoc", "csv", "svg", "snap", "properties", "resx", "mod", "sum"];
     match language(path) {
-        "" => prose.contains(&extension(path)) || stem(path).is_empty(),
+        "" => prose.contains(&extension(path).as_str()) || stem(path).is_empty(),
         known => data.contains(&known),
     }
 }
@@ -53,7 +53,7 @@ pub(super) fn is_program(path: &str) -> bool {
 }
 
 pub(super) fn is_header(path: &str) -> bool {
-    matches!(extension(path), "h" | "hh" | "hpp" | "hxx")
+    matches!(extension(path).as_str(), "h" | "hh" | "hpp" | "hxx")
 }
 
 /// A header and the source of the same name, side by side or in folders that are kept for each.
@@ -68,10 +68,6 @@ pub(super) fn are_twins(path: &str, other: &str) -> bool {
         && is_header(path) != is_header(other)
         && (language(path), language(other)) == ("C", "C")
         && (folder(path) == folder(other) || is_apart(path) || is_apart(other))
-}
-
-pub(super) fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
 pub(super) fn stem(path: &str) -> &str {

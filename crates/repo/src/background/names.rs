@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use conclave_core::text::is_word;
 use memchr::memmem;
 
 /// So many things are called these that two of them in one repository need not be related.
@@ -67,17 +68,13 @@ pub(super) fn is_named_after(variable: &str, kind: &str) -> bool {
     variable.len().min(kind.len()) >= 3 && (variable.ends_with(&kind) || kind.ends_with(&variable))
 }
 
-pub(super) fn is_word_char(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
 pub(super) fn is_capitalised(name: &str) -> bool {
     name.starts_with(char::is_uppercase)
 }
 
 /// Each identifier with its offset.
 pub(super) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split(|c| !is_word_char(c))
+    text.split(|c| !is_word(c))
         .filter(|word| word.starts_with(|c: char| !c.is_numeric()))
         .map(move |word| (word.as_ptr().addr() - text.as_ptr().addr(), word))
 }
@@ -85,8 +82,7 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
 pub(super) fn has_word(text: &str, word: &str) -> bool {
     !word.is_empty()
         && memmem::find_iter(text.as_bytes(), word).any(|at| {
-            !text[..at].ends_with(is_word_char)
-                && !text[at + word.len()..].starts_with(is_word_char)
+            !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word)
         })
 }
 

@@ -1,6 +1,6 @@
 //! A name where it is used, and what stands beside it.
 
-use super::names::is_word_char;
+use conclave_core::text::is_word;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Site<'s> {
@@ -33,7 +33,7 @@ impl Site<'_> {
 
     /// Whether a value is made of the type that it names.
     pub(super) fn is_construction(&self) -> bool {
-        let after_variable = self.after.trim_start().trim_start_matches(is_word_char);
+        let after_variable = self.after.trim_start().trim_start_matches(is_word);
         self.is_call()
             || self.before.trim_end().ends_with("new")
             || ["::new(", ".new", "{"].iter().any(|it| self.after.starts_with(it))
@@ -75,5 +75,5 @@ fn without_arguments(text: &str) -> &str {
 }
 
 fn last_word(text: &str) -> &str {
-    &text[text.trim_end_matches(is_word_char).len()..]
+    &text[text.trim_end_matches(is_word).len()..]
 }

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use conclave_core::text::is_word;
 use conclave_syntax::{Definition, Kind};
 
 use super::imports::{self, Import};
 use super::languages::language;
-use super::names::{bare, is_word_char, words};
+use super::names::{bare, words};
 use super::site::{Site, qualifier};
 use super::tree::{Module, Tree};
 use crate::codebase::SourceFile;
@@ -160,7 +161,7 @@ impl<'a> Source<'a> {
                     return Some(commas + usize::from(!list[..at].trim().is_empty()));
                 }
                 b'(' | b'[' | b'{' => depth += 1,
-                b'<' if list[..at].ends_with(is_word_char) => depth += 1,
+                b'<' if list[..at].ends_with(is_word) => depth += 1,
                 b')' | b']' | b'}' => depth = depth.saturating_sub(1),
                 b'>' if !list[..at].ends_with(['-', '=', ' ']) => depth = depth.saturating_sub(1),
                 b',' if depth == 0 => commas += 1,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use conclave_core::text::is_word;
+
 /// Part of the cache's key. It changes whenever the same text would give other bits.
 pub(super) const FORMAT: &[u8] = b"filter 1";
 
@@ -42,10 +44,6 @@ impl Filter {
         let is_set = |(byte, bit): (usize, u8)| self.0.get(byte).is_some_and(|it| it & bit != 0);
         !word.0.is_empty() && word.0.iter().all(|hash| probes(*hash, self.0.len()).all(is_set))
     }
-}
-
-pub(super) fn is_word(character: char) -> bool {
-    character == '_' || character.is_alphanumeric()
 }
 
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {

@@ -115,13 +115,13 @@ fn is_secret_store(path: &str) -> bool {
     ];
     const HARMLESS: [&str; 6] = ["example", "sample", "template", "dist", "tpl", "pub"];
     let name = paths::file_name(path).to_ascii_lowercase();
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let extension = paths::extension(path);
     let is_dotenv = [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start));
     let is_key = KEYS.iter().any(|key| name.starts_with(key)) && paths::language(path).is_none();
     let is_harmless =
         || name.rsplit(['.', '-', '_']).next().is_some_and(|it| HARMLESS.contains(&it));
     NAMES.contains(&name.as_str())
-        || EXTENSIONS.contains(&extension)
+        || EXTENSIONS.contains(&extension.as_str())
         || ((is_dotenv || is_key) && !is_harmless())
 }
 

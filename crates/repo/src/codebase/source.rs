@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use conclave_core::codebase::Passage;
+use conclave_core::text::is_word;
 use conclave_syntax::{Kind, Outline};
-
-use super::filter::is_word;
 
 const LINE_BYTES: usize = 1000;
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{first_word, is_word};
+use conclave_core::text::is_word;
+
+use crate::first_word;
 
 /// How the names of macros that only decorate a declaration tend to end.
 const DECORATIONS: [&str; 8] =

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{Kind, first_word, is_word, listed};
+use conclave_core::text::is_word;
+
+use crate::{Kind, first_word, listed};
 
 const MODIFIERS: &str = "abstract actual annotation async case companion data declare default expect \
     export extern external fileprivate final global implicit indirect infix inline inner internal \

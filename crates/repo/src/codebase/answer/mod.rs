@@ -111,7 +111,3 @@ fn quote(text: &str) -> String {
     let ending = if kept.len() < text.len() { "…" } else { "" };
     format!("`{}{ending}`", kept.replace(char::is_control, " "))
 }
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

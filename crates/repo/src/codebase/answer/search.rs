@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use conclave_core::codebase::Found;
 use conclave_core::glob::Globs;
+use conclave_core::text::counted;
 use regex::{Regex, RegexBuilder};
 
-use super::{Answer, MOST_HITS, SCAN_BYTES, Stop, count, quote, refuse, spread, windows};
+use super::{Answer, MOST_HITS, SCAN_BYTES, Stop, quote, refuse, spread, windows};
 use crate::codebase::source::passage;
 use crate::codebase::tree::{Entry, Lack};
 use crate::codebase::{Codebase, compute};
@@ -64,11 +65,11 @@ impl Codebase {
                  and binary files are passed over, though a text file can be read by its path.",
             );
         } else if total == 0 {
-            answer.note(format!("No line matches in {}.", count(results.len(), "file")));
+            answer.note(format!("No line matches in {}.", counted(results.len(), "file")));
         } else if shown < total {
             answer.note(format!(
                 "Showing {shown} of {total} matching lines in {}; narrow the pattern or the glob.",
-                count(found.len(), "file")
+                counted(found.len(), "file")
             ));
         }
         let lacking = |lack| results.iter().filter(|it| it.as_ref().err() == Some(&lack)).count();
@@ -78,7 +79,7 @@ impl Codebase {
             (lacking(Lack::TooLarge), "too large"),
         ] {
             if number > 0 {
-                answer.note(format!("Not searched: {} {why}.", count(number, "file")));
+                answer.note(format!("Not searched: {} {why}.", counted(number, "file")));
             }
         }
         self.note_if_partial(&mut answer);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use conclave_core::codebase::Found;
 use conclave_core::paths;
+use conclave_core::text::{counted, is_word};
 use conclave_syntax::{Definition, Kind};
 
-use super::{Answer, SCAN_BYTES, Stop, count, quote, refuse, spread, windows};
-use crate::codebase::filter::is_word;
+use super::{Answer, SCAN_BYTES, Stop, quote, refuse, spread, windows};
 use crate::codebase::source::{newlines, occurrences, passage};
 use crate::codebase::{Codebase, SourceFile};
 
@@ -67,7 +67,7 @@ impl Codebase {
                     "No definition of {} was found, though it is mentioned in {}. It may come from \
                      a dependency, a macro or generated code; try a search.",
                     quote(&symbol.name),
-                    count(number, "file")
+                    counted(number, "file")
                 ),
             });
         }
@@ -99,7 +99,7 @@ impl Codebase {
         } else if shown < total {
             answer.note(format!(
                 "Showing {shown} of {total} uses in {}; search with a glob for the others.",
-                count(counts.len(), "file")
+                counted(counts.len(), "file")
             ));
         }
         if total > 0 && symbol.owner.is_some() {
@@ -135,7 +135,7 @@ impl Codebase {
         if unread > 0 {
             answer.note(format!(
                 "The name is common, and {} with it went unread; search with a glob.",
-                count(unread, "more file")
+                counted(unread, "more file")
             ));
         }
         self.note_if_partial(&mut answer);
@@ -223,7 +223,7 @@ fn show_definitions(found: &[(&Arc<SourceFile>, &Definition)], answer: &mut Answ
             .collect();
         answer.note(format!(
             "Not shown: {}, as at {}. Ask for `Type.name`, or read one.",
-            count(others.len(), "more definition"),
+            counted(others.len(), "more definition"),
             places.join(", ")
         ));
     }
