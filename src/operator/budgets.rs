@@ -14,10 +14,10 @@ const SHAPE: &str = "write [budgets.repositories.\"acme/*\"] with review, day or
 impl Operator {
     /// Refuses them if this process knows of a model that has no price.
     pub(crate) fn budgets(&self) -> anyhow::Result<Budgets> {
-        let mut rules = self.0.text("budgets").map_or(Ok(Vec::new()), |text| rules(&text))?;
+        let mut rules = self.sources.text("budgets").map_or(Ok(Vec::new()), |text| rules(&text))?;
         for kind in Kind::ALL {
             let key = format!("budget_{}", kind.as_str());
-            let limit = self.0.parsed(&key, read_limit)?.flatten();
+            let limit = self.sources.parsed(&key, read_limit)?.flatten();
             rules.push(Rule { kind, glob: None, limit, setting: variable(&key) });
         }
         let budgets = Budgets::new(rules).under(self.policy()?);

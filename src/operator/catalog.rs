@@ -10,7 +10,7 @@ impl Operator {
     /// Masked, and known by its name alone, since a warning about it may be posted.
     pub(crate) fn catalog(&self) -> anyhow::Result<Option<Document>> {
         let limits = self.limits()?;
-        self.0.parsed("bug_patterns", |path| {
+        self.sources.parsed("bug_patterns", |path| {
             let path = Path::new(path);
             let text =
                 conclave_repo::read_settings_file(path, SettingsOrigin::Chosen, &limits).text?;

@@ -16,20 +16,22 @@ const MIN_SECRET_BYTES: usize = 16;
 impl Operator {
     pub(crate) fn console(&self) -> anyhow::Result<ConsoleConfig> {
         Ok(ConsoleConfig {
-            url: self.0.console_url()?,
-            session: self.0.console_session()?.unwrap_or(Duration::from_hours(12)),
+            url: self.sources.console_url()?,
+            session: self.sources.console_session()?.unwrap_or(Duration::from_hours(12)),
             proxy: self.proxy()?,
         })
     }
 
     fn proxy(&self) -> anyhow::Result<Option<Proxy>> {
-        let addresses = self.0.sso_addresses()?;
-        let secret = self.0.secret("sso_secret")?;
+        let addresses = self.sources.sso_addresses()?;
+        let secret = self.sources.secret("sso_secret")?;
         if secret.as_ref().is_some_and(|secret| secret.expose_secret().len() < MIN_SECRET_BYTES) {
             bail!("CONCLAVE_SSO_SECRET must be at least {MIN_SECRET_BYTES} characters long");
         }
-        let user_header = match (self.0.sso_user_header()?, addresses.is_some() || secret.is_some())
-        {
+        let user_header = match (
+            self.sources.sso_user_header()?,
+            addresses.is_some() || secret.is_some(),
+        ) {
             (Some(header), true) => header,
             (None, false) => {
                 let needy = [
@@ -39,7 +41,7 @@ impl Operator {
                     "sso_groups",
                     "sso_groups_header",
                 ];
-                if let Some(origin) = needy.iter().find_map(|key| self.0.origin(key)) {
+                if let Some(origin) = needy.iter().find_map(|key| self.sources.origin(key)) {
                     bail!("{origin} has no effect without a proxy: set CONCLAVE_SSO_USER_HEADER");
                 }
                 return Ok(None);
@@ -54,12 +56,15 @@ impl Operator {
                  set CONCLAVE_SSO_ADDRESSES or CONCLAVE_SSO_SECRET, so that the proxy is known"
             ),
         };
-        let secret_header =
-            self.0.sso_secret_header()?.unwrap_or(HeaderName::from_static("x-conclave-sso-secret"));
+        let secret_header = self
+            .sources
+            .sso_secret_header()?
+            .unwrap_or(HeaderName::from_static("x-conclave-sso-secret"));
         if secret_header == user_header {
             bail!("CONCLAVE_SSO_SECRET_HEADER and CONCLAVE_SSO_USER_HEADER must be two headers");
         }
-        let (groups_header, groups) = (self.0.sso_groups_header()?, self.0.sso_groups()?);
+        let (groups_header, groups) =
+            (self.sources.sso_groups_header()?, self.sources.sso_groups()?);
         if groups.is_some() && groups_header.is_none() {
             bail!(
                 "set CONCLAVE_SSO_GROUPS_HEADER to the header in which the proxy lists the user's groups"
@@ -68,8 +73,8 @@ impl Operator {
         if groups_header.as_ref().is_some_and(|it| [&user_header, &secret_header].contains(&it)) {
             bail!("CONCLAVE_SSO_GROUPS_HEADER must be a header of its own");
         }
-        let scope = self.0.sso_scope()?;
-        let repositories = self.0.sso_repositories()?;
+        let scope = self.sources.sso_scope()?;
+        let repositories = self.sources.sso_repositories()?;
         // Whoever maps groups to repositories does not mean everyone to see them all.
         let everyone =
             (groups.is_none() || scope.is_some() || repositories.is_some()).then(|| Grant {

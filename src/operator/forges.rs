@@ -20,9 +20,12 @@ impl Operator {
     /// Those that the operator has set up.
     pub(crate) fn forges(&self, store: &Store) -> anyhow::Result<Forges> {
         let mut forges = Forges::default();
-        let app_id = self.0.parsed("github_app_id", units::count)?;
-        let auth = match (app_id, self.0.secret("github_app_key")?, self.0.secret("github_token")?)
-        {
+        let app_id = self.sources.parsed("github_app_id", units::count)?;
+        let auth = match (
+            app_id,
+            self.sources.secret("github_app_key")?,
+            self.sources.secret("github_token")?,
+        ) {
             (Some(id), Some(key), _) => Some(GithubAuth::App { id, key }),
             (None, None, token) => token.map(GithubAuth::Token),
             _ => {
@@ -32,7 +35,7 @@ impl Operator {
         if let Some(auth) = auth {
             forges.0.push(Arc::new(self.github(None, auth, store)?));
         }
-        match (self.0.text("gitea_url"), self.0.secret("gitea_token")?) {
+        match (self.sources.text("gitea_url"), self.sources.secret("gitea_token")?) {
             (Some(url), token) => {
                 let pacer = Arc::new(SharedPacer(store.clone()));
                 forges
@@ -59,7 +62,7 @@ impl Operator {
             .iter()
             .any(|forge| forge.kind() == conclave_core::pull_request::ForgeKind::Github);
         if !has_github
-            && (self.0.text("github_url").is_some() || (known.is_empty() && site.is_none()))
+            && (self.sources.text("github_url").is_some() || (known.is_empty() && site.is_none()))
         {
             let web_url =
                 conclave_forge::Forge::web_url(&self.github(None, GithubAuth::Anonymous, store)?)
@@ -96,11 +99,11 @@ impl Operator {
         store: &Store,
     ) -> anyhow::Result<Github> {
         let settings = GithubSettings {
-            api_url: match (site, self.0.text("github_url")) {
+            api_url: match (site, self.sources.text("github_url")) {
                 (None, Some(url)) => url,
                 (site, _) => Github::api_url_for(site.unwrap_or(GITHUB)),
             },
-            web_url: site.map(Into::into).or_else(|| self.0.text("github_web_url")),
+            web_url: site.map(Into::into).or_else(|| self.sources.text("github_web_url")),
             write_gap: self.span("github_write_gap", Duration::from_secs(1))?,
             auth,
         };
@@ -111,10 +114,16 @@ impl Operator {
         let modes =
             [("shadow", Mode::Shadow), ("advisory", Mode::Advisory), ("enforce", Mode::Enforce)];
         Ok(Terms {
-            mode: self.0.parsed("mode", |text| units::choice(text, &modes))?.unwrap_or_default(),
-            allow_approvals: self.0.parsed("allow_approvals", units::switch)?.unwrap_or(false),
+            mode: self
+                .sources
+                .parsed("mode", |text| units::choice(text, &modes))?
+                .unwrap_or_default(),
+            allow_approvals: self
+                .sources
+                .parsed("allow_approvals", units::switch)?
+                .unwrap_or(false),
             allow_incomplete: self
-                .0
+                .sources
                 .parsed("on_incomplete", |text| {
                     units::choice(text, &[("block", false), ("allow", true)])
                 })?
@@ -125,17 +134,17 @@ impl Operator {
 
     /// Its items have commas between them.
     pub(super) fn list(&self, key: &'static str) -> Vec<String> {
-        let text = self.0.text(key).unwrap_or_default();
+        let text = self.sources.text(key).unwrap_or_default();
         text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
     }
 
     pub(super) fn filters(&self) -> anyhow::Result<Filters> {
         Ok(Filters {
-            repositories: self.0.parsed("repositories", str::parse)?,
-            skip_repositories: self.0.parsed("skip_repositories", str::parse)?,
+            repositories: self.sources.parsed("repositories", str::parse)?,
+            skip_repositories: self.sources.parsed("skip_repositories", str::parse)?,
             branches: self.list("branches"),
-            skip_drafts: self.0.parsed("skip_drafts", units::switch)?.unwrap_or(false),
-            skip_bots: self.0.parsed("skip_bots", units::switch)?.unwrap_or(false),
+            skip_drafts: self.sources.parsed("skip_drafts", units::switch)?.unwrap_or(false),
+            skip_bots: self.sources.parsed("skip_bots", units::switch)?.unwrap_or(false),
             labels: self.list("labels"),
             skip_labels: self.list("skip_labels"),
         })
@@ -143,11 +152,14 @@ impl Operator {
 
     /// The secrets that a webhook may be signed with, and the limit of its size.
     pub(crate) fn webhooks(&self) -> anyhow::Result<(Vec<SecretString>, usize)> {
-        let secrets = [self.0.secret("webhook_secret")?, self.0.secret("webhook_secret_previous")?];
+        let secrets = [
+            self.sources.secret("webhook_secret")?,
+            self.sources.secret("webhook_secret_previous")?,
+        ];
         let is_set =
             |secret: &SecretString| !secrecy::ExposeSecret::expose_secret(secret).is_empty();
         let secrets = secrets.into_iter().flatten().filter(is_set).collect();
-        Ok((secrets, self.0.parsed("max_webhook_size", units::bytes)?.unwrap_or(25 << 20)))
+        Ok((secrets, self.sources.parsed("max_webhook_size", units::bytes)?.unwrap_or(25 << 20)))
     }
 }
 

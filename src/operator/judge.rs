@@ -22,13 +22,13 @@ impl Operator {
                 ModelSettings { base_url: base_url.map(Into::into), key_header: None, ..reviewer }
             }
         };
-        let api_key = self.0.secret("judge_api_key")?;
+        let api_key = self.sources.secret("judge_api_key")?;
         let settings = ModelSettings {
             model: name.into(),
             credential_command: beside.credential_command.filter(|_| api_key.is_none()),
             api_key: api_key.or(beside.api_key),
-            anthropic_api_key: self.0.secret("anthropic_api_key")?,
-            openai_api_key: self.0.secret("openai_api_key")?,
+            anthropic_api_key: self.sources.secret("anthropic_api_key")?,
+            openai_api_key: self.sources.secret("openai_api_key")?,
             context_tokens: beside.context_tokens.filter(|_| is_same),
             price: beside.price.filter(|_| is_same),
             is_in_table: false,

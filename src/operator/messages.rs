@@ -38,7 +38,7 @@ impl Operator {
     }
 
     pub(crate) fn dispatches(&self) -> bool {
-        self.0.origin("fix_loop_dispatch").is_some()
+        self.sources.origin("fix_loop_dispatch").is_some()
     }
 
     fn message_deadline(&self) -> anyhow::Result<Duration> {
@@ -46,12 +46,12 @@ impl Operator {
     }
 
     fn slack(&self) -> anyhow::Result<Option<Slack>> {
-        let Some(token) = self.0.secret("slack_token")? else { return Ok(None) };
-        let url = self.0.text("slack_url").unwrap_or_else(|| SLACK.into());
-        let allowed = self.0.text("slack_channels");
+        let Some(token) = self.sources.secret("slack_token")? else { return Ok(None) };
+        let url = self.sources.text("slack_url").unwrap_or_else(|| SLACK.into());
+        let allowed = self.sources.text("slack_channels");
         let allowed = allowed.map(|list| list.split(',').map(|it| it.trim().into()).collect());
         let slack = Endpoint::new(&url, "CONCLAVE_SLACK_URL")
-            .and_then(|api| Slack::new(api, token, self.0.text("slack_channel"), allowed));
+            .and_then(|api| Slack::new(api, token, self.sources.text("slack_channel"), allowed));
         slack.map(Some).map_err(|why| anyhow!(why))
     }
 
@@ -59,11 +59,12 @@ impl Operator {
         &self,
         github: impl FnOnce() -> anyhow::Result<Option<Arc<dyn Forge>>>,
     ) -> anyhow::Result<Option<FixLoop>> {
-        let event = self.0.parsed("fix_loop_dispatch", |text| match text.chars().count() {
-            ..=EVENT_CHARS => Ok(text.to_owned()),
-            _ => Err(format!("expected an event type of at most {EVENT_CHARS} characters")),
-        })?;
-        let receiver = match (self.0.secret("fix_loop_url")?, event) {
+        let event =
+            self.sources.parsed("fix_loop_dispatch", |text| match text.chars().count() {
+                ..=EVENT_CHARS => Ok(text.to_owned()),
+                _ => Err(format!("expected an event type of at most {EVENT_CHARS} characters")),
+            })?;
+        let receiver = match (self.sources.secret("fix_loop_url")?, event) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => {
                 bail!("both CONCLAVE_FIX_LOOP_URL and CONCLAVE_FIX_LOOP_DISPATCH are set: keep one")
@@ -71,20 +72,20 @@ impl Operator {
             (Some(url), None) => Receiver::Webhook {
                 endpoint: Endpoint::new(url.expose_secret(), "CONCLAVE_FIX_LOOP_URL")
                     .map_err(|why| anyhow!(why))?,
-                secret: (self.0.secret("fix_loop_secret")?)
+                secret: (self.sources.secret("fix_loop_secret")?)
                     .filter(|secret| !secret.expose_secret().is_empty())
                     .context("CONCLAVE_FIX_LOOP_URL needs CONCLAVE_FIX_LOOP_SECRET to sign with")?,
             },
             (None, Some(event)) => Receiver::Dispatch {
                 github: github()?,
                 event,
-                repository: self.0.parsed("fix_loop_repository", repository_name)?,
+                repository: self.sources.parsed("fix_loop_repository", repository_name)?,
             },
         };
         Ok(Some(FixLoop {
             receiver,
-            rounds: self.0.parsed("fix_loop_rounds", units::count)?.unwrap_or(3),
-            warnings: self.0.parsed("fix_loop_warnings", units::switch)?.unwrap_or(false),
+            rounds: self.sources.parsed("fix_loop_rounds", units::count)?.unwrap_or(3),
+            warnings: self.sources.parsed("fix_loop_warnings", units::switch)?.unwrap_or(false),
         }))
     }
 }

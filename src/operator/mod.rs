@@ -148,12 +148,15 @@ const SECRETS: &[&str] = &[
 /// Below this, the instructions leave no room for code.
 const MIN_CONTEXT_TOKENS: usize = 3_000;
 
-pub(crate) struct Operator(Sources, Loaded);
+pub(crate) struct Operator {
+    sources: Sources,
+    loaded: Loaded,
+}
 
 impl Operator {
     pub(crate) fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         let operator = Self::read(file, &mut |warning| terminal::warn(&warning))?;
-        let json = operator.0.log_format()?;
+        let json = operator.sources.log_format()?;
         conclave_telemetry::logs::use_json(json == Some(true));
         Ok(operator)
     }
@@ -173,17 +176,17 @@ impl Operator {
     }
 
     fn of_environment(warn: &mut dyn FnMut(String)) -> anyhow::Result<Self> {
-        let mut operator = Self(Sources::default(), Loaded::default());
+        let mut operator = Self { sources: Sources::default(), loaded: Loaded::default() };
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
-        operator.0.add_environment(environment).into_iter().for_each(warn);
-        operator.0.add_models_variable()?;
+        operator.sources.add_environment(environment).into_iter().for_each(warn);
+        operator.sources.add_models_variable()?;
         Ok(operator)
     }
 
     fn add_file(&mut self, file: SettingsText) -> anyhow::Result<()> {
-        self.0.add_file(&file)?;
-        self.1.file = Some(file.path);
+        self.sources.add_file(&file)?;
+        self.loaded.file = Some(file.path);
         Ok(())
     }
 
@@ -194,13 +197,13 @@ impl Operator {
 
     pub(crate) fn set_flag(&mut self, key: &str, value: Option<&str>) {
         if let Some(value) = value {
-            self.0.add_flag(key, value);
+            self.sources.add_flag(key, value);
         }
     }
 
     pub(crate) fn home(&self) -> anyhow::Result<PathBuf> {
         let usual = || dirs::data_local_dir().map(|folder| folder.join("conclave"));
-        self.0
+        self.sources
             .text("home")
             .map(PathBuf::from)
             .or_else(usual)
@@ -208,24 +211,27 @@ impl Operator {
     }
 
     pub(crate) fn context_tokens(&self) -> anyhow::Result<Option<usize>> {
-        self.0.parsed("context_tokens", context_size)
+        self.sources.parsed("context_tokens", context_size)
     }
 
     pub(crate) fn concurrency(&self) -> anyhow::Result<usize> {
-        Ok(self.0.parsed("concurrency", units::count::<u16>)?.map_or(8, usize::from))
+        Ok(self.sources.parsed("concurrency", units::count::<u16>)?.map_or(8, usize::from))
     }
 
     pub(crate) fn limits(&self) -> anyhow::Result<Limits> {
         let usual = Limits::default();
         Ok(Limits {
-            diff_bytes: self.0.parsed("max_diff_size", units::bytes)?.unwrap_or(usual.diff_bytes),
-            files: self.0.parsed("max_files", units::count)?.unwrap_or(usual.files),
+            diff_bytes: self
+                .sources
+                .parsed("max_diff_size", units::bytes)?
+                .unwrap_or(usual.diff_bytes),
+            files: self.sources.parsed("max_files", units::count)?.unwrap_or(usual.files),
             settings_bytes: self
-                .0
+                .sources
                 .parsed("max_settings_size", units::bytes)?
                 .unwrap_or(usual.settings_bytes),
             content_bytes: self
-                .0
+                .sources
                 .parsed("max_content_size", units::bytes)?
                 .unwrap_or(usual.content_bytes),
         })

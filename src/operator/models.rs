@@ -20,7 +20,7 @@ impl Operator {
     /// Every model that a job may go to, the main one first. It opens no key.
     pub(crate) fn models(&self) -> anyhow::Result<Vec<ModelInUse>> {
         // A mistake in a table that is not in use today stops the role too.
-        self.0.model_names().try_for_each(|name| self.in_use(name).map(drop))?;
+        self.sources.model_names().try_for_each(|name| self.in_use(name).map(drop))?;
         self.model_names()?.iter().map(|name| self.in_use(name)).collect()
     }
 
@@ -30,8 +30,8 @@ impl Operator {
         let Some(main) = models.first().cloned() else { return Ok(None) };
         let usual = BreakerPolicy::default();
         let policy = BreakerPolicy {
-            failures: self.0.breaker_failures()?.unwrap_or(usual.failures),
-            pause: self.0.breaker_pause()?.unwrap_or(usual.pause),
+            failures: self.sources.breaker_failures()?.unwrap_or(usual.failures),
+            pause: self.sources.breaker_pause()?.unwrap_or(usual.pause),
         };
         let mut members = Vec::new();
         for model in models {
@@ -44,7 +44,7 @@ impl Operator {
     /// Each by itself, with no fallback, in the order of [`Self::models`].
     pub(crate) fn each_model(&self) -> anyhow::Result<Vec<Model>> {
         let models = self.models()?;
-        let shared = if models.is_empty() { None } else { self.command(&self.0)? };
+        let shared = if models.is_empty() { None } else { self.command(&self.sources)? };
         let connect = |model: &ModelInUse| {
             let settings = self.with_credentials(&model.info.name, shared.as_ref())?;
             let (name, is_in_table) = (settings.model.clone(), settings.is_in_table);
@@ -58,13 +58,13 @@ impl Operator {
 
     /// With its credentials.
     pub(crate) fn settings_to_call(&self, name: &str) -> anyhow::Result<ModelSettings> {
-        self.with_credentials(name, self.command(&self.0)?.as_ref())
+        self.with_credentials(name, self.command(&self.sources)?.as_ref())
     }
 
     /// The main model's, without its keys, which planning has no use for.
     pub(crate) fn model_settings(&self) -> anyhow::Result<Option<ModelSettings>> {
         self.context_tokens()?;
-        self.0.text("model").map(|name| self.settings_of(&name)).transpose()
+        self.sources.text("model").map(|name| self.settings_of(&name)).transpose()
     }
 
     pub(crate) fn audience(&self) -> anyhow::Result<Option<Audience>> {
@@ -77,13 +77,13 @@ impl Operator {
 
     /// `--model` is for everything.
     pub(crate) fn routing(&self) -> anyhow::Result<Routing> {
-        Ok(if self.0.is_flag("model") { Routing::default() } else { self.written_routing()? })
+        Ok(if self.sources.is_flag("model") { Routing::default() } else { self.written_routing()? })
     }
 
     pub(super) fn written_routing(&self) -> anyhow::Result<Routing> {
         Ok(Routing {
-            passes: self.0.pass_models()?.unwrap_or_default(),
-            trivial: self.0.trivial_model()?,
+            passes: self.sources.pass_models()?.unwrap_or_default(),
+            trivial: self.sources.trivial_model()?,
         })
     }
 
@@ -91,13 +91,13 @@ impl Operator {
     pub(crate) fn fallbacks(&self, name: &str) -> anyhow::Result<Vec<String>> {
         let listed = self.nearest(name, "fallback_models").fallback_models()?;
         let names = listed.into_iter().flatten().filter(|it| it != name);
-        Ok(if self.0.is_flag("model") { Vec::new() } else { distinct(names) })
+        Ok(if self.sources.is_flag("model") { Vec::new() } else { distinct(names) })
     }
 
     pub(crate) fn model_names(&self) -> anyhow::Result<Vec<String>> {
         let Some(main) = self.model_settings()? else {
             let needy = ["pass_models", "trivial_model", "fallback_models"];
-            if let Some(origin) = needy.iter().find_map(|key| self.0.origin(key)) {
+            if let Some(origin) = needy.iter().find_map(|key| self.sources.origin(key)) {
                 bail!("{origin} needs a main model beside it: set CONCLAVE_MODEL");
             }
             return Ok(Vec::new());
@@ -122,15 +122,15 @@ impl Operator {
 
     /// A model's table beats the settings outside it, but no flag.
     pub(super) fn nearest(&self, name: &str, key: &str) -> &Sources {
-        let is_overruled = self.0.is_flag(key) && self.is_main(name);
-        self.0
+        let is_overruled = self.sources.is_flag(key) && self.is_main(name);
+        self.sources
             .model(name)
             .filter(|own| own.origin(key).is_some() && !is_overruled)
-            .unwrap_or(&self.0)
+            .unwrap_or(&self.sources)
     }
 
     pub(super) fn is_main(&self, name: &str) -> bool {
-        self.0.text("model").is_some_and(|main| main == name)
+        self.sources.text("model").is_some_and(|main| main == name)
     }
 }
 

@@ -17,23 +17,23 @@ pub(super) struct Loaded {
 impl Operator {
     /// Every call gives the same one, so that all of a process's roles see it reloaded.
     pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
-        if let Some(policy) = self.1.policy.get() {
+        if let Some(policy) = self.loaded.policy.get() {
             return Ok(policy.clone());
         }
-        let blocks = match self.0.text("policy").zip(self.0.origin("policy")) {
+        let blocks = match self.sources.text("policy").zip(self.sources.origin("policy")) {
             Some((text, origin)) => {
                 let written = serde_json::from_str(&text).with_context(|| {
                     format!(
                         "{origin} is not JSON: in conclave.toml, write each block under [[policy]]"
                     )
                 })?;
-                let place = self.1.file.as_ref().filter(|_| origin != "CONCLAVE_POLICY");
+                let place = self.loaded.file.as_ref().filter(|_| origin != "CONCLAVE_POLICY");
                 let place = place.map_or(origin.into(), |path| path.display().to_string());
                 Charter::read(&written).map_err(|mistakes| anyhow!("{place}: {mistakes}"))?
             }
             None => Charter::default(),
         };
-        Ok(self.1.policy.get_or_init(|| Policy::new(blocks)).clone())
+        Ok(self.loaded.policy.get_or_init(|| Policy::new(blocks)).clone())
     }
 
     /// A warning for each block whose repositories no model that is set may read.
@@ -52,7 +52,7 @@ impl Operator {
 
     /// The `conclave.toml` that was read, if any was.
     pub(crate) fn file(&self) -> Option<&Path> {
-        self.1.file.as_deref()
+        self.loaded.file.as_deref()
     }
 
     /// The policy as it would be after a restart, with the same checks.

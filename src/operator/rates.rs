@@ -37,7 +37,7 @@ impl Operator {
         let models = self.models()?.into_iter();
         let rates = models.map(|it| (it.info.name, Rate { requests: it.rpm, tokens: it.tpm }));
         let model = model.stewarded(Arc::new(Limits::new(board.clone(), rates, hands_back)));
-        let wait = self.0.cache_wait()?;
+        let wait = self.sources.cache_wait()?;
         Ok(match wait.unwrap_or(Some(Duration::from_secs(10))) {
             Some(wait) => model.stewarded(Arc::new(Warming::new(board, wait))),
             None => model,

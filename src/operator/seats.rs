@@ -25,28 +25,35 @@ impl Operator {
     /// The model that the settings outside the tables were written for. `--model` takes them
     /// over, unless the settings already have a place for the model that it names.
     fn owner(&self) -> anyhow::Result<String> {
-        let main = self.0.text("model").unwrap_or_default();
-        let Some(usual) = self.0.model_before_flag().filter(|_| !self.0.is_flag("base_url")) else {
+        let main = self.sources.text("model").unwrap_or_default();
+        let Some(usual) =
+            self.sources.model_before_flag().filter(|_| !self.sources.is_flag("base_url"))
+        else {
             return Ok(main);
         };
         let Routing { passes, trivial } = self.written_routing()?;
         let mut placed: Vec<String> = passes.into_values().chain(trivial).collect();
-        placed.extend(self.0.model_names().cloned());
-        for sources in self.0.model_names().filter_map(|it| self.0.model(it)).chain([&self.0]) {
+        placed.extend(self.sources.model_names().cloned());
+        for sources in self
+            .sources
+            .model_names()
+            .filter_map(|it| self.sources.model(it))
+            .chain([&self.sources])
+        {
             placed.extend(sources.fallback_models()?.into_iter().flatten());
         }
         Ok(if placed.contains(&main) { usual.into() } else { main })
     }
 
     fn seat(&self, name: &str) -> anyhow::Result<Seat<'_>> {
-        let (owner, shared_url) = (self.owner()?, self.0.text("base_url"));
-        let url_of = |name| self.0.model(name).and_then(|own| own.text("base_url"));
+        let (owner, shared_url) = (self.owner()?, self.sources.text("base_url"));
+        let url_of = |name| self.sources.model(name).and_then(|own| own.text("base_url"));
         let is_same = |one: &Option<String>, other: &Option<String>| {
             let [one, other] = [one, other].map(|url| Some(url.as_ref()?.trim_end_matches('/')));
             one == other
         };
-        let (own, own_url) = (self.0.model(name), url_of(name));
-        if self.0.is_flag("base_url") && self.is_main(name) {
+        let (own, own_url) = (self.sources.model(name), url_of(name));
+        if self.sources.is_flag("base_url") && self.is_main(name) {
             let own = own.filter(|_| is_same(&own_url, &shared_url));
             return Ok(Seat { base_url: shared_url, own, is_home: true });
         }
@@ -67,13 +74,13 @@ impl Operator {
         let is_owner = name == self.owner()?;
         let of = |key| self.nearest(name, key);
         // A size and a price are one model's, so no other inherits them.
-        let own_of = |key| match is_owner || (self.is_main(name) && self.0.is_flag(key)) {
+        let own_of = |key| match is_owner || (self.is_main(name) && self.sources.is_flag(key)) {
             true => of(key),
-            false => self.0.model(name).unwrap_or(&none),
+            false => self.sources.model(name).unwrap_or(&none),
         };
         let at_endpoint = |key| {
             let own = seat.own.and_then(|own| own.text(key));
-            own.or_else(|| self.0.text(key).filter(|_| seat.is_home))
+            own.or_else(|| self.sources.text(key).filter(|_| seat.is_home))
         };
         Ok(ModelSettings {
             base_url: seat.base_url.clone(),
@@ -99,17 +106,17 @@ impl Operator {
     ) -> anyhow::Result<ModelSettings> {
         let Seat { own, is_home, .. } = self.seat(name)?;
         let giver = |keys: &[&str]| {
-            let mut allowed = own.into_iter().chain(is_home.then_some(&self.0));
+            let mut allowed = own.into_iter().chain(is_home.then_some(&self.sources));
             allowed.find(|sources| keys.iter().any(|key| sources.origin(key).is_some()))
         };
         let mut settings = ModelSettings {
-            anthropic_api_key: self.0.secret("anthropic_api_key")?,
-            openai_api_key: self.0.secret("openai_api_key")?,
+            anthropic_api_key: self.sources.secret("anthropic_api_key")?,
+            openai_api_key: self.sources.secret("openai_api_key")?,
             ..self.settings_of(name)?
         };
         if let Some(sources) = giver(&CREDENTIALS) {
             settings.api_key = sources.secret("api_key")?;
-            settings.credential_command = match std::ptr::eq(sources, &self.0) {
+            settings.credential_command = match std::ptr::eq(sources, &self.sources) {
                 true => shared.cloned(),
                 false => self.command(sources)?,
             };
@@ -133,7 +140,7 @@ impl Operator {
         if let Some(other) = sources.origin("api_key").or(sources.origin("api_key_file")) {
             bail!("both {other} and {origin} are set: keep one");
         }
-        let timeout = self.0.credential_timeout()?.unwrap_or(Duration::from_secs(30));
+        let timeout = self.sources.credential_timeout()?.unwrap_or(Duration::from_secs(30));
         let command = lists::words(&text).and_then(|words| CredentialCommand::new(words, timeout));
         command.map(Some).map_err(|why| anyhow!("{origin} cannot be used: {why}"))
     }

@@ -27,18 +27,18 @@ impl Operator {
         forges: Forges,
     ) -> anyhow::Result<GatewayConfig> {
         let AttemptPolicy { lease, max_attempts, .. } = self.attempts()?;
-        let budget = self.0.parsed("mirror_budget", units::disk)?.unwrap_or(10 << 30);
+        let budget = self.sources.parsed("mirror_budget", units::disk)?.unwrap_or(10 << 30);
         let home = self.home().unwrap_or_else(|_| std::env::temp_dir().join("conclave"));
         Ok(GatewayConfig {
             audience,
             estimator: crate::dry_run::estimator(self),
-            osv: self.0.parsed("osv_url", Osv::new)?,
+            osv: self.sources.parsed("osv_url", Osv::new)?,
             lease,
             max_attempts,
             deadline: self.span("review_deadline", Duration::from_hours(2))?,
-            max_backlog: self.0.parsed("max_backlog", units::count)?.unwrap_or(10_000),
+            max_backlog: self.sources.parsed("max_backlog", units::count)?.unwrap_or(10_000),
             limits: self.limits()?,
-            hosts: self.0.parsed("git_hosts", str::parse)?.unwrap_or_default(),
+            hosts: self.sources.parsed("git_hosts", str::parse)?.unwrap_or_default(),
             mirrors: Mirrors::new(home.join("mirrors"), budget),
             cache: self.cache()?,
             catalog: self.catalog()?,
@@ -53,7 +53,7 @@ impl Operator {
     }
 
     fn cache(&self) -> anyhow::Result<Cache> {
-        let is_on = self.0.parsed("cache", units::switch)?.unwrap_or(true);
+        let is_on = self.sources.parsed("cache", units::switch)?.unwrap_or(true);
         let home = self.home().ok().filter(|_| is_on);
         Ok(home.map_or_else(Cache::off, |home| Cache::in_folder(home.join("outlines"))))
     }
@@ -61,7 +61,7 @@ impl Operator {
     pub(crate) fn aggregator(&self, forges: Forges) -> anyhow::Result<AggregatorConfig> {
         Ok(AggregatorConfig {
             attempts: self.attempts()?,
-            window: self.0.parsed("queue_window", units::count)?.unwrap_or(256),
+            window: self.sources.parsed("queue_window", units::count)?.unwrap_or(256),
             retention: self.span("retention", Duration::from_hours(30 * 24))?,
             forges,
             mode: self.terms()?.mode,
@@ -71,13 +71,13 @@ impl Operator {
     }
 
     fn attempts(&self) -> anyhow::Result<AttemptPolicy> {
-        let lease = self.0.parsed("job_lease", |text| match units::span(text)? {
+        let lease = self.sources.parsed("job_lease", |text| match units::span(text)? {
             lease if (MIN_LEASE..=Duration::from_hours(24)).contains(&lease) => Ok(lease),
             _ => Err("expected a time from 100ms to 24h"),
         });
         Ok(AttemptPolicy {
             lease: lease?.unwrap_or(Duration::from_secs(30)),
-            max_attempts: self.0.parsed("max_attempts", units::count)?.unwrap_or(4),
+            max_attempts: self.sources.parsed("max_attempts", units::count)?.unwrap_or(4),
             // It carries on where the model client's own two pauses left off.
             backoff: self.span("retry_backoff", Duration::from_millis(500))? * 4,
             waits_out_limits: true,
@@ -91,7 +91,7 @@ impl Operator {
 
     pub(crate) fn address(&self, key: &str) -> anyhow::Result<Option<SocketAddr>> {
         let first = |text: &str| text.to_socket_addrs().ok().and_then(|mut all| all.next());
-        self.0.parsed(key, |text| {
+        self.sources.parsed(key, |text| {
             first(text).ok_or("expected an address and a port, such as 127.0.0.1:8080")
         })
     }
@@ -106,37 +106,38 @@ impl Operator {
         {
             bail!(cure);
         }
-        let connections = self.0.parsed("database_connections", units::count::<u16>)?.unwrap_or(8);
+        let connections =
+            self.sources.parsed("database_connections", units::count::<u16>)?.unwrap_or(8);
         Ok(Some(Store::postgres(url.expose_secret(), connections.into()).context(cure)?))
     }
 
     pub(crate) fn database_url(&self) -> anyhow::Result<Option<SecretString>> {
-        self.0.secret("database_url")
+        self.sources.secret("database_url")
     }
 
     pub(crate) fn has_nats(&self) -> bool {
-        self.0.origin("nats_url").or(self.0.origin("nats_url_file")).is_some()
+        self.sources.origin("nats_url").or(self.sources.origin("nats_url_file")).is_some()
     }
 
     pub(crate) fn nats(&self) -> anyhow::Result<NatsSettings> {
-        let path = |key| self.0.text(key).map(PathBuf::from);
+        let path = |key| self.sources.text(key).map(PathBuf::from);
         Ok(NatsSettings {
             url: self
-                .0
+                .sources
                 .secret("nats_url")?
                 .context("set CONCLAVE_NATS_URL to the fleet's NATS, or run `conclave serve`")?,
-            credentials: self.0.secret("nats_credentials")?,
+            credentials: self.sources.secret("nats_credentials")?,
             ca: path("nats_ca"),
             certificate: path("nats_cert"),
             key: path("nats_key"),
-            replicas: self.0.parsed("nats_replicas", units::count)?,
+            replicas: self.sources.parsed("nats_replicas", units::count)?,
         })
     }
 
     pub(crate) fn tls_identity(&self) -> anyhow::Result<Option<Identity>> {
         match (
-            self.0.parsed("tls_cert", |path| std::fs::read(path))?,
-            self.0.parsed("tls_key", |path| std::fs::read(path))?,
+            self.sources.parsed("tls_cert", |path| std::fs::read(path))?,
+            self.sources.parsed("tls_key", |path| std::fs::read(path))?,
         ) {
             (Some(certificate), Some(key)) => Ok(Some(Identity::from_pem(certificate, key))),
             (None, None) => Ok(None),
@@ -146,7 +147,7 @@ impl Operator {
 
     /// Where a client sends its calls, if that is set.
     pub(crate) fn server(&self) -> anyhow::Result<Option<Endpoint>> {
-        let endpoint = self.0.parsed("server", |text| {
+        let endpoint = self.sources.parsed("server", |text| {
             let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
             let endpoint = Endpoint::from_shared(url).ok().filter(|it| {
                 matches!(it.uri().scheme_str(), Some("http" | "https")) && !text.contains('@')
@@ -155,7 +156,7 @@ impl Operator {
         })?;
         match endpoint {
             Some(endpoint) if endpoint.uri().scheme_str() == Some("https") => {
-                let tls = match self.0.parsed("server_ca", |path| std::fs::read(path))? {
+                let tls = match self.sources.parsed("server_ca", |path| std::fs::read(path))? {
                     Some(authority) => {
                         ClientTlsConfig::new().ca_certificate(Certificate::from_pem(authority))
                     }
@@ -172,10 +173,10 @@ impl Operator {
     }
 
     pub(crate) fn token(&self) -> anyhow::Result<Option<SecretString>> {
-        self.0.secret("token")
+        self.sources.secret("token")
     }
 
     pub(super) fn span(&self, key: &str, usual: Duration) -> anyhow::Result<Duration> {
-        Ok(self.0.parsed(key, units::span)?.unwrap_or(usual))
+        Ok(self.sources.parsed(key, units::span)?.unwrap_or(usual))
     }
 }

@@ -14,7 +14,11 @@ use super::{KEYS, SECRETS};
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Sources(BTreeMap<String, Given>, Models);
+pub(super) struct Sources {
+    /// By key.
+    given: BTreeMap<String, Given>,
+    models: Models,
+}
 
 #[derive(Default)]
 struct Models {
@@ -54,7 +58,7 @@ impl SettingsText {
 impl Sources {
     pub(super) fn add_flag(&mut self, key: &str, text: &str) {
         if key == "model" {
-            self.1.before_flag = self.text(key);
+            self.models.before_flag = self.text(key);
         }
         self.add(key, text, format!("--{}", key.replace('_', "-")), Rank::Flag);
     }
@@ -134,43 +138,43 @@ impl Sources {
 
     /// An empty value counts as none, since that is how CI systems pass a variable that is not set.
     pub(super) fn add(&mut self, key: &str, text: &str, origin: String, rank: Rank) {
-        if !text.trim().is_empty() && self.0.get(key).is_none_or(|given| given.rank < rank) {
-            self.0.insert(key.into(), Given { text: text.trim().into(), origin, rank });
+        if !text.trim().is_empty() && self.given.get(key).is_none_or(|given| given.rank < rank) {
+            self.given.insert(key.into(), Given { text: text.trim().into(), origin, rank });
         }
     }
 
     /// Key by key, so that the environment can add a secret to the file's table.
     pub(super) fn merge_model(&mut self, name: String, table: Self) {
-        let known = self.1.tables.entry(name).or_default();
-        for (key, Given { text, origin, rank }) in table.0 {
+        let known = self.models.tables.entry(name).or_default();
+        for (key, Given { text, origin, rank }) in table.given {
             known.add(&key, &text, origin, rank);
         }
     }
 
     pub(super) fn model(&self, name: &str) -> Option<&Self> {
-        self.1.tables.get(name)
+        self.models.tables.get(name)
     }
 
     pub(super) fn model_names(&self) -> impl Iterator<Item = &String> {
-        self.1.tables.keys()
+        self.models.tables.keys()
     }
 
     pub(super) fn model_before_flag(&self) -> Option<&str> {
-        self.1.before_flag.as_deref()
+        self.models.before_flag.as_deref()
     }
 
     pub(super) fn is_flag(&self, key: &str) -> bool {
-        self.0.get(key).is_some_and(|given| given.rank == Rank::Flag)
+        self.given.get(key).is_some_and(|given| given.rank == Rank::Flag)
     }
 
     /// How the operator wrote the setting, if it is set.
     pub(super) fn origin(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(|given| given.origin.as_str())
+        self.given.get(key).map(|given| given.origin.as_str())
     }
 
     pub(super) fn text(&self, key: &str) -> Option<String> {
         debug_assert!(KEYS.contains(&key), "{key} is not listed");
-        self.0.get(key).map(|given| given.text.clone())
+        self.given.get(key).map(|given| given.text.clone())
     }
 
     /// `parse` says what it expected.
@@ -187,13 +191,13 @@ impl Sources {
                 false => anyhow!("{} is {:?}: {why}", given.origin, given.text),
             })
         };
-        self.0.get(key).map(parse).transpose()
+        self.given.get(key).map(parse).transpose()
     }
 
     /// From the setting itself, or from the file that its `_FILE` form names.
     pub(super) fn secret(&self, key: &str) -> anyhow::Result<Option<SecretString>> {
         debug_assert!(SECRETS.contains(&key), "{key} is not listed");
-        match (self.0.get(key), self.0.get(&format!("{key}_file"))) {
+        match (self.given.get(key), self.given.get(&format!("{key}_file"))) {
             (Some(value), Some(file)) if value.rank == file.rank => {
                 bail!("both {} and {} are set: keep one", value.origin, file.origin)
             }

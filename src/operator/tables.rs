@@ -76,7 +76,7 @@ impl Sources {
 impl Operator {
     /// It is no error, since a repository's own profile may have a pass of any name.
     pub(super) fn warn_of_misspelt_passes(&self, warn: &mut dyn FnMut(String)) {
-        let Ok(Some(models)) = self.0.pass_models() else { return };
+        let Ok(Some(models)) = self.sources.pass_models() else { return };
         let library = Library::new(&[], &[]);
         let profiles = library.names().into_iter().filter_map(|name| library.load(name)?.ok());
         let passes = profiles.flat_map(|profile| profile.passes).map(|pass| pass.name);

@@ -68,7 +68,7 @@ impl Operator {
 
     /// Of the models, their limits, the budgets and the console, whoever uses them. It opens no secret.
     pub(crate) fn readings(&self) -> Vec<anyhow::Result<()>> {
-        let mut all = self.0.read_each();
+        let mut all = self.sources.read_each();
         all.push(self.reading("command_bots", logins));
         all.extend(
             Kind::ALL.map(|it| self.reading(&format!("budget_{}", it.as_str()), read_limit)),
@@ -81,7 +81,7 @@ impl Operator {
     pub(crate) fn idle_tables(&self) -> impl Iterator<Item = String> {
         let used = self.model_names().unwrap_or_default();
         let is_idle = move |name: &&String| !used.is_empty() && !used.contains(name);
-        self.0.model_names().filter(is_idle).map(|name| {
+        self.sources.model_names().filter(is_idle).map(|name| {
             format!("[models.{name:?}] has no effect, since no setting names that model: check its spelling")
         })
     }
@@ -99,7 +99,7 @@ impl Operator {
         key: &str,
         parse: impl FnOnce(&str) -> Result<T, E>,
     ) -> anyhow::Result<()> {
-        self.0.parsed(key, parse).map(drop)
+        self.sources.parsed(key, parse).map(drop)
     }
 }
 
