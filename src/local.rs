@@ -66,8 +66,8 @@ pub(crate) async fn open_migrated_store(operator: &Operator) -> anyhow::Result<S
     Ok(store)
 }
 
-/// For a command that reads the store itself. Where a server is named, an empty answer from here would mislead.
-pub(crate) async fn open_store_to_read(operator: &Operator) -> anyhow::Result<Store> {
+/// For a command that goes to the store itself. Where a server is named, an empty answer from here would mislead.
+pub(crate) async fn open_store_directly(operator: &Operator) -> anyhow::Result<Store> {
     if operator.server()?.is_some() && operator.postgres()?.is_none() {
         terminal::warn(&format!(
             "this reads {}, and does not ask CONCLAVE_SERVER. For the service's records, run it on the server, or set CONCLAVE_DATABASE_URL",

@@ -33,7 +33,7 @@ const SERVE_SETTINGS: &str = "\
 Settings, from the environment or conclave.toml:
   CONCLAVE_MODEL  the model; with none, only the deterministic checks run
   CONCLAVE_GRPC   where the API listens [default: 127.0.0.1:50051]
-  CONCLAVE_HTTP   where /healthz and /readyz listen [default: 127.0.0.1:8080]
+  CONCLAVE_HTTP   where the console, webhooks, /healthz and /metrics listen [default: 127.0.0.1:8080]
   CONCLAVE_HOME   where the reviews and the tokens are kept
 The rest are in docs/operator.md.";
 

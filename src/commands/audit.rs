@@ -38,7 +38,7 @@ enum Format {
 }
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
-    let store = local::open_store_to_read(operator).await?;
+    let store = local::open_store_directly(operator).await?;
     let Args { since, repo, kind, format } = args;
     let since = since.map(|it| it.time(Time::now()));
     let mut filter = AuditFilter { since, repositories: repo, kind, ..AuditFilter::all(PAGE) };

@@ -10,6 +10,7 @@ use crate::operator::Operator;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    /// As `submit` or `list` prints it
     id: String,
     /// Post it as it is, without asking
     #[arg(long, conflicts_with = "local_only")]

@@ -114,7 +114,7 @@ async fn counted(
     let own = own.map(|own| Document { text: mask_text(&own.text).into_owned(), ..own });
     let catalog = Catalog::read(operator.catalog()?.as_ref(), own.as_ref());
     catalog.problems.iter().for_each(|problem| terminal::warn(&problem.to_string()));
-    let store = local::open_migrated_store(operator).await?;
+    let store = local::open_store_directly(operator).await?;
     let repo = listing.repo.clone().or(checkout_name(root).await).filter(|_| !listing.all);
     let records = store.pattern_records(repo.as_deref(), since).await?;
     if let Some(repo) = repo.filter(|_| records.is_empty()) {

@@ -28,18 +28,28 @@ enum Command {
     /// List the proposals, newest first
     List(Listing),
     /// Print a proposal, its evidence, and the settings that would do the same
-    Show { id: String },
+    Show {
+        /// As `proposals list` prints it
+        id: String,
+    },
     /// Put a proposal in force, from the next review on
     Accept {
+        /// As `proposals list` prints it
         id: String,
         /// A guideline's text, in place of the proposed one
         #[arg(long, allow_hyphen_values = true)]
         text: Option<String>,
     },
     /// Turn a proposal down. The same dismissals will not bring it back
-    Reject { id: String },
+    Reject {
+        /// As `proposals list` prints it
+        id: String,
+    },
     /// End the use of an accepted proposal
-    Revoke { id: String },
+    Revoke {
+        /// As `proposals list` prints it
+        id: String,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -55,7 +65,7 @@ struct Listing {
 }
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
-    let store = local::open_migrated_store(operator).await?;
+    let store = local::open_store_directly(operator).await?;
     let (id, ruling, done) = match args.command.unwrap_or(Command::List(args.listing)) {
         Command::List(listing) => return list(&store, listing).await,
         Command::Show { id } => {

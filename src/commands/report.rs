@@ -26,7 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
-    let store = local::open_store_to_read(operator).await?;
+    let store = local::open_store_directly(operator).await?;
     let since = args.since.map(|it| it.day(Time::now()));
     let is_wanted = |name: &str| args.repo.as_ref().is_none_or(|globs| globs.include(name));
     let card = store.scorecard(since.unwrap_or(Day::of(Time(0))), is_wanted, Time::now()).await?;

@@ -35,11 +35,14 @@ pub(crate) enum Command {
         format: ListFormat,
     },
     /// End a token's use at once
-    Revoke { name: String },
+    Revoke {
+        /// As `token list` prints it
+        name: String,
+    },
 }
 
 pub(super) async fn run(command: Command, operator: &Operator) -> anyhow::Result<u8> {
-    let store = local::open_migrated_store(operator).await?;
+    let store = local::open_store_directly(operator).await?;
     match command {
         Command::Create { name, scope, repos, expires } => {
             let is_plain = (1..=100).contains(&name.len()) && !name.contains(char::is_control);

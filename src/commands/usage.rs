@@ -50,7 +50,7 @@ pub(super) enum Format {
 }
 
 pub(super) async fn run(args: Args, operator: &Operator) -> anyhow::Result<u8> {
-    let (store, now) = (local::open_migrated_store(operator).await?, Time::now());
+    let (store, now) = (local::open_store_directly(operator).await?, Time::now());
     let since = args.since.map_or(Day::of(now).first_of_month(), |it| it.day(now));
     let (by, grouping) = match args.by {
         By::Repository => ("repository", Grouping::Repository),
