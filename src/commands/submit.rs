@@ -86,6 +86,9 @@ async fn request(
     let (request, repository) = match change::load(&args.change, limits).await? {
         Named::Change(mut loaded) => {
             refuse_unreadable(&loaded.change.rules.settings)?;
+            // The server is sent only the files that are read.
+            conclave_gateway::unread_warnings(&loaded.change.rules)
+                .for_each(|it| terminal::warn(&it));
             let config = operator.gateway(None, Forges::default())?;
             let (background, files) = config.surroundings(loaded.change.clone()).await.unzip();
             loaded.change.unchanged = files.unwrap_or_default();

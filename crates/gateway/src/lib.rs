@@ -40,7 +40,7 @@ pub use backfill::{Estimate, Estimator};
 pub use choices::read_choices;
 pub use fetching::PlanError;
 pub use intake::{Refusal, admit, admit_remote, new_id, read_lints, reads_papers};
-pub use planning::{Audience, Planned, Survey};
+pub use planning::{Audience, Planned, Survey, unread_warnings};
 pub use tokens::{issue_token, issue_token_by};
 
 pub struct Gateway {

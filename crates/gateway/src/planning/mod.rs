@@ -37,6 +37,7 @@ use self::context::Context;
 use self::packing::{leave_all_unreviewed, pack, resting, route};
 use self::papers::{Given, Shown};
 use self::recall::{Link, Terms};
+pub use self::rules::unread_warnings;
 use self::rules::{BrokenFolder, Privacy};
 use crate::Refusal;
 use crate::advisories::Advisories;

@@ -13,6 +13,7 @@ use conclave_core::submission::Choices;
 use self::edits::Edits;
 pub(crate) use self::layering::BrokenFolder;
 use self::layering::Layered;
+pub use self::layering::unread_warnings;
 use crate::Refusal;
 
 pub(crate) struct Resolved {

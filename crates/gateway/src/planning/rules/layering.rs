@@ -1,6 +1,8 @@
 //! Reads the root's settings and each folder's, and holds them and the caller to the policy.
 
-use conclave_core::change::{Change, SettingsFile};
+use conclave_checks::mask_text;
+use conclave_core::change::{Change, Rules, SettingsFile, SettingsOrigin};
+use conclave_core::paths;
 use conclave_core::policy::Charter;
 use conclave_core::profile::Library;
 use conclave_core::settings::{Layers, Problem, Reading, Settings, unread_warning};
@@ -47,10 +49,17 @@ impl Layered {
         };
         let root = rules.settings.as_ref();
         let layers = Layers::read(&rules.charter, library, root, &rules.nested, check)?;
-        warnings.extend(rules.unread.iter().map(|path| unread_warning(path)));
+        warnings.extend(unread_warnings(rules));
         warnings.extend(layers.overruled(&changed));
         Ok(Self { settings: layers.over(&changed), problems, warnings, broken })
     }
+}
+
+/// A file that the caller chose takes the place of both of the root's.
+pub fn unread_warnings(rules: &Rules) -> impl Iterator<Item = String> {
+    let is_chosen = rules.settings.as_ref().is_some_and(|it| it.origin == SettingsOrigin::Chosen);
+    let matters = move |path: &&String| !is_chosen || paths::is_nested_settings(path);
+    rules.unread.iter().filter(matters).map(|path| mask_text(&unread_warning(path)).into_owned())
 }
 
 pub(super) fn check_locks(
