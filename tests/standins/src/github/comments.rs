@@ -60,6 +60,7 @@ impl Comment {
             "user": user(&self.login),
             "body": self.body,
             "created_at": time(self.created),
+            "url": format!("{web_url}/api/v3/repos/{repository}/issues/comments/{id}"),
             "html_url": format!("{web_url}/{repository}/pull/{number}#issuecomment-{id}"),
             "issue_url": format!("{web_url}/api/v3/repos/{repository}/issues/{number}"),
         })
@@ -175,6 +176,13 @@ pub(super) fn create(world: &mut World, call: &Call) -> Outcome {
     repository.touch(comment.number);
     repository.comments.push(comment);
     Ok(answer)
+}
+
+pub(super) fn delete(world: &mut World, call: &Call) -> Outcome {
+    let repository = world.addressed(call)?;
+    let id = repository.addressed_comment(call)?.id;
+    repository.comments.retain(|it| it.id != id);
+    Ok(Answer { status: 204, ..Answer::ok(Value::Null) })
 }
 
 pub(super) fn reply(world: &mut World, call: &Call) -> Outcome {

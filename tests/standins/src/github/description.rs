@@ -157,9 +157,9 @@ fn fits(route: &str, path: &str) -> bool {
     route.split('/').all(fit) && parts.next().is_none()
 }
 
-/// A ref at the end of a route takes the rest of the path, slashes and all.
+/// A ref or a file at the end of a route takes the rest of the path, slashes and all.
 fn parts<'a>(route: &str, path: &'a str) -> impl Iterator<Item = &'a str> {
-    let is_open = route.ends_with("refs/{ref}") || route.ends_with("/{basehead}");
+    let is_open = ["refs/{ref}", "/{basehead}", "/{path}"].iter().any(|end| route.ends_with(end));
     path.splitn(if is_open { route.split('/').count() } else { usize::MAX }, '/')
 }
 

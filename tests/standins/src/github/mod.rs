@@ -1,6 +1,7 @@
 //! A strict GitHub that keeps state. Its API is under `/api/v3` and git beside it, as on Enterprise Server.
 
 mod apps;
+mod browsing;
 mod checks;
 mod comments;
 mod description;

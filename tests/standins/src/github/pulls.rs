@@ -96,6 +96,8 @@ impl Repository {
         json!({
             "id": self.id + pull.number,
             "number": pull.number,
+            "url": format!("{}/pulls/{}", self.api_url(web_url), pull.number),
+            "issue_url": format!("{}/issues/{}", self.api_url(web_url), pull.number),
             "html_url": format!("{web_url}/{}/pull/{}", self.name, pull.number),
             "state": if pull.open { "open" } else { "closed" },
             "title": pull.title,
@@ -157,6 +159,21 @@ pub(super) fn of_commit(world: &mut World, call: &Call) -> Outcome {
     let repository = world.addressed(call)?;
     let pulls = repository.pulls.values().filter(|it| it.head == call.placeholders["commit_sha"]);
     Ok(call.page(pulls.map(|it| repository.pull_json(it, &call.web_url))))
+}
+
+pub(super) fn labels(world: &mut World, call: &Call) -> Outcome {
+    let pull = world.addressed(call)?.pulls.get(&call.number("issue_number"));
+    let labels = &pull.ok_or_else(Answer::not_found)?.labels;
+    Ok(call.page(labels.iter().map(|name| json!({ "name": name }))))
+}
+
+pub(super) fn set_labels(world: &mut World, call: &Call) -> Outcome {
+    let pull = world.addressed(call)?.pulls.get_mut(&call.number("issue_number"));
+    let body = &call.request.body;
+    let names = body.get("labels").unwrap_or(body).as_array().into_iter().flatten();
+    pull.ok_or_else(Answer::not_found)?.labels =
+        names.filter_map(|it| Some(it.get("name").unwrap_or(it).as_str()?.into())).collect();
+    labels(world, call)
 }
 
 /// A pull request is an issue too, told apart by a field.

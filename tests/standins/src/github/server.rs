@@ -19,7 +19,7 @@ use super::description::{Operation, fill};
 use super::fault::Fault;
 use super::http::{Answer, Call, Outcome, Request};
 use super::world::{Shared, World};
-use super::{apps, checks, comments, diff, dispatches, graphql, pulls, reviews};
+use super::{apps, browsing, checks, comments, diff, dispatches, graphql, pulls, reviews};
 use crate::git_server;
 
 pub(super) const API_PREFIX: &str = "/api/v3";
@@ -39,9 +39,12 @@ fn handler(operation: &str) -> Option<Handler> {
         "git/list-matching-refs" => diff::matching_refs,
         "graphql" => graphql::answer,
         "issues/create-comment" => comments::create,
+        "issues/delete-comment" => comments::delete,
         "issues/get" => pulls::issue,
         "issues/get-comment" => comments::get,
         "issues/list-comments" => comments::list,
+        "issues/list-labels-on-issue" => pulls::labels,
+        "issues/set-labels" => pulls::set_labels,
         "pulls/create-reply-for-review-comment" => comments::reply,
         "pulls/create-review" => reviews::create,
         "pulls/delete-pending-review" => reviews::delete,
@@ -51,6 +54,7 @@ fn handler(operation: &str) -> Option<Handler> {
         "pulls/get-review-comment" => comments::get,
         "pulls/list" => pulls::list,
         "pulls/list-comments-for-review" => reviews::comments,
+        "pulls/list-commits" => browsing::commits,
         "pulls/list-files" => diff::files,
         "pulls/list-review-comments" => comments::list_inline,
         "pulls/list-reviews" => reviews::list,
@@ -65,6 +69,9 @@ fn handler(operation: &str) -> Option<Handler> {
         "repos/get" => apps::repository,
         "repos/get-collaborator-permission-level" => comments::permission,
         "repos/get-combined-status-for-ref" => checks::combined_status,
+        "repos/get-commit" => browsing::commit,
+        "repos/get-content" => browsing::content,
+        "repos/list-languages" => browsing::languages,
         "repos/list-pull-requests-associated-with-commit" => pulls::of_commit,
         "teams/get-membership-for-user-in-org" => comments::membership,
         "users/get-authenticated" => apps::user,

@@ -177,6 +177,10 @@ impl Repository {
         outcome
     }
 
+    pub(super) fn api_url(&self, web_url: &str) -> String {
+        format!("{web_url}{}/repos/{}", super::server::API_PREFIX, self.name)
+    }
+
     pub(super) fn json(&self, web_url: &str) -> Value {
         json!({
             "id": self.id,
@@ -185,6 +189,7 @@ impl Repository {
             "owner": { "login": self.owner() },
             "private": true,
             "default_branch": "main",
+            "url": self.api_url(web_url),
             "html_url": format!("{web_url}/{}", self.name),
             "clone_url": format!("{web_url}/{}.git", self.name),
         })

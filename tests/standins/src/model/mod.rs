@@ -40,6 +40,7 @@ pub struct Builder {
     requests_a_minute: Option<u32>,
     tokens_a_minute: Option<u32>,
     without_tools: bool,
+    for_any_client: bool,
     unrecorded: bool,
 }
 
@@ -117,6 +118,11 @@ impl Builder {
     /// Answers 429 past these requests and tokens a minute.
     pub fn limits(self, requests_a_minute: Option<u32>, tokens_a_minute: Option<u32>) -> Self {
         Self { requests_a_minute, tokens_a_minute, ..self }
+    }
+
+    /// Holds requests to none of the rules, some of which are Conclave's own.
+    pub fn for_any_client(self) -> Self {
+        Self { for_any_client: true, ..self }
     }
 
     /// Keeps no calls, for a benchmark.

@@ -60,7 +60,9 @@ impl Server {
                 format!("Incorrect API key provided: {}", rules::key(call).unwrap_or("none"));
             return error(401, "invalid_api_key", &message);
         }
-        if let Err(violation) = rules::check(call, body) {
+        if !self.options.for_any_client
+            && let Err(violation) = rules::check(call, body)
+        {
             self.log.lock().violations.push(format!("{} {}: {violation}", call.path, call.pass));
             return error(400, "invalid_value", &violation);
         }

@@ -1,36 +1,34 @@
 //! How long one repository's review takes while another has 2,000 queued, beside its time alone.
 
-#[path = "support/fleet.rs"]
-mod fleet;
-#[path = "support/role.rs"]
-mod role;
-
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::ensure;
 use conclave_standins::{ModelStandin, default_script};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use self::fleet::{Caller, Fleet};
+use crate::caller::{Caller, small};
+use crate::fleet::Fleet;
+use crate::program::Program;
 
 const QUEUED: usize = 2_000;
 /// Enough more that so many are still queued when the last is measured.
 const FLOOD: usize = QUEUED + 400;
 const MEASURED: usize = 5;
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
+pub(crate) async fn run(binary: &Path) -> anyhow::Result<()> {
     let answer_time = || Duration::from_millis(fastrand::u64(750..1_250));
     let model = ModelStandin::start(move |call| default_script(call).after(answer_time()));
-    let fleet = Fleet::start(&model, 1).await?;
-    let alone = mean(&fleet.caller("acme/blog"), 0).await?;
+    let fleet = Fleet::start(Program::new(binary, &model)?, 1).await?;
+    let alone = mean(&fleet.caller.of("acme/blog"), 0).await?;
     println!("alone: {alone:.2} s");
 
-    let flooder = fleet.caller("acme/shop");
-    let flood = stream::iter(0..FLOOD).map(|nth| flooder.submit(nth)).buffer_unordered(8);
+    let flooder = fleet.caller.of("acme/shop");
+    let flood =
+        stream::iter(0..FLOOD).map(|nth| flooder.submit(nth, small(nth))).buffer_unordered(8);
     flood.try_collect::<Vec<_>>().await?;
     for (first, repository) in [(MEASURED, "acme/blog"), (0, "other/blog")] {
-        let time = mean(&fleet.caller(repository), first).await?;
+        let time = mean(&fleet.caller.of(repository), first).await?;
         println!(
             "{repository} beside acme/shop's flood: {time:.2} s, {:.2} times (goal: 2)",
             time / alone
