@@ -97,9 +97,9 @@ impl App {
         Ok(Caller { lane: format!("github/installation/{installation}"), token })
     }
 
-    /// Drops the caller's token, unless another call has already replaced it.
-    pub(crate) async fn forget(&self, installation: u64, caller: &Caller) {
-        let refused = caller.token.as_ref().map(ExposeSecret::expose_secret);
+    /// Drops a token, unless another call has already replaced it.
+    pub(crate) async fn forget(&self, installation: u64, refused: Option<&SecretString>) {
+        let refused = refused.map(ExposeSecret::expose_secret);
         let slot = self.slot(installation).await;
         slot.lock().await.take_if(|kept| Some(kept.token.expose_secret()) == refused);
     }

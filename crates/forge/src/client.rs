@@ -77,7 +77,7 @@ impl Client {
                 return Ok(answer);
             }
             // A 401 took no effect, so even a write may be made once more.
-            app.forget(installation, &caller).await;
+            app.forget(installation, caller.token.as_ref()).await;
             if std::mem::replace(&mut repeated, true) {
                 let said = answer.describe(request);
                 return Err(ForgeError::Denied(format!(

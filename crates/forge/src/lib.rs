@@ -58,6 +58,11 @@ pub trait Forge: Conversation + Send + Sync {
     /// A user name and a password for fetching `repo` from `web_url`, where there are credentials.
     async fn git_credentials(&self, repo: &Repo) -> Result<Option<(String, SecretString)>>;
 
+    /// Drops a password that git was refused with. Returns whether [`Self::git_credentials`] will give another.
+    async fn discard_git_password(&self, _repo: &Repo, _refused: &SecretString) -> Result<bool> {
+        Ok(false)
+    }
+
     async fn pull_request(&self, id: &PullRequestId) -> Result<PullRequest>;
 
     /// `None` if there is no such issue, or it may not be read.

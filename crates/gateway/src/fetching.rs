@@ -81,16 +81,34 @@ impl GatewayConfig {
         self.hosts.allow(remote) || self.forges.serving(remote.url()).is_some()
     }
 
+    /// Runs `fetch` with the credentials for `url`. An App's token can end early, so a refused one is replaced once.
+    ///
     /// `repo` is given for a pull request, whose forge may be cloned from another address than it is listed under.
-    pub(crate) async fn credentials_for(
+    pub(crate) async fn with_credentials<T, F: Future<Output = Result<T, RepoError>>>(
         &self,
         url: &str,
         repo: Option<&Repo>,
-    ) -> Result<Option<Credentials>, PlanError> {
-        if let Some((forge, repo)) =
-            repo.and_then(|repo| Some((self.forges.get(repo.forge)?, repo)))
-        {
-            return Ok(credentials(forge.as_ref(), repo).await?);
+        fetch: impl Fn(Option<Credentials>) -> F,
+    ) -> Result<T, PlanError> {
+        let Some((forge, repo)) = self.forge_for(url, repo)? else { return Ok(fetch(None).await?) };
+        let used = credentials(forge, &repo).await?;
+        match (fetch(used.clone()).await, used) {
+            (Err(RepoError::Fetch { failure: FetchFailure::Refused, .. }), Some(used))
+                if forge.discard_git_password(&repo, &used.password).await? =>
+            {
+                Ok(fetch(credentials(forge, &repo).await?).await?)
+            }
+            (fetched, _) => Ok(fetched?),
+        }
+    }
+
+    fn forge_for(
+        &self,
+        url: &str,
+        repo: Option<&Repo>,
+    ) -> Result<Option<(&dyn Forge, Repo)>, PlanError> {
+        if let Some((forge, repo)) = repo.and_then(|it| Some((self.forges.get(it.forge)?, it))) {
+            return Ok(Some((forge.as_ref(), repo.clone())));
         }
         let remote = Remote::parse(url).map_err(PlanError::Final)?;
         if !self.may_fetch(&remote) {
@@ -98,25 +116,32 @@ impl GatewayConfig {
                 "{remote} is no longer on a host that CONCLAVE_GIT_HOSTS lists"
             )));
         }
-        let Some((forge, name)) = self.forges.serving(remote.url()) else { return Ok(None) };
-        Ok(credentials(forge.as_ref(), &Repo { forge: forge.kind(), name, installation: None })
-            .await?)
+        Ok(self.forges.serving(remote.url()).map(|(forge, name)| {
+            (forge.as_ref(), Repo { forge: forge.kind(), name, installation: None })
+        }))
+    }
+
+    async fn load(
+        &self,
+        url: &str,
+        repo: Option<&Repo>,
+        wanted: &Wanted,
+    ) -> Result<Change, PlanError> {
+        let remote = &Remote::parse(url).map_err(PlanError::Final)?;
+        let load = |credentials: Option<Credentials>| async move {
+            self.mirrors.load(remote, credentials.as_ref(), wanted, &self.limits).await
+        };
+        Ok(self.with_credentials(url, repo, load).await?.change)
     }
 
     async fn fetch_revisions(&self, wanted: &RemoteChange) -> Result<Change, PlanError> {
-        let remote = Remote::parse(&wanted.url).map_err(PlanError::Final)?;
-        let credentials = self.credentials_for(&wanted.url, None).await?;
         let revisions = match wanted.revisions.clone() {
             Revisions::Range { base, head } => Wanted::Range { base, head },
             Revisions::PullRequest { number } => {
                 Wanted::PullRequest { number, base: None, head: None }
             }
         };
-        let mut change = self
-            .mirrors
-            .load(&remote, credentials.as_ref(), &revisions, &self.limits)
-            .await?
-            .change;
+        let mut change = self.load(&wanted.url, None, &revisions).await?;
         wanted.retitle(&mut change.about.title, &mut change.about.description);
         Ok(change)
     }
@@ -130,8 +155,7 @@ impl GatewayConfig {
         let forge = self.forges.get(id.repo.forge).ok_or_else(|| {
             PlanError::Final("this gateway has no credentials for the forge".into())
         })?;
-        let remote =
-            Remote::parse(&clone_url(forge.web_url(), &pull_request)).map_err(PlanError::Final)?;
+        let url = clone_url(forge.web_url(), &pull_request);
         // Once merged, the head is part of the base branch, and the change would seem empty.
         let base = if pull_request.open { &pull_request.base_branch } else { &pull_request.base };
         // Gitea gives the tip of the head's branch, which may have moved on since the merge.
@@ -142,21 +166,13 @@ impl GatewayConfig {
             head: (!has_moved).then(|| head.clone()),
         };
 
-        let load = || async {
-            let credentials = credentials(forge.as_ref(), &id.repo).await?;
-            let loaded = self.mirrors.load(&remote, credentials.as_ref(), &wanted, &self.limits);
-            Ok::<_, ForgeError>(loaded.await)
-        };
+        let load = self.load(&url, Some(&id.repo), &wanted);
         let issues = try_join_all(
             pull_request.linked_issues().into_iter().map(|number| forge.issue(&id.repo, number)),
         );
         let (loaded, known) =
-            tokio::join!(load(), async { tokio::try_join!(issues, forge.ci(&id.repo, head)) });
-        let mut change = match loaded? {
-            // If the token has ended early, the calls beside the fetch have replaced it by now.
-            Err(RepoError::Fetch { failure: FetchFailure::Refused, .. }) => load().await??.change,
-            loaded => loaded?.change,
-        };
+            tokio::join!(load, async { tokio::try_join!(issues, forge.ci(&id.repo, head)) });
+        let mut change = loaded?;
         // The service could post nothing before the limit ends, so waiting for it costs no time.
         if let (Err(ForgeError::Limited { until }), None) = (&known, self.terms.terminal) {
             return Err(PlanError::Limited(*until));

@@ -8,7 +8,7 @@ use conclave_checks::mask_text;
 use conclave_core::codebase::{Found, Origin, Place, Scope};
 use conclave_core::job::ReviewId;
 use conclave_queue::{Asked, Inquiry};
-use conclave_repo::{Access, Codebase};
+use conclave_repo::{Access, Codebase, Credentials};
 use conclave_store::within;
 use conclave_telemetry::traces::{Kind, Span};
 use futures::StreamExt;
@@ -28,19 +28,21 @@ type Opening = Arc<OnceCell<Codebase>>;
 
 impl GatewayConfig {
     pub(crate) async fn open(&self, scope: Scope) -> Result<Codebase, PlanError> {
-        let credentials = match &scope.origin {
+        let open = |scope, credentials: Option<Credentials>| async move {
+            let access = Access {
+                cache: &self.cache,
+                mirrors: &self.mirrors,
+                credentials: credentials.as_ref(),
+                limits: &self.limits,
+            };
+            Codebase::open(scope, access).await
+        };
+        match &scope.origin {
             Some(Origin { place: Place::Remote { url, repo }, .. }) => {
-                self.credentials_for(url, repo.as_ref()).await?
+                self.with_credentials(url, repo.as_ref(), |it| open(scope.clone(), it)).await
             }
-            _ => None,
-        };
-        let access = Access {
-            cache: &self.cache,
-            mirrors: &self.mirrors,
-            credentials: credentials.as_ref(),
-            limits: &self.limits,
-        };
-        Ok(Codebase::open(scope, access).await?)
+            _ => Ok(open(scope, None).await?),
+        }
     }
 }
 

@@ -104,6 +104,20 @@ fn an_expired_token_is_replaced_before_the_fetch_and_before_the_post() {
 }
 
 #[test]
+fn a_token_that_only_git_was_refused_with_is_replaced_too() {
+    let grpc = format!("127.0.0.1:{}", conclave_standins::free_port());
+    let site = Site::with_model(|_| Reply::clean(), &[("CONCLAVE_GRPC", &grpc)]);
+    let token = site.world.run(&["token", "create", "ci", "--scope=submit"]).exited(0).stdout;
+    let url = format!("{}/{REPO}.git", site.github.web_url());
+    for change in [buggy, fixed] {
+        let head = site.head(site.github.open_pull_request(REPO, change));
+        let mut client = site.world.command(&["submit", "--wait", "--repo", &url, &head]);
+        client.env("CONCLAVE_SERVER", &grpc).env("CONCLAVE_TOKEN", token.trim()).run().exited(0);
+        site.github.expire_tokens();
+    }
+}
+
+#[test]
 fn a_refused_comment_loses_its_place_and_the_others_keep_theirs() {
     let names = ["apples", "bread", "cheese", "dates", "eggs"];
     let in_file = |name: &str| -> Value {

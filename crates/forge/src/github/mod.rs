@@ -137,6 +137,13 @@ impl Forge for Github {
         self.client.git_credentials(repo).await
     }
 
+    async fn discard_git_password(&self, repo: &Repo, refused: &SecretString) -> Result<bool> {
+        let Credentials::App(app) = &self.client.credentials else { return Ok(false) };
+        let (installation, _) = app.caller_for(&self.client.transport, repo).await?;
+        app.forget(installation, Some(refused)).await;
+        Ok(true)
+    }
+
     async fn pull_request(&self, id: &PullRequestId) -> Result<PullRequest> {
         self.client.pull_request(id).await
     }
