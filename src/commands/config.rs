@@ -78,6 +78,10 @@ async fn check(file: Option<PathBuf>, operator: &Operator) -> anyhow::Result<u8>
         }
         None => conclave_repo::read_settings(&root, &limits),
     };
+    let own = file.iter().filter(|it| it.origin != SettingsOrigin::Chosen).chain(&nested);
+    for path in conclave_repo::unread_settings(&root, own).await? {
+        terminal::warn(&settings::unread_warning(&path));
+    }
     let documents = conclave_repo::read_documents(&root, &limits).await?;
     let mut library = Library::new(&documents, &[]);
     let (mut sound, mut problems) = (Vec::new(), Vec::new());

@@ -129,7 +129,8 @@ impl History<'_> {
         let settings = rules::base_settings(ruling, limits).await?;
         let folders = nested::committed(&self.sandbox.git, commit).await?;
         let nested = nested::read(ruling, &folders, SettingsOrigin::BaseCommit, limits).await?;
-        Ok(Rules { nested, ..rules::gather(ruling, settings, paths, limits).await? })
+        let read = Rules { nested, ..rules::gather(ruling, settings, paths, limits).await? };
+        rules::with_unread(read, ruling, paths).await
     }
 
     /// One commit speaks for itself. Several go by `title`, with their subjects, oldest first.

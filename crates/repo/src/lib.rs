@@ -42,7 +42,7 @@ pub use crate::papers::read_papers;
 pub use crate::patch::load_patch;
 pub use crate::probe::probe_git;
 pub use crate::remote::{Credentials, Hosts, Remote, origin};
-pub use crate::rules::{read_settings, read_settings_file};
+pub use crate::rules::{read_settings, read_settings_file, unread_settings};
 pub use crate::target::{Target, load};
 
 /// A change, ready to review.

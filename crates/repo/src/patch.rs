@@ -34,10 +34,11 @@ pub async fn load_patch(dir: &Path, patch: Vec<u8>, limits: &Limits) -> Result<L
         change.origin = checkout.commit("HEAD").await?.map(|head| checkout.origin_at(&head));
     }
     let paths = change.paths();
-    change.rules = Rules {
+    let read = Rules {
         nested: nested::in_work_tree(checkout.as_ref(), root, &paths, limits).await?,
         ..rules::gather(folder, read_settings(root, limits), &paths, limits).await?
     };
+    change.rules = rules::with_unread(read, folder, &paths).await?;
     Ok(Loaded { patch, change, what: "the patch".to_owned() })
 }
 

@@ -70,6 +70,43 @@ pub(crate) async fn settings_in(
     Ok(None)
 }
 
+/// The paths of those in the working directory that give way to one of `files`.
+pub async fn unread_settings(
+    root: &Path,
+    files: impl Iterator<Item = &SettingsFile>,
+) -> Result<Vec<String>, RepoError> {
+    unread_beside(Snapshot::Folder(root), files.collect()).await
+}
+
+/// Adds those that give way to the settings above a changed file. `source` is where the settings were read.
+pub(crate) async fn with_unread(
+    rules: Rules,
+    source: Snapshot<'_>,
+    changed: &[&str],
+) -> Result<Rules, RepoError> {
+    let is_touched = |file: &&SettingsFile| {
+        let folder = paths::folder_prefix(&file.path);
+        changed.iter().any(|path| path.starts_with(&folder))
+    };
+    let files = rules.settings.iter().chain(rules.nested.iter().filter(is_touched)).collect();
+    Ok(Rules { unread: unread_beside(source, files).await?, ..rules })
+}
+
+async fn unread_beside(
+    source: Snapshot<'_>,
+    files: Vec<&SettingsFile>,
+) -> Result<Vec<String>, RepoError> {
+    let [first, second, _] = SETTINGS_FILES;
+    let mut unread = Vec::new();
+    for file in files {
+        if paths::file_name(&file.path).eq_ignore_ascii_case(first) {
+            let folder = paths::folder(&file.path);
+            unread.extend(spelling(&join(folder, second), &source.names(folder).await?));
+        }
+    }
+    Ok(unread)
+}
+
 /// The paths that `folder` can have of these. Only the root has those that lie in a folder of their own.
 fn within(folder: &str, names: &[&str]) -> Vec<String> {
     let names = names.iter().filter(|name| folder.is_empty() || !name.contains('/'));

@@ -60,12 +60,13 @@ pub(crate) async fn load(
         ..Change::default()
     };
     let paths = change.paths();
-    change.rules = Rules {
+    let read = Rules {
         // Like the settings, these come from the working directory.
         documents: read_documents(root, limits).await?,
         nested: nested::in_work_tree(Some(checkout), root, &paths, limits).await?,
         ..rules::gather(before, read_settings(root, limits), &paths, limits).await?
     };
+    change.rules = rules::with_unread(read, Snapshot::Folder(root), &paths).await?;
     contents::fill(&mut change, before, after, limits).await?;
     Ok(Loaded { patch, change, what: what.to_owned() })
 }

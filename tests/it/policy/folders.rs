@@ -174,3 +174,26 @@ fn explain_shows_a_path_rules_profile_and_the_nearest_rule_in_plain_words() {
         r"id: no-print; pattern: \bprint; severity: minor; message: Follow the rule no-print";
     assert_eq!(rows("custom_rules"), [format!("web/admin/.conclave.yml:2 - {rule}")]);
 }
+
+#[test]
+fn a_second_settings_file_in_a_folder_is_named_as_unread() {
+    let world = World::new(|_| Reply::clean());
+    for folder in ["", "web/", "api/"] {
+        world.repo.write(&format!("{folder}.conclave.yml"), "max_nits: 1");
+        world.repo.write(&format!("{folder}.conclave.yaml"), "max_nits: 2");
+    }
+    world.repo.write("lone/.conclave.yaml", "max_nits: 2").commit("Set things twice");
+    let unread = |text: &str| {
+        let named = text.split(" is not read").map(|it| it.rsplit([' ', '"']).next().unwrap());
+        named.filter(|it| it.ends_with(".yaml")).collect::<Vec<_>>().join(" ")
+    };
+    let both = ".conclave.yaml web/.conclave.yaml";
+    let commit = commit(&world, &["web/page.py", "lone/tool.py"]);
+    assert_eq!(unread(&warnings(&world.review(&[&commit], 0))), both);
+    world.repo.write("web/page.py", "page = 2\n");
+    assert_eq!(unread(&warnings(&world.review(&[], 0))), both);
+    let chosen = world.review(&["--config", "lone/.conclave.yaml"], 0);
+    assert_eq!(unread(&warnings(&chosen)), "web/.conclave.yaml");
+    let checked = world.run(&["config", "check"]).exited(0).stderr;
+    assert_eq!(unread(&checked), ".conclave.yaml api/.conclave.yaml web/.conclave.yaml");
+}
