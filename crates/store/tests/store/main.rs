@@ -40,6 +40,7 @@ mod pull_requests;
 mod results;
 mod search;
 mod sessions;
+mod simulation;
 mod spending;
 mod steering;
 mod support;
