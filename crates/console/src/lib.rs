@@ -4,6 +4,8 @@ mod assets;
 mod chart;
 mod desk;
 mod fields;
+#[doc(hidden)]
+pub mod fuzzing;
 mod guard;
 mod layout;
 mod markdown;

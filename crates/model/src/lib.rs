@@ -11,6 +11,8 @@ mod dialect;
 mod endpoint;
 mod exchange;
 mod frames;
+#[doc(hidden)]
+pub mod fuzzing;
 mod headers;
 mod model;
 mod pacing;

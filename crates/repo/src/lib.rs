@@ -10,6 +10,8 @@ mod codebase;
 mod contents;
 mod documents;
 mod error;
+#[doc(hidden)]
+pub mod fuzzing;
 mod git;
 mod history;
 mod lfs;

@@ -134,7 +134,7 @@ pub(crate) async fn read_answer(
 }
 
 /// Each entry is `MODE NAME\0ID`, with the id in binary.
-fn parse_tree(mut bytes: &[u8], id_bytes: usize) -> Option<Tree> {
+pub(crate) fn parse_tree(mut bytes: &[u8], id_bytes: usize) -> Option<Tree> {
     let mut tree = Tree::new();
     while !bytes.is_empty() {
         let (label, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == 0)?);

@@ -4,6 +4,8 @@ mod allowance;
 mod anchor;
 mod dialogue;
 mod fallback;
+#[doc(hidden)]
+pub mod fuzzing;
 mod limits;
 mod pass;
 mod prompt;
