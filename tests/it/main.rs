@@ -11,6 +11,7 @@ mod converge;
 mod deploy;
 mod doctor;
 mod eval;
+mod faults;
 mod fleet;
 mod gate;
 mod gitea;

@@ -177,7 +177,8 @@ impl PostedReview {
 
     /// Others can see it, and it is the summary of that commit.
     pub(crate) fn sums_up(&self, head: &str) -> bool {
-        let names_it = self.body.contains(head.get(..12).unwrap_or(head));
+        // A later review may have been written into an earlier one's place.
+        let names_it = self.commit == head || self.body.contains(head.get(..12).unwrap_or(head));
         !self.is_pending() && names_it && !self.body.contains("<!-- conclave:replaced -->")
     }
 }
