@@ -13,6 +13,7 @@ mod papers;
 mod policy;
 mod posting;
 mod refusals;
+mod restoring;
 mod ship;
 pub(crate) mod site;
 mod teams;

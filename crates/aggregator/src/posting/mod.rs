@@ -153,6 +153,11 @@ impl Poster<'_> {
             outcome.stamp.verdict = Action::CommentOnly;
         }
         let (posted, is_own) = match found {
+            // The store is from a backup, and this report would call the later findings fixed.
+            Some(posted) if self.is_outrun(&outcome.stamp) => {
+                let has_moved = self.supersede_if_moved().await?;
+                return Ok((!has_moved).then_some(Settled::Posted(posted.url)));
+            }
             Some(posted) => (posted, true),
             None => {
                 let notes = &self.withdraw_earlier(report).await?;

@@ -31,19 +31,26 @@ impl Poster<'_> {
     pub(super) async fn refresh(&self, report: &Report, notes: &[String]) -> Result<(), Trouble> {
         let scene = self.recall(report).await?;
         let outcome = self.outcome(&scene, report, false);
-        let current = outcome.stamp.current(&self.summaries()).pop();
-        let last = current.map(|place| self.submitted()[place]);
-        // Ids grow with time. What a later review has written is not this one's to change.
-        let shown = last.and_then(|last| Stamp::read(&last.body));
-        if shown.is_some_and(|shown| shown.review.0 > self.post.review.0) {
+        if self.is_outrun(&outcome.stamp) {
             return Ok(());
         }
+        let last = self.last_summary(&outcome.stamp);
         if let Some(last) = last {
             let letter = Letter { report, notes, history: &scene.history, stamp: &outcome.stamp };
             self.rewrite(last, letter).await?;
         }
         self.remember(&outcome.changes).await?;
         self.tidy(&scene, &outcome, last).await
+    }
+
+    /// Ids grow with time. What a later review has written is not this one's to change.
+    pub(super) fn is_outrun(&self, stamp: &Stamp) -> bool {
+        let shown = self.last_summary(stamp).and_then(|last| Stamp::read(&last.body));
+        shown.is_some_and(|shown| shown.review.0 > self.post.review.0)
+    }
+
+    fn last_summary(&self, stamp: &Stamp) -> Option<&OwnReview> {
+        stamp.current(&self.summaries()).pop().map(|place| self.submitted()[place])
     }
 
     async fn rewrite(&self, review: &OwnReview, letter: Letter<'_>) -> Result<bool, Trouble> {
