@@ -49,7 +49,16 @@ impl Peer {
     ) -> anyhow::Result<Self> {
         let python = std::path::absolute(environment.join("bin/python"))?;
         ensure!(python.exists(), "{} is no virtual environment", environment.display());
+        let packages = Command::new(&python)
+            .args(["-c", "import site; print(site.getsitepackages()[0])"])
+            .output()?;
+        let packages = String::from_utf8(packages.stdout)?;
         let settings = vec![
+            // It would download the tokenizer, of which LiteLLM has a copy.
+            (
+                "TIKTOKEN_CACHE_DIR",
+                format!("{}/litellm/litellm_core_utils/tokenizers", packages.trim()),
+            ),
             ("PATH", std::env::var("PATH").context("no PATH")?),
             // Whatever it might ask of the internet goes to a closed port instead.
             ("HTTPS_PROXY", format!("http://127.0.0.1:{}", free_port())),
@@ -60,6 +69,9 @@ impl Peer {
             ("CONFIG__FALLBACK_MODELS", "[]".into()),
             // As Conclave assumes. With its default it would leave files out.
             ("CONFIG__MAX_MODEL_TOKENS", "128000".into()),
+            // Conclave sets no labels either.
+            ("PR_REVIEWER__ENABLE_REVIEW_LABELS_EFFORT", "false".into()),
+            ("PR_REVIEWER__ENABLE_REVIEW_LABELS_SECURITY", "false".into()),
             ("OPENAI__KEY", "none".into()),
             ("OPENAI__API_BASE", model.openai_url()),
             ("GITHUB__BASE_URL", forge.github.api_url()),

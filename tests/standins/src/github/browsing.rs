@@ -26,6 +26,12 @@ pub(super) fn commit(world: &mut World, call: &Call) -> Outcome {
     found.map(Answer::ok).ok_or_else(Answer::not_found)
 }
 
+pub(super) fn branch(world: &mut World, call: &Call) -> Outcome {
+    let name = &call.placeholders["branch"];
+    let tip = log(world.addressed(call)?, call, "--no-walk", name)?.pop();
+    Ok(Answer::ok(json!({ "name": name, "commit": tip.ok_or_else(Answer::not_found)? })))
+}
+
 pub(super) fn commits(world: &mut World, call: &Call) -> Outcome {
     let repository = world.addressed(call)?;
     let pull = repository.addressed_pull(call)?;

@@ -12,14 +12,14 @@ pub(super) const PATH: &str = "/api/graphql";
 const PAGE: usize = 100;
 
 pub(super) fn answer(world: &mut World, call: &Call) -> Outcome {
-    let query = call.field("query").unwrap_or_default();
+    let query = call.field("query").unwrap_or_default().trim_start();
     let variables = &call.request.body["variables"];
     let mut names = variables.as_object().into_iter().flat_map(|all| all.keys());
     // Once where it is declared, and again where it is used.
     let is_sound = names.all(|name| query.matches(&format!("${name}")).count() > 1)
         && query.matches('{').count() == query.matches('}').count();
     let data = if is_sound && query.starts_with("query") && query.contains("reviewThreads(") {
-        threads(world, call, variables)
+        threads(world, call, query, variables)
     } else if is_sound && query.starts_with("mutation") && query.contains("resolveReviewThread(") {
         resolve(world, call, variables)
     } else {
@@ -39,8 +39,12 @@ type Data = Result<Value, (&'static str, &'static str)>;
 
 const NOT_FOUND: (&str, &str) = ("NOT_FOUND", "Could not resolve to a node");
 
-fn threads(world: &World, call: &Call, variables: &Value) -> Data {
-    let text = |name: &str| variables[name].as_str().unwrap_or_default();
+fn threads(world: &World, call: &Call, query: &str, variables: &Value) -> Data {
+    let text = |argument: &str| {
+        let (_, rest) = query.split_once(&format!("{argument}: $")).unwrap_or_default();
+        let variable = rest.split([',', ')']).next().unwrap_or_default();
+        variables[variable].as_str().unwrap_or_default()
+    };
     let name = format!("{}/{}", text("owner"), text("name")).to_lowercase();
     let repository = world.repositories.get(&name).filter(|it| call.caller.may_see(it));
     let repository = repository.ok_or(NOT_FOUND)?;

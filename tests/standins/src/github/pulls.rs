@@ -161,21 +161,6 @@ pub(super) fn of_commit(world: &mut World, call: &Call) -> Outcome {
     Ok(call.page(pulls.map(|it| repository.pull_json(it, &call.web_url))))
 }
 
-pub(super) fn labels(world: &mut World, call: &Call) -> Outcome {
-    let pull = world.addressed(call)?.pulls.get(&call.number("issue_number"));
-    let labels = &pull.ok_or_else(Answer::not_found)?.labels;
-    Ok(call.page(labels.iter().map(|name| json!({ "name": name }))))
-}
-
-pub(super) fn set_labels(world: &mut World, call: &Call) -> Outcome {
-    let pull = world.addressed(call)?.pulls.get_mut(&call.number("issue_number"));
-    let body = &call.request.body;
-    let names = body.get("labels").unwrap_or(body).as_array().into_iter().flatten();
-    pull.ok_or_else(Answer::not_found)?.labels =
-        names.filter_map(|it| Some(it.get("name").unwrap_or(it).as_str()?.into())).collect();
-    labels(world, call)
-}
-
 /// A pull request is an issue too, told apart by a field.
 pub(super) fn issue(world: &mut World, call: &Call) -> Outcome {
     let repository = world.addressed(call)?;
