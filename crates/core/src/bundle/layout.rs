@@ -3,6 +3,7 @@
 //! Code always follows a gutter, paths are quoted, and neither can start a new line, so a change
 //! cannot forge a header or a line number.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::{Bundle, BundleFile, Excerpt, Stretch, ends};
@@ -112,7 +113,7 @@ pub(super) fn gap_before(hunk: &Hunk) -> String {
     let mut out = String::from(GAP);
     if !heading.is_empty() {
         out += " after: ";
-        out.extend(visible(&heading[..heading.floor_char_boundary(HEADING_BYTES)]));
+        out += &visible(&heading[..heading.floor_char_boundary(HEADING_BYTES)]);
     }
     out + "\n"
 }
@@ -124,29 +125,33 @@ fn push_row(out: &mut String, line: NumberedLine<'_>) {
         LineKind::Deleted => '-',
     };
     let _ = write!(out, "{marker}{}|", number(line));
-    out.extend(visible(line.text));
+    out.push_str(&visible(line.text));
     out.push('\n');
 }
 
 pub(super) fn row_bytes(line: NumberedLine<'_>) -> usize {
     let digits = number(line).checked_ilog10().unwrap_or(0) as usize + 1;
-    digits + "+|\n".len() + visible(line.text).map(char::len_utf8).sum::<usize>()
+    digits + "+|\n".len() + visible(line.text).len()
 }
 
 /// The start of a line, marked as such, whose row takes at most `bytes`.
 pub(super) fn shortened(line: NumberedLine<'_>, bytes: usize) -> String {
     let mut room = bytes.saturating_sub(row_bytes(NumberedLine { text: SHORTENED, ..line }));
     let fits = |c: &char| room.checked_sub(c.len_utf8()).inspect(|left| room = *left).is_some();
-    visible(line.text).take_while(fits).chain(SHORTENED.chars()).collect()
+    visible(line.text).chars().take_while(fits).chain(SHORTENED.chars()).collect()
 }
 
 pub(super) fn number(line: NumberedLine<'_>) -> u32 {
     line.new.or(line.old).unwrap_or(0)
 }
 
-fn visible(text: &str) -> impl Iterator<Item = char> {
+fn visible(text: &str) -> Cow<'_, str> {
     let text = text.strip_suffix('\r').unwrap_or(text);
-    text.chars().map(|c| if breaks_line(c) { LINE_BREAK } else { c })
+    // Nearly every line is plain, and a fold with no early exit is vectorised.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b'\t' | b' '..=b'~')) {
+        return text.into();
+    }
+    text.chars().map(|c| if breaks_line(c) { LINE_BREAK } else { c }).collect()
 }
 
 fn breaks_line(c: char) -> bool {
