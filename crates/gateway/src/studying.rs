@@ -31,6 +31,7 @@ impl GatewayConfig {
             Ok(background) => survey.add_background(background),
             Err(error) => survey.warn(format!("The code around the change was not read: {error}")),
         }
+        survey.add_outlines(opened.get().map(Codebase::outlines).unwrap_or_default());
     }
 
     /// Adds what the earlier reviews of the change have left to `review`, and the repository's lessons.

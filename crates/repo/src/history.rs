@@ -1,7 +1,10 @@
 //! Loads committed changes. It needs objects and commit ids alone, so a bare repository serves.
 
+use std::collections::BTreeSet;
+
 use conclave_core::change::{About, Change, Limits, Rules, SettingsOrigin};
 use conclave_core::codebase::{Origin, Place};
+use tokio::sync::Mutex;
 
 use crate::objects::Objects;
 use crate::sandbox::{self, Sandbox};
@@ -13,8 +16,10 @@ const LISTED_COMMITS: usize = 100;
 
 pub(crate) struct History<'a> {
     pub(crate) sandbox: &'a Sandbox,
-    pub(crate) place: Place,
+    place: Place,
     pub(crate) limits: &'a Limits,
+    /// A commit and its folders that have settings. A mirror reads the rules again after each fetch.
+    listed: Mutex<(String, BTreeSet<String>)>,
 }
 
 pub(crate) struct Range {
@@ -26,7 +31,11 @@ pub(crate) struct Range {
     pub(crate) head_branch: Option<String>,
 }
 
-impl History<'_> {
+impl<'a> History<'a> {
+    pub(crate) fn new(sandbox: &'a Sandbox, place: Place, limits: &'a Limits) -> Self {
+        Self { sandbox, place, limits, listed: Mutex::default() }
+    }
+
     pub(crate) async fn range(&self, range: Range) -> Result<Loaded, RepoError> {
         let start = self.merge_base(&range).await?;
         self.since(&Objects::open(self.sandbox)?, &start, &range).await
@@ -67,7 +76,7 @@ impl History<'_> {
     }
 
     /// The first of `bases` that has reached `start`.
-    async fn tip<'a>(&self, bases: &'a [String], start: &str) -> Option<&'a str> {
+    async fn tip<'b>(&self, bases: &'b [String], start: &str) -> Option<&'b str> {
         let (last, others) = bases.split_last()?;
         for base in others.iter().filter(|base| *base != last) {
             if self.sandbox.git.run(&["merge-base", "--is-ancestor", start, base]).await.is_ok() {
@@ -105,7 +114,7 @@ impl History<'_> {
         head: String,
         what: String,
     ) -> Result<Loaded, RepoError> {
-        let Self { sandbox, place, limits } = self;
+        let Self { sandbox, place, limits, .. } = self;
         let base = about.base.clone().unwrap_or_else(|| sandbox.hash.empty_tree().to_owned());
         let (patch, files) =
             sandbox::diff(&sandbox.git, "diff-tree", &["-r", &base, &head], limits).await?;
@@ -127,8 +136,11 @@ impl History<'_> {
     ) -> Result<Rules, RepoError> {
         let (ruling, limits) = (Snapshot::Commit(objects, commit), self.limits);
         let settings = rules::base_settings(ruling, limits).await?;
-        let folders = nested::committed(&self.sandbox.git, commit).await?;
-        let nested = nested::read(ruling, &folders, SettingsOrigin::BaseCommit, limits).await?;
+        let mut listed = self.listed.lock().await;
+        if listed.0 != commit {
+            *listed = (commit.into(), nested::committed(&self.sandbox.git, commit).await?);
+        }
+        let nested = nested::read(ruling, &listed.1, SettingsOrigin::BaseCommit, limits).await?;
         let read = Rules { nested, ..rules::gather(ruling, settings, paths, limits).await? };
         rules::with_unread(read, ruling, paths).await
     }

@@ -35,7 +35,7 @@ use conclave_core::change::Change;
 
 pub use crate::background::background;
 use crate::checkout::Checkout;
-pub use crate::codebase::{Access, Cache, Codebase};
+pub use crate::codebase::{Access, Cache, Codebase, Outlines};
 pub use crate::documents::{read_documents, read_profile_folder};
 pub use crate::error::RepoError;
 pub use crate::mirror::{FetchFailure, Mirrors, Wanted, check_revision};

@@ -33,7 +33,7 @@ pub async fn load(dir: &Path, target: &Target, limits: &Limits) -> Result<Loaded
 async fn load_from_git(dir: &Path, target: &Target, limits: &Limits) -> Result<Loaded, RepoError> {
     let checkout = Checkout::find(dir).await?;
     let sandbox = checkout.sandbox()?;
-    let history = History { sandbox: &sandbox, place: checkout.place(), limits };
+    let history = History::new(&sandbox, checkout.place(), limits);
     let work = match target {
         Target::Revision(name) => return revision(&checkout, &history, name).await,
         Target::Staged => Work::Staged,

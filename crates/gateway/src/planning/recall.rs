@@ -12,6 +12,7 @@ use conclave_core::memory::{self, Definition, Keeps, Memory, Occasion, Outliner,
 use conclave_core::plan::Plan;
 use conclave_core::sealed::Sealed;
 use conclave_core::submission::{Afresh, Choices, Home, Site};
+use conclave_repo::Outlines;
 use conclave_syntax::Kind;
 use serde_json::json;
 
@@ -32,6 +33,7 @@ pub(super) struct Link {
     is_loose: bool,
     memory: Memory,
     keeps: Keeps,
+    outlines: Outlines,
 }
 
 /// What a pass is shown beside the code.
@@ -63,6 +65,10 @@ impl Survey {
             (None, None, _) => return None,
         };
         Some(blake3::hash(json!([place, change]).to_string().as_bytes()).to_hex().to_string())
+    }
+
+    pub(crate) fn add_outlines(&mut self, outlines: Outlines) {
+        self.link.outlines = outlines;
     }
 
     /// Without a cache no work is reused or kept. A pull request or a key still knows its findings, so as not to repeat them.
@@ -106,6 +112,7 @@ impl Link {
             plan.checks.iter().filter_map(|it| it.file.as_ref()).collect();
         let shared = shared_terms(plan, terms.papers);
         let guidelines = Guidelines::of(change);
+        let outline = |path: &str, text: &str| definitions(&self.outlines, path, text);
         let mut room = MAX_OUTLINED_BYTES;
         let mut sources = Vec::new();
         for diff in &change.files {
@@ -167,8 +174,8 @@ impl Guidelines {
     }
 }
 
-fn outline(path: &str, text: &str) -> Vec<Definition> {
-    let all = conclave_syntax::outline(path, text).definitions;
+fn definitions(outlines: &Outlines, path: &str, text: &str) -> Vec<Definition> {
+    let all = outlines.of(path, text).definitions;
     let word = |range: &std::ops::Range<u32>| {
         text.get(range.start as usize..range.end as usize).unwrap_or_default().to_owned()
     };

@@ -50,6 +50,19 @@ pub struct Codebase {
     file_bytes: usize,
 }
 
+/// Outlines a text, and parses none again that its codebase has parsed.
+#[derive(Default)]
+pub struct Outlines(Option<Arc<Shelf>>);
+
+impl Outlines {
+    pub fn of(&self, path: &str, text: &str) -> Outline {
+        match &self.0 {
+            Some(shelf) => shelf.outline(path, text),
+            None => conclave_syntax::outline(path, text),
+        }
+    }
+}
+
 impl Codebase {
     /// Fetches whatever a remote's mirror lacks of the two commits and of the head's text files.
     pub async fn open(scope: Scope, access: Access<'_>) -> Result<Self, RepoError> {
@@ -80,6 +93,11 @@ impl Codebase {
     /// Whether a model may be shown a file at this path.
     pub fn may_show(&self, path: &str) -> bool {
         self.names.objection(path).is_none()
+    }
+
+    /// They hold no git process and no mirror, so they may outlive it.
+    pub fn outlines(&self) -> Outlines {
+        Outlines(Some(Arc::clone(&self.shelf)))
     }
 
     /// Sorted. Regular files only, and nothing private.

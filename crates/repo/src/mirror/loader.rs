@@ -37,8 +37,9 @@ impl Loader<'_> {
     ) -> Result<Loaded, RepoError> {
         let sandbox = mirror.sandbox()?;
         let place = Place::Remote { url: source.remote.url().to_owned(), repo: None };
-        let history = History { sandbox: &sandbox, place, limits };
+        let history = History::new(&sandbox, place, limits);
         let loader = Loader { mirror, source, history, objects: Objects::open(&sandbox)? };
+        let had_head = loader.held(&wanted.ends()?[1]).await?.is_some();
         let [base, head] = loader.tips(wanted).await?;
         let range = Range {
             what: wanted.what(),
@@ -47,7 +48,7 @@ impl Loader<'_> {
             base_branch: base.branch,
             head_branch: head.branch,
         };
-        loader.read(&range).await
+        loader.read(&range, had_head).await
     }
 
     async fn tips(&self, wanted: &Wanted) -> Result<[Tip; 2], RepoError> {
@@ -117,9 +118,12 @@ impl Loader<'_> {
         }
     }
 
-    /// Tries first and asks afterwards, so that a warm mirror costs no more than a checkout.
-    async fn read(&self, range: &Range) -> Result<Loaded, RepoError> {
+    /// With a head that it had, it tries first and asks afterwards, so that a warm mirror costs no more than a checkout.
+    async fn read(&self, range: &Range, had_head: bool) -> Result<Loaded, RepoError> {
         let start = self.history.merge_base(range).await?;
+        if !had_head {
+            self.fetch_files(&self.needs(&start, range).await?).await?;
+        }
         for _ in 0..MOST_BATCHES {
             let outcome = self.history.since(&self.objects, &start, range).await;
             let mut needed = self.objects.take_absent().await;
