@@ -17,10 +17,11 @@ use conclave_core::time::Time;
 use conclave_core::turns::Priority;
 use conclave_telemetry::metrics::pipeline;
 use conclave_telemetry::traces::{Kind, Span, names};
+use sqlx::AssertSqlSafe;
 
 use crate::{
-    ErrandKind, Post, Result, StoreError, Tx, documents, errands, locking, marks, messages,
-    patterns, posts, small,
+    ErrandKind, Post, ROWS_AT_ONCE, Result, StoreError, Tx, documents, errands, locking, marks,
+    messages, patterns, posts, rows, small,
 };
 
 /// After these, a review that waits for a person, or for the forge, ends unposted.
@@ -105,9 +106,7 @@ pub(crate) async fn next_stage(
             Ok(Advanced::Ended)
         }
         Stage::Run(ready) => {
-            for (key, brief) in ready {
-                add_job(tx, review, key, &brief, now).await?;
-            }
+            add_jobs(tx, review, &ready, now).await?;
             if review.state != State::Running {
                 check_move(review, State::Running)?;
                 let query = sqlx::query("UPDATE reviews SET state = 'running' WHERE id = $1");
@@ -119,25 +118,26 @@ pub(crate) async fn next_stage(
     }
 }
 
-pub(crate) async fn add_job(
+pub(crate) async fn add_jobs(
     tx: &mut Tx,
     review: &Locked,
-    key: JobKey,
-    brief: &Brief,
+    jobs: &[(JobKey, Brief)],
     now: Time,
 ) -> Result<()> {
-    let sql = "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at, line, turn)
-               SELECT id, $2, $3, $4, $5, 'waiting', 0, $6, $7, line, turn + $3 FROM reviews WHERE id = $1";
-    sqlx::query(sql)
-        .bind(&review.id.0)
-        .bind(key.pass)
-        .bind(i64::from(key.bundle))
-        .bind(i64::from(key.round))
-        .bind(&review.runner)
-        .bind(Sealed::new(brief).into_bytes())
-        .bind(now.0)
-        .execute(&mut **tx)
-        .await?;
+    for batch in jobs.chunks(ROWS_AT_ONCE) {
+        let sql = format!(
+            "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at, line, turn)
+             SELECT id, column1, column2, column3, runner, 'waiting', 0, column4, $2, line, turn + column2
+             FROM reviews, (VALUES {}) AS ready WHERE id = $1",
+            rows(batch.len(), 3, 4)
+        );
+        let mut query = sqlx::query(AssertSqlSafe(sql)).bind(&review.id.0).bind(now.0);
+        for (key, brief) in batch {
+            query = query.bind(&key.pass).bind(i64::from(key.bundle)).bind(i64::from(key.round));
+            query = query.bind(Sealed::new(brief).into_bytes());
+        }
+        query.execute(&mut **tx).await?;
+    }
     Ok(())
 }
 

@@ -2,9 +2,9 @@
 
 use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
-use sqlx::{Any, Executor};
+use sqlx::{Any, AssertSqlSafe, Executor};
 
-use crate::{Result, Tx};
+use crate::{ROWS_AT_ONCE, Result, Tx, rows};
 
 pub(crate) const SUBMISSION: &str = "submission";
 pub(crate) const PLAN: &str = "plan";
@@ -24,15 +24,28 @@ pub(crate) async fn put<T>(
     name: &str,
     body: Sealed<T>,
 ) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO documents (review_id, name, body) VALUES ($1, $2, $3)
-         ON CONFLICT (review_id, name) DO UPDATE SET body = excluded.body",
-    )
-    .bind(&review.0)
-    .bind(name)
-    .bind(body.into_bytes())
-    .execute(&mut **tx)
-    .await?;
+    put_all(tx, review, vec![(name.into(), body.into_bytes())]).await
+}
+
+/// Each is a name and a sealed value.
+pub(crate) async fn put_all(
+    tx: &mut Tx,
+    review: &ReviewId,
+    mut documents: Vec<(String, Vec<u8>)>,
+) -> Result<()> {
+    while !documents.is_empty() {
+        let batch = documents.split_off(documents.len().saturating_sub(ROWS_AT_ONCE));
+        let sql = format!(
+            "INSERT INTO documents (review_id, name, body) VALUES {}
+             ON CONFLICT (review_id, name) DO UPDATE SET body = excluded.body",
+            rows(batch.len(), 1, 3)
+        );
+        let query =
+            batch.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, (name, body)| {
+                query.bind(&review.0).bind(name).bind(body)
+            });
+        query.execute(&mut **tx).await?;
+    }
     Ok(())
 }
 

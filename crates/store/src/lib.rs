@@ -154,6 +154,16 @@ fn small(number: i64) -> u32 {
     number.try_into().unwrap_or(u32::MAX)
 }
 
+/// Each number of rows is a statement of its own to prepare and to keep.
+const ROWS_AT_ONCE: usize = 8;
+
+/// Such as `($3, $4), ($5, $6)`, for two rows from 3 of width 2.
+fn rows(count: usize, first: usize, width: usize) -> String {
+    let row = |start: usize| Vec::from_iter((start..start + width).map(|it| format!("${it}")));
+    let rows = (0..count).map(|nth| format!("({})", row(first + nth * width).join(", ")));
+    Vec::from_iter(rows).join(", ")
+}
+
 /// Row locks are all that differs between the two dialects. SQLite needs none, as it has one writer at a time.
 fn locking(postgres: bool, sql: &'static str) -> SqlStr {
     match postgres {

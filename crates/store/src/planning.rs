@@ -129,16 +129,11 @@ impl Store {
         crate::spending::planned(&mut tx, &review, plan).await?;
         let plan = &*crate::dismissals::planned(&mut tx, &review, plan, now).await?;
         crate::purge::lineages::planned(&mut tx, &review, plan).await?;
-        documents::put(&mut tx, &review.id, documents::PLAN, Sealed::new(plan)).await?;
-        for (bundle, dossier) in (0..).zip(dossiers) {
-            documents::put(&mut tx, &review.id, &documents::dossier(bundle), dossier).await?;
-        }
-        if let Some(diff) = diff {
-            documents::put(&mut tx, &review.id, documents::DIFF, diff).await?;
-        }
-        if let Some(scope) = scope {
-            documents::put(&mut tx, &review.id, documents::SCOPE, scope).await?;
-        }
+        let mut all = vec![(documents::PLAN.into(), Sealed::new(plan).into_bytes())];
+        all.extend((0..).zip(dossiers).map(|(nth, it)| (documents::dossier(nth), it.into_bytes())));
+        all.extend(diff.map(|diff| (documents::DIFF.into(), diff.into_bytes())));
+        all.extend(scope.map(|scope| (documents::SCOPE.into(), scope.into_bytes())));
+        documents::put_all(&mut tx, &review.id, all).await?;
         let advanced = advance::next_stage(&mut tx, &review, plan, &Jobs::new(), now).await?;
         tx.commit().await?;
         Ok(advanced)

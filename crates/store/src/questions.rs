@@ -54,7 +54,7 @@ pub(crate) async fn add(
     let round = small(query.bind(&review.0).bind(QUESTION_PASS).fetch_one(&mut **tx).await?);
     let key = Question::job(round);
     documents::put(tx, review, &documents::dossier(key.bundle), Sealed::new(dossier)).await?;
-    advance::add_job(tx, &locked, key, brief, now).await?;
+    advance::add_jobs(tx, &locked, &[(key, brief.clone())], now).await?;
     crate::turns::hurry_questions(tx, review).await?;
     Ok(round)
 }

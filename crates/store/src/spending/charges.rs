@@ -44,10 +44,12 @@ impl Store {
                    SELECT id, $2, $3, $4, $5, runner, COALESCE(billed_to, repository), 'charged', $6 FROM reviews WHERE id = $1
                    ON CONFLICT (review_id, pass, bundle, round, holder) DO UPDATE SET state = 'charged'
                        WHERE attempts.state <> 'charged'
-                   RETURNING repository, began_at, allowance";
+                   RETURNING repository, began_at, allowance, (SELECT COALESCE(shares, '') FROM reviews WHERE id = $1),
+                       (SELECT COUNT(*) FROM (SELECT 1 FROM budget_accounts LIMIT 1) AS any_account)";
         let query = on_job(sql, lease).bind(&lease.holder).bind(now.0);
         let Some(row) = query.fetch_optional(&mut **tx).await? else { return Ok(()) };
-        let (repository, began, allowance): (String, i64, i64) = FromRow::from_row(&row)?;
+        let (repository, began, allowance, shares, accounts): (String, i64, i64, String, i64) =
+            FromRow::from_row(&row)?;
         if bill == Bill::LOST && allowance == 0 {
             let sql = "DELETE FROM attempts WHERE review_id = $1 AND pass = $2 AND bundle = $3 AND round = $4 AND holder = $5";
             on_job(sql, lease).bind(&lease.holder).execute(&mut **tx).await?;
@@ -56,7 +58,9 @@ impl Store {
         let payer = Payer { review: lease.review.clone(), repository, day: Day::of(Time(began)) };
         let count = |number: u64| signed(number.min(LARGEST_COUNT));
         let Bill { mut charges, lost } = bill.against(unsigned(allowance));
-        self.debit(tx, &payer, charges.iter().map(|it| count(it.total())).sum(), now).await?;
+        if accounts > 0 {
+            self.debit(tx, &payer, charges.iter().map(|it| count(it.total())).sum(), now).await?;
+        }
         let last = charges.last().map(|charge| charge.model.clone());
         charges.sort_by(|a, b| a.model.cmp(&b.model));
         let mut in_all = [0; 8];
@@ -93,7 +97,7 @@ impl Store {
             in_all.iter_mut().zip(amounts).for_each(|(sum, amount)| *sum += amount);
         }
         if in_all != [0; 8] {
-            teams::charge(tx, &payer, in_all, now).await?;
+            teams::charge(tx, &payer, &shares, in_all, now).await?;
         }
         Ok(())
     }

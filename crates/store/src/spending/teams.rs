@@ -31,10 +31,14 @@ pub(crate) fn by_team() -> String {
 }
 
 /// `amounts` are in the order of [`AMOUNTS`].
-pub(super) async fn charge(tx: &mut Tx, payer: &Payer, amounts: [i64; 8], now: Time) -> Result<()> {
-    let query = sqlx::query_scalar("SELECT COALESCE(shares, '') FROM reviews WHERE id = $1");
-    let shares: String = query.bind(&payer.review.0).fetch_one(&mut **tx).await?;
-    let shares: Shares = serde_json::from_str(&shares).unwrap_or_default();
+pub(super) async fn charge(
+    tx: &mut Tx,
+    payer: &Payer,
+    shares: &str,
+    amounts: [i64; 8],
+    now: Time,
+) -> Result<()> {
+    let shares: Shares = serde_json::from_str(shares).unwrap_or_default();
     let parts = amounts.map(|amount| shares.split(unsigned(amount), unsigned(now.0)));
     let [.., unpriced, _] = amounts;
     for (place, team) in shares.teams().enumerate() {
