@@ -28,12 +28,10 @@ use conclave_core::filters::Filters;
 use conclave_core::policy::Policy;
 use conclave_core::posting::Terms;
 use conclave_forge::Forges;
-use conclave_queue::Queue;
+use conclave_queue::{Queue, Watchers};
 use conclave_repo::{Cache, Hosts, Mirrors};
 use conclave_store::Store;
 use tokio::sync::Notify;
-
-use crate::grpc::watchers::Watchers;
 
 pub use advisories::Osv;
 pub use backfill::{Estimate, Estimator};

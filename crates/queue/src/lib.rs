@@ -5,6 +5,7 @@
 mod board;
 mod in_process;
 mod nats;
+mod watchers;
 
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ use tokio::sync::broadcast;
 pub use board::{Board, Entry, InProcessBoard};
 pub use in_process::InProcess;
 pub use nats::{Nats, NatsSettings, NatsState, names};
+pub use watchers::{Watcher, Watchers};
 
 #[async_trait]
 pub trait Queue: Send + Sync {

@@ -7,12 +7,11 @@ use conclave_core::attempt::{Lease, Task, Ticket};
 use conclave_core::command::QUESTION_PASS;
 use conclave_core::job::{Outcome, Retry};
 use conclave_model::Model;
-use conclave_queue::{Answer, Delivery, JobResult, Notice, Question, Queue};
+use conclave_queue::{Answer, Delivery, JobResult, Question, Queue, Watcher, Watchers};
 use conclave_telemetry::logs::unquoted;
 use conclave_telemetry::traces::{Kind, Span};
 use futures::StreamExt;
-use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -34,6 +33,16 @@ pub struct Worker {
 impl Worker {
     /// Returns once `stop` is cancelled and every job in hand has been reported.
     pub async fn run(self, stop: CancellationToken) {
+        let watchers = Watchers::default();
+        // The notices come first, so that a job never hears of an end that came before its ticket.
+        tokio::select! {
+            biased;
+            () = watchers.relay(self.queue.notices()) => {}
+            () = self.take_jobs(&watchers, stop) => {}
+        }
+    }
+
+    async fn take_jobs(self, watchers: &Watchers, stop: CancellationToken) {
         let slots = Arc::new(Semaphore::new(self.slots));
         let mut tickets = self.queue.tickets();
         let (worker, jobs) = (Arc::new(self), TaskTracker::new());
@@ -48,7 +57,8 @@ impl Worker {
                     slot.merge(others);
                 }
                 let (worker, stop) = (worker.clone(), stop.clone());
-                jobs.spawn(async move { worker.work_on(ticket, slot, stop).await });
+                let watcher = watchers.watch(&ticket.message.review);
+                jobs.spawn(async move { worker.work_on(ticket, slot, watcher, stop).await });
             }
         };
         stop.run_until_cancelled(take).await;
@@ -61,6 +71,7 @@ impl Worker {
         &self,
         Delivery { message: ticket, receipt }: Delivery<Ticket>,
         slot: OwnedSemaphorePermit,
+        mut watcher: Watcher,
         stop: CancellationToken,
     ) {
         let lease = Lease {
@@ -68,7 +79,6 @@ impl Worker {
             key: ticket.key,
             holder: uuid::Uuid::now_v7().to_string(),
         };
-        let mut notices = self.queue.notices();
         let mut has_failed = false;
         let answer = loop {
             match self.queue.ask(Question::Claim(lease.clone())).await {
@@ -98,7 +108,7 @@ impl Worker {
             outcome = job.clone().around(self.attempt(&lease, task, span, &purse)) => outcome,
             () = drained => Outcome::failed("the worker was stopped", Retry::Wait { millis: 0 }),
             () = self.hold(&lease, span) => return job.around(self.give_up(&lease, &purse)).await,
-            () = ended(&mut notices, &lease) => return job.around(self.give_up(&lease, &purse)).await,
+            () = ended(&mut watcher, &lease) => return job.around(self.give_up(&lease, &purse)).await,
         };
         let outcome = purse.close(outcome);
         job.ends_in(outcome.failure.as_ref().map(|_| "failed"));
@@ -111,7 +121,7 @@ impl Worker {
         tokio::select! {
             () = Span::resume(result.trace).around(self.report(&result, span, slot, stop)) => {}
             () = self.hold(&result.lease, span) => {}
-            () = ended(&mut notices, &result.lease) => {}
+            () = ended(&mut watcher, &result.lease) => {}
         }
     }
 
@@ -198,16 +208,9 @@ impl Worker {
 }
 
 /// A question outlasts its review.
-async fn ended(notices: &mut broadcast::Receiver<Notice>, lease: &Lease) {
-    loop {
-        match notices.recv().await {
-            Ok(Notice::Ended(ended))
-                if ended == lease.review && lease.key.pass != QUESTION_PASS =>
-            {
-                return;
-            }
-            Err(RecvError::Closed) => std::future::pending().await,
-            _ => {}
-        }
+async fn ended(watcher: &mut Watcher, lease: &Lease) {
+    match lease.key.pass == QUESTION_PASS {
+        true => std::future::pending().await,
+        false => watcher.ended().await,
     }
 }

@@ -11,7 +11,6 @@ mod service;
 mod steering;
 mod submit;
 mod watch;
-pub(crate) mod watchers;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use conclave_core::access::Access;
 use conclave_core::job::ReviewId;
 use conclave_proto::v1::{Report, Review, WatchReviewResponse};
+use conclave_queue::Watcher;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -13,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::metadata::MetadataMap;
 
-use super::watchers::Watcher;
 use crate::Gateway;
 
 /// Notices can be lost, so the store is asked now and then as well.
