@@ -21,19 +21,27 @@ const PULL_REQUESTS: usize = 25;
 /// Everything that is counted, by its name.
 type Counters = BTreeMap<String, f64>;
 
+/// Of the model.
+#[derive(Default)]
+struct Asked {
+    calls: AtomicUsize,
+    bytes: AtomicUsize,
+}
+
 pub(crate) async fn run(binary: &Path, reviews: usize) -> anyhow::Result<()> {
-    let prompt_bytes = Arc::new(AtomicUsize::new(0));
+    let asked = Arc::new(Asked::default());
     let model = ModelStandin::builder().unrecorded().start({
-        let prompt_bytes = prompt_bytes.clone();
+        let asked = asked.clone();
         move |call| {
-            prompt_bytes.fetch_add(call.prompt.len(), Ordering::Relaxed);
+            asked.calls.fetch_add(1, Ordering::Relaxed);
+            asked.bytes.fetch_add(call.prompt.len(), Ordering::Relaxed);
             default_script(call)
         }
     });
     let mut forge = Forge::start();
     let numbers = forge.open(1 + PULL_REQUESTS);
     let fleet = Fleet::start(forge.served_by(Program::new(binary, &model)?), 2).await?;
-    let count = async || counters(&fleet, &forge, prompt_bytes.load(Ordering::Relaxed)).await;
+    let count = async || counters(&fleet, &forge, &asked).await;
 
     fleet.caller.review_all(0, WARM_UP, CALLERS).await?;
     forge.review(numbers[0], &fleet.address)?;
@@ -63,14 +71,15 @@ pub(crate) async fn rate(fleet: &Fleet, first: usize, reviews: usize) -> anyhow:
     Ok(reviews as f64 / started.elapsed().as_secs_f64())
 }
 
-async fn counters(fleet: &Fleet, forge: &Forge, prompt_bytes: usize) -> anyhow::Result<Counters> {
+async fn counters(fleet: &Fleet, forge: &Forge, asked: &Asked) -> anyhow::Result<Counters> {
     let cpu = fleet.cpu_ms()?.into_iter().map(|(name, ms)| (format!("CPU ms, {name}"), ms));
     let mut counters = Counters::from_iter(cpu);
     let [reads, writes] = forge.requests();
     let others = [
         ("forge reads", reads),
         ("forge writes", writes),
-        ("model input, tokens", prompt_bytes as f64 / 4.0),
+        ("model calls", asked.calls.load(Ordering::Relaxed) as f64),
+        ("model input, tokens", asked.bytes.load(Ordering::Relaxed) as f64 / 4.0),
         ("store statements", fleet.ask("SELECT SUM(calls) FROM pg_stat_statements").await?),
         ("store size, KiB", fleet.ask("pg_database_size(current_database()) / 1024").await?),
     ];

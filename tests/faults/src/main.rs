@@ -42,7 +42,7 @@ enum Command {
 #[derive(Args)]
 struct Common {
     /// The `conclave` to try.
-    #[arg(long)]
+    #[arg(long, env = "FAULTS_BINARY")]
     binary: PathBuf,
     /// Decides the changes and the faults.
     #[arg(long, default_value_t = 1)]

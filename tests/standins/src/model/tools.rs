@@ -56,7 +56,7 @@ pub(super) fn refusal(protocol: Protocol) -> &'static str {
         Protocol::OpenAi => {
             "\"auto\" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set"
         }
-        Protocol::Ollama => "registry.ollama.ai/library/m:latest does not support tools",
+        Protocol::Ollama => "library/m:latest does not support tools",
     }
 }
 
