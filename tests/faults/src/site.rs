@@ -18,7 +18,8 @@ pub(crate) const TENANTS: [&str; 4] = ["ash/shop", "birch/shop", "cedar/shop", "
 /// May write to each of them.
 pub(crate) const MAINTAINER: &str = "dana";
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const SOONEST_LOOK: Duration = Duration::from_millis(100);
+const LATEST_LOOK: Duration = Duration::from_secs(2);
 
 pub struct Options {
     /// The `conclave` to try.
@@ -114,9 +115,13 @@ impl<'a> Site<'a> {
 
     /// Tries until it gets something, or the whole run is stuck.
     pub(crate) fn get<T>(&self, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        let began = Instant::now();
         loop {
             match attempt() {
-                None if !self.is_stuck() => sleep(BETWEEN_LOOKS),
+                // Hundreds may wait, and their looks must not slow down the fleet that they wait for.
+                None if !self.is_stuck() => {
+                    sleep((began.elapsed() / 8).clamp(SOONEST_LOOK, LATEST_LOOK))
+                }
                 outcome => return outcome,
             }
         }

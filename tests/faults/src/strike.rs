@@ -81,7 +81,10 @@ impl Site<'_> {
         let since = Instant::now();
         self.github.inject(fault.until(armed));
         let is_held = |it: &Request| it.at > since && it.is_held && it.is(step.0, step.1);
-        self.get(|| self.github.requests_where(is_held).pop())
+        // A binary that never makes the request would keep the run going for ever.
+        let is_in_vain = || since.elapsed() > self.options.patience;
+        let held = || self.github.requests_where(is_held).pop();
+        self.get(|| held().map(Some).or(is_in_vain().then_some(None))).flatten()
     }
 
     /// Its time counts from the first call that it meets.
