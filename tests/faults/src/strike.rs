@@ -158,6 +158,8 @@ impl Site<'_> {
             });
             released.open();
         });
+        // Killed at once, it would leave its pending review for the next post to delete: see docs/guarantees.md.
+        sleep(LEASE);
         held.is_some()
     }
 }

@@ -179,6 +179,35 @@ fn an_aggregator_paused_at_any_step_across_a_push_leaves_no_stale_verdict() {
 }
 
 #[test]
+fn an_overtaken_aggregator_deletes_its_pending_review_though_the_store_and_the_forge_fail() {
+    let (model, late) = (Gate::new(), Gate::new());
+    model.open();
+    let mut service = Service::new(&model);
+    let lease = [("CONCLAVE_JOB_LEASE", "2s")];
+    let (gateway, _worker) = (service.start("gateway", &[]), service.start("worker", &[]));
+    let first = service.start("aggregator", &lease);
+    let github = &service.github;
+    github.repository(REPO, 7).write(".conclave.yml", ONE_PASS).commit("Add settings");
+    github.open_pull_request(REPO, buggy);
+    github.inject(Fault::on("POST", "/reviews").held_by(&late));
+    github.tell(&gateway, "opened", REPO, 1);
+    github.wait_until_held();
+    service.pause(&first);
+    let _second = service.start("aggregator", &lease);
+    service.settle();
+
+    service.fleet.postgres.kill();
+    github.inject(Fault::on("DELETE", "/reviews/{review_id}").answer(503));
+    late.open();
+    first.signal(Signal::SIGCONT);
+    eventually("it has met the outage", || first.log().contains("may be left over"));
+    let states = || Vec::from_iter(github.reviews(REPO, 1).into_iter().map(|it| it.state));
+    assert_eq!(states(), ["CHANGES_REQUESTED", "PENDING"]);
+    service.fleet.postgres.restart();
+    github.wait_for(|| states() == ["CHANGES_REQUESTED"]);
+}
+
+#[test]
 fn an_edit_or_a_reply_by_a_paused_aggregator_leaves_the_newest_summary_and_one_answer() {
     let (model, late) = (Gate::new(), Gate::new());
     model.open();

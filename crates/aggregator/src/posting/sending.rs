@@ -1,13 +1,21 @@
 //! Sends a review that the forge does not have yet.
 
+use std::time::{Duration, Instant};
+
 use conclave_core::posting::{Draft, History, Stamp};
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::{Action, Report};
 use conclave_forge::{ForgeError, OwnReview, ReviewState};
 use conclave_store::Pending;
+use conclave_telemetry::logs::unquoted;
+use tokio::time::sleep;
 
 use super::{Poster, Trouble};
 use crate::render::{DraftOptions, Sequel, draft_after};
+
+const DISOWNING_PATIENCE: Duration = Duration::from_mins(5);
+const SOONEST_RETRY: Duration = Duration::from_millis(250);
+const LATEST_RETRY: Duration = Duration::from_secs(5);
 
 /// A report, and what its summary has to add.
 #[derive(Clone, Copy)]
@@ -38,13 +46,7 @@ impl Poster<'_> {
         self.delete_strays(self.post.pending.as_ref().map(|pending| pending.id)).await?;
         let pending = match self.post.pending.clone() {
             Some(pending) => pending,
-            None => {
-                let created = self.create_pending(letter).await;
-                if let Err(Trouble::Forge(ForgeError::Unclear(_))) = created {
-                    self.disown_if_overtaken().await?;
-                }
-                self.record(created?).await?
-            }
+            None => self.create_and_record(letter).await?,
         };
         let Draft { body, comments } = self.draft(letter, &pending.demoted);
         match self.forge.count_comments(id, pending.id).await {
@@ -75,6 +77,26 @@ impl Poster<'_> {
         }
     }
 
+    /// A failure may leave a pending review that the store does not know. The next run would delete that, but a poster
+    /// that has lost the lease has no next run, so it waits for the store and the forge.
+    async fn create_and_record(&mut self, letter: Letter<'_>) -> Result<Pending, Trouble> {
+        let recorded = match self.create_pending(letter).await {
+            Ok(pending) => self.record(pending).await,
+            failed => failed,
+        };
+        if recorded.as_ref().is_err_and(Trouble::may_pass) {
+            let began = Instant::now();
+            while let Err(trouble) = self.disown_if_overtaken().await {
+                if !trouble.may_pass() || began.elapsed() > DISOWNING_PATIENCE {
+                    break;
+                }
+                tracing::warn!("a pending review may be left over: {}", unquoted(&trouble));
+                sleep(began.elapsed().clamp(SOONEST_RETRY, LATEST_RETRY)).await;
+            }
+        }
+        recorded
+    }
+
     /// The loser of the compare-and-set deletes its own pending review.
     async fn record(&mut self, pending: Pending) -> Result<Pending, Trouble> {
         if self.store.set_pending(self.errand, &self.post, Some(&pending)).await? {
@@ -91,8 +113,6 @@ impl Poster<'_> {
         Err(Trouble::Overtaken)
     }
 
-    /// A request whose answer was lost may have made a pending review. The next run would delete that, but a poster
-    /// that has lost the lease has no next run.
     async fn disown_if_overtaken(&self) -> Result<(), Trouble> {
         if self.store.holds_errand(self.errand).await? {
             return Ok(());
