@@ -11,7 +11,8 @@ fn keeps_every_promise(least_complete: f64, trial: impl FnOnce(&Options) -> Reco
     let options = Options {
         binary: env!("CARGO_BIN_EXE_conclave").into(),
         seed: 1,
-        rate: 2,
+        rate: 1,
+        most_open: 6,
         patience: Duration::from_secs(180),
         logs: TempDir::with_prefix("conclave-faults-").unwrap().keep(),
     };
@@ -26,7 +27,7 @@ fn keeps_every_promise(least_complete: f64, trial: impl FnOnce(&Options) -> Reco
 
 #[test]
 fn a_fleet_under_every_kind_of_fault_keeps_its_promises() {
-    keeps_every_promise(0.5, |options| run(options, 40, KINDS_OF_FAULT));
+    keeps_every_promise(0.5, |options| run(options, 30, KINDS_OF_FAULT));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use clap::{Args, Parser};
 use conclave_faults::{KINDS_OF_FAULT, Options, Record, check, run, tally, upgrade};
 
 const RECORD: &str = "record.json";
+const MOST_SECONDS_BEHIND: usize = 30;
 
 /// Runs a fleet under faults, and checks its promises from outside. Exits with 2 on a breach.
 #[derive(Parser)]
@@ -84,7 +85,8 @@ impl Common {
         };
         eprintln!("The logs and the record go to {}.", folder.display());
         let (seed, rate, patience) = (self.seed, self.rate, Duration::from_secs(self.patience));
-        let record = trial(&Options { binary, seed, rate, patience, logs: folder.clone() });
+        let (most_open, logs) = (MOST_SECONDS_BEHIND * rate as usize, folder.clone());
+        let record = trial(&Options { binary, seed, rate, most_open, patience, logs });
         std::fs::write(folder.join(RECORD), serde_json::to_vec(&record)?)?;
         let is_sound = judge(&folder.join(RECORD))?;
         if is_sound && self.out.is_none() {

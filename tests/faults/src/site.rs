@@ -27,6 +27,8 @@ pub struct Options {
     pub seed: u64,
     /// Reviews a second.
     pub rate: u32,
+    /// Changes under way at once. Without a limit, a slow machine falls ever further behind.
+    pub most_open: usize,
     /// Once nothing has ended for this long, what is left counts as lost.
     pub patience: Duration,
     /// A folder for the roles' logs.

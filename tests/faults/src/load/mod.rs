@@ -5,8 +5,8 @@ pub(crate) mod plot;
 pub(crate) mod story;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::{self, sleep};
-use std::time::{Duration, Instant};
+use std::thread::{self, ScopedJoinHandle, sleep};
+use std::time::Duration;
 
 use self::plot::Plot;
 use self::story::Story;
@@ -32,17 +32,22 @@ impl<'a> Load<'a> {
         self.changes.fetch_add(1, Ordering::Relaxed)
     }
 
-    /// Begins changes at the run's rate, however the fleet fares. Returns when all have ended.
+    /// Begins changes at the run's rate, while there is room for them. Returns when all have ended.
     pub(crate) fn keep_up(&self, with_dismissals: bool, goes_on: impl Fn() -> bool) {
-        let (site, began) = (self.site, Instant::now());
+        let site = self.site;
         thread::scope(|scope| {
+            let mut open = Vec::<ScopedJoinHandle<()>>::new();
             while goes_on() && !site.is_stuck() {
                 let mut plot = Plot::drawn(site.options.seed, self.next_change());
                 plot.dismissal.take_if(|_| !with_dismissals);
                 self.versions.fetch_add(plot.versions.len(), Ordering::Relaxed);
-                scope.spawn(|| Story::new(site, plot).tell());
-                let next = Duration::from_secs(self.sent() as u64) / site.options.rate;
-                sleep(next.saturating_sub(began.elapsed()));
+                let pause = Duration::from_secs(plot.versions.len() as u64) / site.options.rate;
+                open.push(scope.spawn(|| Story::new(site, plot).tell()));
+                sleep(pause);
+                site.until(|| {
+                    open.retain(|story| !story.is_finished());
+                    open.len() < site.options.most_open || !goes_on()
+                });
             }
         });
     }
