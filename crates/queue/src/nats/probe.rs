@@ -5,6 +5,7 @@ use std::time::Duration;
 use async_nats::{Event, ServerError};
 use bytes::Bytes;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 use super::fault::Fault;
 use super::streams::{CONSUMER_NOT_FOUND, OFF, OFF_FOR_ACCOUNT, STREAM_NOT_FOUND};
@@ -45,13 +46,18 @@ impl NatsSettings {
         }
 
         // What every role does first. A denial is no answer, only a word to the connection.
-        let _notices = client.subscribe(names::NOTICES).await.map_err(Fault::of_client)?;
+        let notices = client.subscribe(names::NOTICES).await.map_err(Fault::of_client)?;
         let info = format!("$JS.API.CONSUMER.INFO.{}.{}", names::TICKETS_STREAM, names::WORKERS);
         let reply = tokio::select! {
             biased;
             Some(()) = denials.recv() => Err(Fault::Denied),
             reply = client.request(info, Bytes::new()) => reply.map_err(Fault::from),
         };
+        // A reply can overtake an earlier denial. The events end with the connection.
+        drop((notices, client));
+        if timeout(PATIENCE, denials.recv()).await == Ok(Some(())) {
+            return Err(Fault::Denied.into());
+        }
         let has_streams = match reply.and_then(|reply| Fault::check_reply(&reply)) {
             Ok(()) => true,
             Err(Fault::JetStream { code: STREAM_NOT_FOUND | CONSUMER_NOT_FOUND, .. }) => false,
