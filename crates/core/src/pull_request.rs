@@ -214,9 +214,11 @@ impl Mention {
             |at: &usize| matches!(parts[*at], "pull" | "pulls") && number(parts[at + 1]).is_some();
         let at =
             (3..parts.len() - 1).find(is_marker).filter(|_| matches!(scheme, "http" | "https"))?;
+        let repository = parts[at - 2..at].join("/");
+        crate::access::repository_name(&repository).ok()?;
         Some(Self {
             url: Some(format!("{scheme}://{}", parts[..at].join("/"))),
-            repository: Some(parts[at - 2..at].join("/")),
+            repository: Some(repository),
             number: number(parts[at + 1])?,
         })
     }
@@ -275,6 +277,9 @@ mod tests {
             "https://",
             "https://github.com/a/b",
             "ssh://h/a/b/pull/1",
+            "https://h/a/../pull/1",
+            "https://h///pull/1",
+            "https://h/a/b c/pull/1",
         ] {
             assert_eq!(Mention::parse(text), None, "{text}");
         }
