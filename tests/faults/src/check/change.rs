@@ -29,6 +29,7 @@ pub(super) fn check(change: &Change, answers: &Answers, undone: &Range<u64>) -> 
     match &change.pull_request {
         Some(pull_request) => {
             checker.last_word(pull_request);
+            checker.earlier_checks(undone);
             checker.posts(pull_request);
         }
         None => change.versions.iter().for_each(|version| checker.report(version)),
@@ -98,7 +99,7 @@ impl Checker<'_> {
 
     /// What the pull request shows in the end must be about its last head.
     fn last_word(&mut self, pull_request: &PullRequest) {
-        let Some((last, earlier)) = self.change.versions.split_last() else { return };
+        let Some(last) = self.change.versions.last() else { return };
         let conclusion = last.checks.last().and_then(|run| run.conclusion.as_deref());
         let Some(conclusion) = conclusion.filter(|it| *it != "cancelled") else {
             return self.breach(Kind::Lost, "its head's check has no verdict");
@@ -114,8 +115,17 @@ impl Checker<'_> {
         if pull_request.reviews.iter().any(|review| review.is_pending()) {
             self.breach(Kind::LeftPending, "a review was never submitted");
         }
+    }
+
+    /// A restored store may never have heard of what was a head between the backup and the restore.
+    fn earlier_checks(&mut self, undone: &Range<u64>) {
+        let is_known = |pair: &&[Version]| {
+            pair[0].receipts.first().is_none_or(|it| it.asked_at >= undone.end)
+                || pair[1].receipts.first().is_none_or(|it| it.answered_at < undone.start)
+        };
         // A run that a newer one hides is not shown.
-        let mut shown = earlier.iter().filter_map(|version| version.checks.last());
+        let known = self.change.versions.windows(2).filter(is_known);
+        let mut shown = known.filter_map(|pair| pair[0].checks.last());
         if shown.any(|run| run.conclusion.is_none()) {
             self.breach(Kind::LeftPending, "an earlier head's check never ended");
         }

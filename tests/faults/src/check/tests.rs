@@ -198,8 +198,12 @@ fn a_draft_or_an_old_check_that_never_ends_is_left_pending() {
         &[
             |it| pull(it).reviews[0].state = "PENDING".into(),
             |it| head(it, 0).checks[0].conclusion = None,
+            |it| (it.undone, head(it, 0).checks[0].conclusion) = (100..200, None),
         ],
     );
+    let mut record = Record { undone: 0..200, ..sound() };
+    head(&mut record, 0).checks[0].conclusion = None;
+    assert_eq!(check(&record), []);
 }
 
 #[test]
