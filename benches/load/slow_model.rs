@@ -14,12 +14,14 @@ use crate::fleet::Fleet;
 use crate::program::Program;
 
 const PASSES: usize = 4;
+/// The conventions pass starts when the others have ended.
+const PASSES_AT_ONCE: usize = PASSES - 1;
+const ANSWERS_IN_A_ROW: u16 = 2;
 
 fn answering_after(time: Duration) -> ModelStandin {
     ModelStandin::builder().unrecorded().start(move |call| default_script(call).after(time))
 }
 
-/// The four passes run side by side, so the model's critical path is one answer.
 pub(crate) async fn latency(binary: &Path) -> anyhow::Result<()> {
     const ANSWER_MS: u16 = 300;
     let model = answering_after(Duration::from_millis(ANSWER_MS.into()));
@@ -28,7 +30,8 @@ pub(crate) async fn latency(binary: &Path) -> anyhow::Result<()> {
     fleet.caller.review_all(0, 16, 8).await?;
     for (first, reviews, callers) in [(100, 60, 1), (200, 400, 8)] {
         let times = fleet.caller.review_all(first, reviews, callers).await?;
-        let [median, high] = [50, 95].map(|nth| percentile(&times, nth) - f64::from(ANSWER_MS));
+        let [median, high] =
+            [50, 95].map(|nth| percentile(&times, nth) - f64::from(ANSWERS_IN_A_ROW * ANSWER_MS));
         println!(
             "beyond the model, {callers} at once: p50 {median:.0} ms, p95 {high:.0} ms (goal: 150)"
         );
@@ -36,7 +39,7 @@ pub(crate) async fn latency(binary: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Every pass of every review has its call open, and each review a caller who watches it.
+/// Every review has its first calls open, and a caller who watches it.
 pub(crate) async fn in_flight(binary: &Path) -> anyhow::Result<()> {
     const REVIEWS: usize = 1_000;
     const WORKERS: usize = 4;
@@ -54,7 +57,7 @@ pub(crate) async fn in_flight(binary: &Path) -> anyhow::Result<()> {
             default_script(call).held_by(&gate)
         }
     });
-    let slots = REVIEWS * PASSES / WORKERS;
+    let slots = REVIEWS * PASSES_AT_ONCE / WORKERS;
     let program = Program::new(binary, &model)?.with("CONCLAVE_CONCURRENCY", slots);
     let fleet = Fleet::start(program, WORKERS).await?;
     let each = REVIEWS / CONNECTIONS;
@@ -63,7 +66,7 @@ pub(crate) async fn in_flight(binary: &Path) -> anyhow::Result<()> {
             fleet.caller.another().await?.review_all(nth * each, each, each).await
         }));
     let hold = async {
-        calls.wait_for(|count| *count >= REVIEWS * PASSES).await?;
+        calls.wait_for(|count| *count >= REVIEWS * PASSES_AT_ONCE).await?;
         let before: f64 = fleet.cpu_ms()?.values().sum();
         tokio::time::sleep(HELD).await;
         let cpu = fleet.cpu_ms()?.values().sum::<f64>() - before;
