@@ -21,7 +21,7 @@ use sqlx::AssertSqlSafe;
 
 use crate::{
     ErrandKind, Post, ROWS_AT_ONCE, Result, StoreError, Tx, documents, errands, locking, marks,
-    messages, patterns, posts, rows, small,
+    messages, patterns, posts, small, values,
 };
 
 /// After these, a review that waits for a person, or for the forge, ends unposted.
@@ -129,7 +129,7 @@ pub(crate) async fn add_jobs(
             "INSERT INTO jobs (review_id, pass, bundle, round, runner, state, due_at, brief, created_at, line, turn)
              SELECT id, column1, column2, column3, runner, 'waiting', 0, column4, $2, line, turn + column2
              FROM reviews, (VALUES {}) AS ready WHERE id = $1",
-            rows(batch.len(), 3, 4)
+            values(batch.len(), 4, 2, "")
         );
         let mut query = sqlx::query(AssertSqlSafe(sql)).bind(&review.id.0).bind(now.0);
         for (key, brief) in batch {

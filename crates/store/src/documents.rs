@@ -4,7 +4,7 @@ use conclave_core::job::ReviewId;
 use conclave_core::sealed::Sealed;
 use sqlx::{Any, AssertSqlSafe, Executor};
 
-use crate::{ROWS_AT_ONCE, Result, Tx, rows};
+use crate::{ROWS_AT_ONCE, Result, Tx, values};
 
 pub(crate) const SUBMISSION: &str = "submission";
 pub(crate) const PLAN: &str = "plan";
@@ -38,7 +38,7 @@ pub(crate) async fn put_all(
         let sql = format!(
             "INSERT INTO documents (review_id, name, body) VALUES {}
              ON CONFLICT (review_id, name) DO UPDATE SET body = excluded.body",
-            rows(batch.len(), 1, 3)
+            values(batch.len(), 3, 0, "")
         );
         let query =
             batch.into_iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, (name, body)| {

@@ -157,11 +157,13 @@ fn small(number: i64) -> u32 {
 /// Each number of rows is a statement of its own to prepare and to keep.
 const ROWS_AT_ONCE: usize = 8;
 
-/// Such as `($3, $4), ($5, $6)`, for two rows from 3 of width 2.
-fn rows(count: usize, first: usize, width: usize) -> String {
-    let row = |start: usize| Vec::from_iter((start..start + width).map(|it| format!("${it}")));
-    let rows = (0..count).map(|nth| format!("({})", row(first + nth * width).join(", ")));
-    Vec::from_iter(rows).join(", ")
+/// `rows` lists of `each` placeholders, numbered on from `taken`, each list followed by `shared`.
+fn values(rows: usize, each: usize, taken: usize, shared: &str) -> String {
+    let row = |row: usize| {
+        let own = (1..=each).map(|column| format!("${}", taken + row * each + column));
+        format!("({}{shared})", own.collect::<Vec<_>>().join(", "))
+    };
+    (0..rows).map(row).collect::<Vec<_>>().join(", ")
 }
 
 /// Row locks are all that differs between the two dialects. SQLite needs none, as it has one writer at a time.

@@ -18,21 +18,12 @@ use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
 use sqlx::{Any, Row};
 
-use crate::Result;
+use crate::{Result, values};
 
 /// Far below either database's limit on the values of one statement.
 const ROWS_AT_ONCE: usize = 500;
 
 type Statement<'q> = Query<'q, Any, AnyArguments>;
-
-/// `rows` lists of `each` placeholders, numbered on from `taken`, each list followed by `shared`.
-fn values(rows: usize, each: usize, taken: usize, shared: &str) -> String {
-    let row = |row: usize| {
-        let own = (1..=each).map(|column| format!("${}", taken + row * each + column));
-        format!("({}{shared})", own.collect::<Vec<_>>().join(", "))
-    };
-    (0..rows).map(row).collect::<Vec<_>>().join(", ")
-}
 
 /// PostgreSQL's text cannot hold a NUL.
 fn text(text: &str) -> String {
