@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::fault::Fault;
 use super::link::Link;
 use super::names;
-use super::streams::{STREAM_NOT_FOUND, Streams};
+use super::streams::{STREAM_NOT_FOUND, Streams, is_finished};
 use crate::{Board, Entry, QueueError};
 
 const NO_MESSAGE: u64 = 10037;
@@ -50,7 +50,7 @@ impl NatsBoard {
         Self { link, streams, started: Instant::now(), clock: Mutex::default() }
     }
 
-    /// With the moment at which the server stored it.
+    /// With the moment at which the server stored it. The stream must be known to be finished.
     async fn last(&self, subject: &str) -> Result<Option<(Entry, Duration)>, Fault> {
         let api = format!("$JS.API.STREAM.MSG.GET.{}", names::LIMITS_STREAM);
         let request = json!({ "last_by_subj": subject }).to_string();
@@ -95,6 +95,10 @@ impl NatsBoard {
 #[async_trait]
 impl Board for NatsBoard {
     async fn read(&self, key: &str) -> Result<Option<Entry>, QueueError> {
+        let subjects = format!("{}.*", names::LIMITS);
+        if !self.link.bounded(is_finished(&self.link.client, &subjects)).await.map_err(explain)? {
+            return Ok(None);
+        }
         let last = self.last(&subject(key)).await.map_err(explain)?;
         let Some((entry, stamp)) = last else { return Ok(None) };
         if let Some(clock) = self.clock().as_mut() {

@@ -26,6 +26,7 @@ const INSUFFICIENT_RESOURCES: u64 = 10023;
 pub(super) const OFF_FOR_ACCOUNT: u64 = 10039;
 const STREAM_EXISTS: u64 = 10058;
 pub(super) const STREAM_NOT_FOUND: u64 = 10059;
+const SUBJECTS_OVERLAP: u64 = 10065;
 const NOT_CLUSTERED: u64 = 10074;
 pub(super) const OFF: u64 = 10076;
 
@@ -60,7 +61,9 @@ impl Streams {
             "max_msgs_per_subject": 1,
             "max_bytes": 16 << 20,
         });
-        self.ensure_each(&[Stream { name: names::LIMITS_STREAM, consumer: None, config }]).await
+        let limits = [Stream { name: names::LIMITS_STREAM, consumer: None, config }];
+        self.ensure_each(&limits).await?;
+        self.wait_for(&limits[0]).await
     }
 
     async fn ensure_each(&mut self, streams: &[Stream]) -> Result<(), Fault> {
@@ -113,7 +116,13 @@ impl Streams {
         config["name"] = stream.name.into();
         config["storage"] = "file".into();
         config["num_replicas"] = replicas.into();
-        self.call(&format!("STREAM.CREATE.{}", stream.name), Some(config)).await
+        match self.call(&format!("STREAM.CREATE.{}", stream.name), Some(config)).await {
+            // NATS 2.9 also says this of the same stream, if another process has just made it.
+            Err(overlap @ Fault::JetStream { code: SUBJECTS_OVERLAP, .. }) => {
+                self.call(&format!("STREAM.INFO.{}", stream.name), None).await.or(Err(overlap))
+            }
+            created => created,
+        }
     }
 
     async fn create_consumer(&self, stream: &Stream) -> Result<(), Fault> {
@@ -136,19 +145,13 @@ impl Streams {
             .await
     }
 
-    /// NATS 2.9 lists a stream while another process is still creating it, and a consumer made in
-    /// that moment never delivers. Only a finished stream answers a message, here with a refusal.
     async fn wait_for(&self, stream: &Stream) -> Result<(), Fault> {
-        let subject = stream.config["subjects"][0].as_str().unwrap_or_default();
-        let mut headers = HeaderMap::new();
-        headers.insert(NATS_EXPECTED_STREAM, "none");
+        let subjects = stream.config["subjects"][0].as_str().unwrap_or_default();
         for _ in 0..50 {
-            let ask =
-                self.client.request_with_headers(subject.to_owned(), headers.clone(), "".into());
-            match ask.await.map_err(Fault::from) {
-                Err(Fault::NoResponders) => tokio::time::sleep(Duration::from_millis(20)).await,
-                answered => return answered.map(drop),
+            if is_finished(&self.client, subjects).await? {
+                return Ok(());
             }
+            tokio::time::sleep(Duration::from_millis(20)).await;
         }
         Err(Fault::NoResponders)
     }
@@ -164,6 +167,20 @@ impl Streams {
             }
             other => other,
         }
+    }
+}
+
+/// Whether a stream takes messages on `subjects`. It is sent one that it must refuse.
+///
+/// NATS 2.9 lists a stream while another process is still creating it. In that moment a message
+/// finds no taker, a new consumer never delivers, and asking for a stored message crashes the server.
+pub(super) async fn is_finished(client: &Client, subjects: &str) -> Result<bool, Fault> {
+    let mut headers = HeaderMap::new();
+    headers.insert(NATS_EXPECTED_STREAM, "none");
+    let ask = client.request_with_headers(subjects.replace('*', "_"), headers, "".into());
+    match ask.await.map_err(Fault::from) {
+        Err(Fault::NoResponders) => Ok(false),
+        answered => answered.map(|_| true),
     }
 }
 

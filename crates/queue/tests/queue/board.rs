@@ -1,6 +1,9 @@
 //! What the shared limits rely on, from either board. Each test is given two ends of one board.
 
-use conclave_queue::{Board, InProcessBoard};
+use std::sync::Arc;
+
+use async_nats::jetstream::stream::Config;
+use conclave_queue::{Board, InProcessBoard, names};
 use conclave_standins::NatsServer;
 use futures::StreamExt;
 use futures::future::join_all;
@@ -94,4 +97,36 @@ async fn a_board_fails_while_nats_is_away_and_is_empty_once_its_data_is_lost() {
     server.restart();
     assert_eq!(until(async || board.read(KEY).await).await, None);
     assert!(board.write(KEY, None, vec![3]).await.expect("written"));
+}
+
+/// NATS 2.9 fails in three ways while a stream is half made, and each is rare.
+#[tokio::test]
+async fn workers_that_all_begin_before_the_stream_exists_are_all_answered() {
+    let server = NatsServer::start();
+    let operator =
+        async_nats::jetstream::new(async_nats::connect(server.url()).await.expect("NATS"));
+    let workers = join_all((0..8).map(|_| ready(settings(&server.url())))).await;
+    for _ in 0..50 {
+        let begin = async |board: Arc<dyn Board>| {
+            board.read(KEY).await.expect("read");
+            board.now().await.expect("a clock");
+            board.write(KEY, None, Vec::new()).await.expect("answered")
+        };
+        let wrote = join_all(workers.iter().map(|worker| begin(worker.board()))).await;
+        assert_eq!(wrote.iter().filter(|wrote| **wrote).count(), 1);
+        operator.delete_stream(names::LIMITS_STREAM).await.expect("deleted");
+    }
+}
+
+#[tokio::test]
+async fn another_stream_on_the_boards_subjects_is_reported() {
+    let server = NatsServer::start();
+    let operator =
+        async_nats::jetstream::new(async_nats::connect(server.url()).await.expect("NATS"));
+    let subjects = vec![format!("{}.>", names::LIMITS)];
+    let other = Config { name: "OTHER".into(), subjects, ..Config::default() };
+    operator.create_stream(other).await.expect("created");
+    let board = ready(settings(&server.url())).await.board();
+    let error = board.write(KEY, None, Vec::new()).await.expect_err("no stream").to_string();
+    assert!(error.contains("subjects overlap"), "{error}");
 }

@@ -103,6 +103,10 @@ impl Drop for Process {
             self.signal(self.fatal);
             self.signal(Signal::SIGCONT);
             let _ = self.server.wait();
+        } else if std::thread::panicking() {
+            // Its crash may be why the test fails.
+            let log = std::fs::read(&self.log).unwrap_or_default();
+            eprintln!("---- a server that had ended ----\n{}", String::from_utf8_lossy(&log));
         }
     }
 }
