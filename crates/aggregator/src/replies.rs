@@ -5,10 +5,10 @@ use std::time::Duration;
 use conclave_core::command::{Command, QUESTION_PASS, Question};
 use conclave_core::finding::{DISPUTE_PASS, Verification};
 use conclave_core::job::{Outcome, ReviewId};
-use conclave_core::pull_request::CommentId;
+use conclave_core::pull_request::{CommentId, PullRequestId};
 use conclave_core::state::State;
 use conclave_core::time::Time;
-use conclave_forge::{Comment, ForgeError};
+use conclave_forge::{Comment, ForgeError, ReviewState};
 use conclave_store::{Effect, Errand, Next, Noted, Sought, Stage};
 
 use crate::Aggregator;
@@ -19,7 +19,7 @@ use crate::render::reply;
 const LONGEST_QUESTION: Duration = Duration::from_hours(2);
 const LONGEST_OWED: Duration = Duration::from_hours(24);
 const TRIES_WHEN_DENIED: u32 = 3;
-/// A reply is refused for as long as the reviewer has a pending review.
+/// A pending review of the reviewer's has a reply refused, and must be deleted first.
 const TRIES_WHEN_REFUSED: u32 = 8;
 
 impl Aggregator {
@@ -155,9 +155,23 @@ impl Aggregator {
             if noted.reply.is_empty() { "A review has been started." } else { &noted.reply },
             &marker,
         );
-        match &thread {
-            Some(thread) => forge.reply(id, thread, &body).await?,
-            None => forge.say(id, &body).await?,
+        let Some(thread) = &thread else { return Ok(forge.say(id, &body).await?) };
+        let replied = forge.reply(id, thread, &body).await;
+        if let Err(ForgeError::Refused(_)) = replied {
+            self.clear_the_way(errand, id).await?;
+        }
+        Ok(replied?)
+    }
+
+    /// For the next try at a reply. No post is under way, so a pending review is one that a dead poster left.
+    async fn clear_the_way(&self, errand: &Errand, id: &PullRequestId) -> Result<(), Trouble> {
+        let forge = self.forge(&id.repo)?;
+        let reviews = forge.own_reviews(id).await?;
+        for stray in reviews.iter().filter(|review| review.state == ReviewState::Pending) {
+            if !self.store.is_between_posts(errand).await? {
+                return Err(Trouble::Overtaken);
+            }
+            forge.delete_pending(id, stray.id).await?;
         }
         Ok(())
     }

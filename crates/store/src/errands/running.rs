@@ -106,13 +106,7 @@ impl Store {
         lease: Duration,
         work: impl Future<Output = T>,
     ) -> Result<Option<T>> {
-        let post = Errand {
-            kind: ErrandKind::Post,
-            asked: 1,
-            failures: 0,
-            mark: Time(0),
-            ..errand.clone()
-        };
+        let post = errand.posting();
         let sql = "INSERT INTO errands (runner, kind, subject, holder, due_at, lease_until) VALUES ($1, $2, $3, $4, $5, $6)
                    ON CONFLICT DO NOTHING";
         let (now, mut done) = (Time::now(), None);
@@ -126,6 +120,11 @@ impl Store {
         }
         Ok(done)
     }
+
+    /// Whether the work of [`Self::between_posts`] still has its lease.
+    pub async fn is_between_posts(&self, errand: &Errand) -> Result<bool> {
+        self.holds_errand(&errand.posting()).await
+    }
 }
 
 impl ErrandKind {
@@ -136,6 +135,10 @@ impl ErrandKind {
 }
 
 impl Errand {
+    fn posting(&self) -> Self {
+        Self { kind: ErrandKind::Post, asked: 1, failures: 0, mark: Time(0), ..self.clone() }
+    }
+
     fn span(&self) -> Span {
         // These come round for ever, and what a search finds must not share one trace.
         if matches!(self.kind, ErrandKind::CatchUp | ErrandKind::Reactions) {

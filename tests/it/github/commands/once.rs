@@ -59,6 +59,18 @@ fn a_crash_before_the_act_or_after_the_reply_loses_and_repeats_nothing() {
 }
 
 #[test]
+fn a_pending_review_that_a_dead_poster_left_costs_no_reply() {
+    let site = reviewed(finds_the_bug, &[]);
+    site.settle();
+    let posted = site.github.reviews(REPO, 1).remove(0);
+    site.github.add_review(REPO, 1, &posted.login, "PENDING", &posted.body);
+    let draft = site.github.add_review(REPO, 1, DANA, "PENDING", "My notes");
+    site.replied(site.reply(DANA, "/conclave help"), "write access");
+    let left = Vec::from_iter(site.github.reviews(REPO, 1).iter().map(|review| review.id));
+    assert_eq!(left, [posted.id, draft]);
+}
+
+#[test]
 fn a_command_that_the_forge_keeps_failing_says_so_and_holds_up_no_other() {
     let site = reviewed(finds_the_bug, &[]);
     site.github.inject(Fault::on("GET", "/pulls/{pull_number}").answer(403).always());
