@@ -154,7 +154,7 @@ impl Poster<'_> {
         }
         let (posted, is_own) = match found {
             // The store is from a backup, and this report would call the later findings fixed.
-            Some(posted) if self.is_outrun(&outcome.stamp) => {
+            Some(posted) if self.is_outrun_by(self.last_summary(&outcome.stamp)) => {
                 let has_moved = self.supersede_if_moved().await?;
                 return Ok((!has_moved).then_some(Settled::Posted(posted.url)));
             }

@@ -31,10 +31,10 @@ impl Poster<'_> {
     pub(super) async fn refresh(&self, report: &Report, notes: &[String]) -> Result<(), Trouble> {
         let scene = self.recall(report).await?;
         let outcome = self.outcome(&scene, report, false);
-        if self.is_outrun(&outcome.stamp) {
+        let last = self.last_summary(&outcome.stamp);
+        if self.is_outrun_by(last) {
             return Ok(());
         }
-        let last = self.last_summary(&outcome.stamp);
         if let Some(last) = last {
             let letter = Letter { report, notes, history: &scene.history, stamp: &outcome.stamp };
             self.rewrite(last, letter).await?;
@@ -44,12 +44,12 @@ impl Poster<'_> {
     }
 
     /// Ids grow with time. What a later review has written is not this one's to change.
-    pub(super) fn is_outrun(&self, stamp: &Stamp) -> bool {
-        let shown = self.last_summary(stamp).and_then(|last| Stamp::read(&last.body));
+    pub(super) fn is_outrun_by(&self, last: Option<&OwnReview>) -> bool {
+        let shown = last.and_then(|last| Stamp::read(&last.body));
         shown.is_some_and(|shown| shown.review.0 > self.post.review.0)
     }
 
-    fn last_summary(&self, stamp: &Stamp) -> Option<&OwnReview> {
+    pub(super) fn last_summary(&self, stamp: &Stamp) -> Option<&OwnReview> {
         stamp.current(&self.summaries()).pop().map(|place| self.submitted()[place])
     }
 
