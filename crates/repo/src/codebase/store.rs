@@ -69,8 +69,14 @@ impl Store {
         names: &Arc<Names>,
     ) -> Result<Tree, RepoError> {
         let Some(mirror) = &self.mirror else { return self.list(head, names).await };
-        mirror.fetch_commits(&self.sandbox, &[&self.base, head]).await?;
-        let tree = self.list(head, names).await?;
+        // The mirror has usually just given the change, and with the head it has the base, an ancestor.
+        let tree = match self.list(head, names).await {
+            Ok(tree) => tree,
+            Err(_) => {
+                mirror.fetch_commits(&self.sandbox, &[&self.base, head]).await?;
+                self.list(head, names).await?
+            }
+        };
         let mut ids: Vec<_> =
             tree.keep_near(focus, MOST_FETCHED).into_iter().filter_map(|it| it.blob()).collect();
         ids.sort_unstable();
