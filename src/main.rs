@@ -39,8 +39,9 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<u8> {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let telemetry = Telemetry::start(&cli.command)?;
+    // One review mostly waits, and a second thread costs it more in wake-ups than it saves.
     if !cli.command.is_service() {
-        runtime.worker_threads(2);
+        runtime.worker_threads(1);
     }
     let runtime = runtime.enable_all().build()?;
     let code = runtime.block_on(telemetry.caller().around(commands::run(cli)));
