@@ -8,6 +8,7 @@ use conclave_core::change::{Change, Limits, SettingsOrigin};
 use conclave_core::pull_request::Mention;
 use conclave_proto::v1;
 use conclave_repo::{Loaded, RepoError, Target};
+use same_file::Handle;
 
 use crate::cli::ChangeArgs;
 
@@ -34,10 +35,27 @@ pub(super) async fn load(args: &ChangeArgs, limits: &Limits) -> anyhow::Result<N
             (loaded, _) => loaded?,
         },
         (None, None) if args.staged => conclave_repo::load(&here, &Target::Staged, limits).await?,
-        (None, None) => conclave_repo::load(&here, &Target::Default, limits).await?,
+        (None, None) => conclave_repo::load_default(&here, own_files(args), limits).await?,
     };
     apply_flags(args, &mut loaded.change, limits);
     Ok(Named::Change(loaded.into()))
+}
+
+/// Tells the files that this command reads results from or writes to. Taken for uncommitted work, one would
+/// be reviewed in place of the branch, and pass.
+fn own_files(args: &ChangeArgs) -> impl Fn(&Path) -> bool + Sync {
+    let results = args.sarif.iter().filter_map(|path| match path.as_os_str() == "-" {
+        true => Handle::stdin().ok(),
+        false => regular(path),
+    });
+    let outputs = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
+    let own: Vec<_> = results.chain(outputs).collect();
+    move |path| !path.is_symlink() && regular(path).is_some_and(|file| own.contains(&file))
+}
+
+/// To open a named pipe would wait for its writer.
+fn regular(path: &Path) -> Option<Handle> {
+    path.is_file().then(|| Handle::from_path(path).ok())?
 }
 
 pub(super) fn apply_flags(args: &ChangeArgs, change: &mut Change, limits: &Limits) {

@@ -45,7 +45,7 @@ pub use crate::patch::load_patch;
 pub use crate::probe::probe_git;
 pub use crate::remote::{Credentials, Hosts, Remote, origin};
 pub use crate::rules::{read_settings, read_settings_file, unread_settings};
-pub use crate::target::{Target, load};
+pub use crate::target::{Target, load, load_default};
 
 /// A change, ready to review.
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ use conclave_core::change::Limits;
 
 use crate::checkout::{Checkout, DefaultBranch, short_name};
 use crate::history::{History, Range};
-use crate::uncommitted::{self, Work};
+use crate::uncommitted::{self, IsAside, Work};
 use crate::{Loaded, RepoError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Target {
 
 /// Loads a change from the repository that holds `dir`. Dropping the future ends every git process.
 pub async fn load(dir: &Path, target: &Target, limits: &Limits) -> Result<Loaded, RepoError> {
-    match (load_from_git(dir, target, limits).await, target) {
+    match (load_from_git(dir, target, &|_| false, limits).await, target) {
         (
             Err(RepoError::UnknownRevision(_) | RepoError::NotARepository(_)),
             Target::Revision(name),
@@ -30,7 +30,21 @@ pub async fn load(dir: &Path, target: &Target, limits: &Limits) -> Result<Loaded
     }
 }
 
-async fn load_from_git(dir: &Path, target: &Target, limits: &Limits) -> Result<Loaded, RepoError> {
+/// [`Target::Default`], as if the untracked files that `is_aside` picks were not there.
+pub async fn load_default(
+    dir: &Path,
+    is_aside: impl Fn(&Path) -> bool + Sync,
+    limits: &Limits,
+) -> Result<Loaded, RepoError> {
+    load_from_git(dir, &Target::Default, &is_aside, limits).await
+}
+
+async fn load_from_git(
+    dir: &Path,
+    target: &Target,
+    is_aside: IsAside<'_>,
+    limits: &Limits,
+) -> Result<Loaded, RepoError> {
     let checkout = Checkout::find(dir).await?;
     let sandbox = checkout.sandbox()?;
     let history = History::new(&sandbox, checkout.place(), limits);
@@ -40,7 +54,8 @@ async fn load_from_git(dir: &Path, target: &Target, limits: &Limits) -> Result<L
         Target::Default => Work::All,
     };
     let (head, branch) = tokio::try_join!(checkout.commit("HEAD"), checkout.branch("HEAD"))?;
-    let mut loaded = uncommitted::load(&checkout, &sandbox, work, head.as_deref(), limits).await?;
+    let mut loaded =
+        uncommitted::load(&checkout, &sandbox, work, head.as_deref(), is_aside, limits).await?;
     loaded.change.about.head_branch = short(branch.as_deref());
     let Some(head) = head.filter(|_| work == Work::All && loaded.change.files.is_empty()) else {
         return Ok(loaded);

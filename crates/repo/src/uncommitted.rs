@@ -7,7 +7,7 @@ use conclave_core::change::{About, Change, Limits, Rules};
 use conclave_core::diff::DiffError;
 
 use crate::checkout::Checkout;
-use crate::git::{Git, records};
+use crate::git::{Git, path_from, records};
 use crate::objects::Objects;
 use crate::sandbox::{self, Sandbox, copy_if_present};
 use crate::snapshot::Snapshot;
@@ -16,6 +16,9 @@ use crate::{Loaded, RepoError, contents, lfs, nested, read_documents, read_setti
 /// The settings that say how the files were checked out and which are ignored. None runs anything.
 const CHECKOUT_SETTINGS: &str = "^core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode\
     |excludesfile|trustctime|checkstat|longpaths)$|^filter\\.lfs\\.";
+
+/// Whether the untracked file at this path is no part of the work.
+pub(crate) type IsAside<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Work {
@@ -30,6 +33,7 @@ pub(crate) async fn load(
     sandbox: &Sandbox,
     work: Work,
     head: Option<&str>,
+    is_aside: IsAside<'_>,
     limits: &Limits,
 ) -> Result<Loaded, RepoError> {
     let root = checkout.root.as_deref().ok_or(RepoError::NoWorkTree)?;
@@ -38,7 +42,8 @@ pub(crate) async fn load(
     let objects = Objects::open(sandbox)?;
     let (what, after, diff) = match work {
         Work::All => {
-            let git = prepare_work_tree(checkout, sandbox, &objects, root, limits).await?;
+            let git =
+                prepare_work_tree(checkout, sandbox, &objects, root, is_aside, limits).await?;
             let diff = sandbox::diff(&git, "diff-index", &[base], limits).await;
             ("uncommitted work", Snapshot::Folder(root), diff)
         }
@@ -90,6 +95,7 @@ async fn prepare_work_tree(
     sandbox: &Sandbox,
     objects: &Objects,
     root: &Path,
+    is_aside: IsAside<'_>,
     limits: &Limits,
 ) -> Result<Git, RepoError> {
     let settings = checkout.settings(CHECKOUT_SETTINGS).await?;
@@ -99,10 +105,11 @@ async fn prepare_work_tree(
         core.into_iter().fold(sandbox.git.clone().in_work_tree(root), |git, it| git.setting(it));
     let listing = git.run(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
     // A name that ends in a slash is another repository.
-    let untracked: Vec<_> = records(&listing).filter(|path| !path.ends_with(b"/")).collect();
+    let mut untracked: Vec<_> = records(&listing).filter(|path| !path.ends_with(b"/")).collect();
     if untracked.len() > limits.files {
         return Err(DiffError::TooManyFiles { limit: limits.files }.into());
     }
+    untracked.retain(|path| !is_aside(&root.join(path_from(path))));
     if !lfs_filter.is_empty() {
         lfs::pass_over_unchanged(&git, objects, root).await?;
     }

@@ -1,6 +1,9 @@
 //! Which change gets reviewed. The repo crate's tests cover git's corners.
 
+use std::fs::File;
+
 use conclave_standins::Reply;
+use serde_json::Value;
 
 use crate::support::*;
 
@@ -25,6 +28,29 @@ fn each_target_names_its_own_change() {
     repo.write("staged.py", "d = 4\n").write("untracked.py", "e = 5\n").git(&["add", "staged.py"]);
     assert_eq!(files(&["--staged"]), ["staged.py"]);
     assert_eq!(files(&[]), ["staged.py", "untracked.py"]);
+}
+
+#[test]
+fn the_commands_own_input_and_output_are_not_reviewed_in_place_of_the_branch() {
+    let world = World::new(|_| Reply::clean());
+    let (repo, path) = (&world.repo, |name| world.repo.path().join(name));
+    repo.git(&["switch", "--create", "feature"]);
+    repo.write("cart.py", "a = 1\n").commit("Work");
+    repo.write("ruff.sarif", r#"{"version": "2.1.0", "runs": []}"#);
+    let files = |sarif: &[&str]| {
+        let mut review = world.command(&["review", "--format=json"]);
+        review.args(sarif).stdin(File::open(path("ruff.sarif")).unwrap());
+        review.stdout(File::create(path("report.json")).unwrap());
+        review.stderr(File::create(path("review.log")).unwrap()).run().exited(0);
+        let report: Value =
+            serde_json::from_reader(File::open(path("report.json")).unwrap()).unwrap();
+        column(&report["change"]["files"], "path")
+    };
+    assert_eq!(files(&["--sarif=./ruff.sarif"]), ["cart.py"]);
+    assert_eq!(files(&["--sarif=-"]), ["cart.py"]);
+    assert_eq!(files(&[]), ["ruff.sarif"]);
+    repo.write("new.py", "b = 2\n");
+    assert_eq!(files(&["--sarif=ruff.sarif"]), ["new.py"]);
 }
 
 #[test]
