@@ -67,6 +67,11 @@ fn a_422_after_the_write_was_stored_repeats_nothing() {
 }
 
 #[test]
+fn a_422_that_is_not_given_again_costs_no_comment() {
+    assert_eq!(answered(&survives([Fault::on("POST", "/reviews").answer(422)]), 422), 1);
+}
+
+#[test]
 fn a_secondary_limit_is_waited_out() {
     let wait = Duration::from_secs(3);
     let site = survives([Fault::on("POST", "/reviews").secondary_limit(wait)]);

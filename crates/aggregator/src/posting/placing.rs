@@ -16,9 +16,8 @@ impl Poster<'_> {
             return Ok(pending);
         }
         let misplaced = self.misplaced(letter).await?;
-        if !misplaced.is_empty()
-            && let Some(pending) = self.try_create(letter, misplaced.clone()).await?
-        {
+        // Also with none misplaced, since the refusal may have been for a pending review that is gone by now.
+        if let Some(pending) = self.try_create(letter, misplaced.clone()).await? {
             return Ok(pending);
         }
         let taken = self.probe(letter, self.commented(letter, &misplaced)).await?;
