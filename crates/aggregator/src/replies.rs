@@ -19,7 +19,7 @@ use crate::render::reply;
 const LONGEST_QUESTION: Duration = Duration::from_hours(2);
 const LONGEST_OWED: Duration = Duration::from_hours(24);
 const TRIES_WHEN_DENIED: u32 = 3;
-/// A pending review of the reviewer's has a reply refused, and must be deleted first.
+/// A refusal can be a race with a poster, so it is not taken at its word at once.
 const TRIES_WHEN_REFUSED: u32 = 8;
 
 impl Aggregator {
@@ -157,23 +157,24 @@ impl Aggregator {
         );
         let Some(thread) = &thread else { return Ok(forge.say(id, &body).await?) };
         let replied = forge.reply(id, thread, &body).await;
-        if let Err(ForgeError::Refused(_)) = replied {
-            self.clear_the_way(errand, id).await?;
+        if matches!(replied, Err(ForgeError::Refused(_))) && self.clear_the_way(errand, id).await? {
+            return Err(ForgeError::Unclear("a pending review was in the way".into()).into());
         }
         Ok(replied?)
     }
 
-    /// For the next try at a reply. No post is under way, so a pending review is one that a dead poster left.
-    async fn clear_the_way(&self, errand: &Errand, id: &PullRequestId) -> Result<(), Trouble> {
+    /// No post is under way, so a pending review is one that a dead poster left. Returns whether there was one.
+    async fn clear_the_way(&self, errand: &Errand, id: &PullRequestId) -> Result<bool, Trouble> {
         let forge = self.forge(&id.repo)?;
         let reviews = forge.own_reviews(id).await?;
-        for stray in reviews.iter().filter(|review| review.state == ReviewState::Pending) {
-            if !self.store.is_between_posts(errand).await? {
-                return Err(Trouble::Overtaken);
-            }
-            forge.delete_pending(id, stray.id).await?;
+        let Some(stray) = reviews.iter().find(|it| it.state == ReviewState::Pending) else {
+            return Ok(false);
+        };
+        if !self.store.is_between_posts(errand).await? {
+            return Err(Trouble::Overtaken);
         }
-        Ok(())
+        forge.delete_pending(id, stray.id).await?;
+        Ok(true)
     }
 }
 
