@@ -7,7 +7,7 @@ mod policy;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use axum::serve::ListenerExt;
@@ -31,7 +31,7 @@ use self::policy::Reloader;
 use crate::operator::Operator;
 use crate::{local, terminal};
 
-/// What a stop may take beyond the workers' drain, when NATS or the database is away.
+/// What a stop may take beyond the drain, when NATS or the database is away.
 const STOP_GRACE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +68,8 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     let queue: Arc<dyn Queue> =
         nats.clone().map_or_else(|| Arc::new(InProcess::default()) as _, |nats| nats as _);
     let health = Health::new(store.clone(), queue.clone());
-    // The back stops last, because a draining worker still needs its aggregator and its lookups.
-    let (mut front, mut back) = (Crew::default(), Crew::default());
+    // The front stops first, because a draining worker still needs its aggregator and its lookups.
+    let (mut front, mut posters, mut back) = (Crew::default(), Crew::default(), Crew::default());
 
     let forges =
         store.as_ref().map(|store| operator.forges(store)).transpose()?.unwrap_or_default();
@@ -93,9 +93,9 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Aggregator)) {
         let config = operator.aggregator(forges.clone())?;
         let (messenger, lease) = (operator.messenger(store, &forges)?, config.attempts.lease);
-        back.start(|stop| health.once_migrated(stop.clone(), messenger.run(lease, stop)));
+        posters.start(|stop| health.once_migrated(stop.clone(), messenger.run(lease, stop)));
         let aggregator = Aggregator::new(store.clone(), queue.clone(), config);
-        back.start(|stop| health.once_migrated(stop.clone(), aggregator.run(stop)));
+        posters.start(|stop| health.once_migrated(stop.clone(), aggregator.run(stop)));
     }
     let (mut grpc, mut console_url) = (None, None);
     if let Some(store) = store.as_ref().filter(|_| plays(Role::Gateway)) {
@@ -169,14 +169,17 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         _ = stopped => {}
         failed = serve => failed?,
         failed = front.failure() => return Err(failed),
+        failed = posters.failure() => return Err(failed),
         failed = back.failure() => return Err(failed),
     }
 
     tracing::info!("stopping: the work in hand gets up to {drain:?}");
     health.stopping();
     let stop = async {
+        let began = Instant::now();
         front.finish(drain + STOP_GRACE).await;
-        back.finish(STOP_GRACE).await;
+        let left = drain.saturating_sub(began.elapsed());
+        tokio::join!(posters.finish(left + STOP_GRACE), back.finish(STOP_GRACE));
         try_join_all(nats.iter().map(|nats| timeout(STOP_GRACE, nats.flush()))).await.ok();
     };
     // A second signal does not wait. What is cut short is given out again when its lease ends.

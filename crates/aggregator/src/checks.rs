@@ -12,9 +12,11 @@ use conclave_forge::{CheckRun, CheckUpdate, ForgeError};
 use conclave_store::{Errand, ErrandKind, Next, Post};
 
 use crate::Aggregator;
+use crate::late::insist;
 use crate::posting::Trouble;
 use crate::render::check_summary;
 
+const MAY_BE_COVERED: &str = "a newer check may be covered";
 /// About a day, with the pauses between them.
 const TRIES_WHEN_DENIED: u32 = 300;
 const MERGE_GROUP_PAUSE: Duration = Duration::from_secs(2);
@@ -85,7 +87,8 @@ impl Aggregator {
         let written = forge.set_check(update).await;
         match &written {
             Err(ForgeError::Unclear(_)) => {
-                self.store.record_unclear_check(errand, review, Time::now()).await?
+                let record = || self.store.record_unclear_check(errand, review, Time::now());
+                insist(MAY_BE_COVERED, record).await?
             }
             // The run was written once, so the credential may be mended. Until then it would stay pending.
             Err(ForgeError::Denied(why))
@@ -96,7 +99,9 @@ impl Aggregator {
             }
             _ => {}
         }
-        self.store.record_check(errand, review, written?, &check, Time::now()).await?;
+        let run = written?;
+        let record = || self.store.record_check(errand, review, run, &check, Time::now());
+        insist(MAY_BE_COVERED, record).await?;
         Ok(true)
     }
 

@@ -2,6 +2,7 @@
 
 mod checks;
 mod collect;
+mod late;
 pub mod messages;
 mod outbox;
 mod pauses;

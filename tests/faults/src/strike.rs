@@ -130,7 +130,7 @@ impl Site<'_> {
             Ambush::PausedAtDraft => (DRAFT, false),
             _ => (STEPS[pick / 4 % STEPS.len()], pick / 2 % 2 == 1),
         };
-        other.kill();
+        other.stop();
         let (armed, released) = (Gate::new(), Gate::new());
         let fault = ForgeFault::on(step.0, step.1).held_by(&released);
         let fault = if is_after_effect { fault.after_effect() } else { fault };
@@ -158,8 +158,9 @@ impl Site<'_> {
             });
             released.open();
         });
-        // Killed at once, it would leave its pending review for the next post to delete: see docs/guarantees.md.
-        sleep(LEASE);
+        // A stop waits for it to take back its late writes. A kill would leave them: see docs/guarantees.md.
+        poster.stop();
+        poster.start();
         held.is_some()
     }
 }

@@ -10,6 +10,7 @@ use crate::support::rewording::is_outdated;
 
 const PULL: &str = "/pulls/{pull_number}";
 const ONE_PASS: &str = "passes: {architecture: false, security: false, conventions: false}";
+const LEASE: [(&str, &str); 1] = [("CONCLAVE_JOB_LEASE", "2s")];
 const CHECK_RUN: &str = "/check-runs/{check_run_id}";
 
 /// Every request that an aggregator makes for a review, and how many of its kind come before it.
@@ -36,8 +37,9 @@ impl Service {
     fn new(model: &Gate) -> Self {
         let model = model.clone();
         let world = World::new(move |call| finds_the_bug(call).held_by(&model));
-        let fleet = Fleet::new(world, &[ENFORCE, ("CONCLAVE_MAX_ATTEMPTS", "10")]);
-        Self { fleet, github: Organisation::start() }
+        let settings =
+            [ENFORCE, ("CONCLAVE_MAX_ATTEMPTS", "10"), ("CONCLAVE_DRAIN_TIMEOUT", "10m")];
+        Self { fleet: Fleet::new(world, &settings), github: Organisation::start() }
     }
 
     fn start(&self, role: &str, more: &[(&str, &str)]) -> Process {
@@ -82,9 +84,8 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
     let (model, steps) = (Gate::new(), Gate::new());
     let service = Service::new(&model);
     let github = &service.github;
-    let lease = [("CONCLAVE_JOB_LEASE", "2s")];
     let (gateway, _worker) = (service.start("gateway", &[]), service.start("worker", &[]));
-    let mut first = service.start("aggregator", &lease);
+    let mut first = service.start("aggregator", &LEASE);
 
     let mut repos = Vec::new();
     for (step, (method, route, earlier)) in STEPS.into_iter().enumerate() {
@@ -122,7 +123,7 @@ fn posts_once(mishap: Mishap, is_pushed_to: bool) {
         github.push(repo, 1, fixed);
         github.tell(&gateway, "synchronize", repo, 1);
     }
-    let _second = service.start("aggregator", &lease);
+    let _second = service.start("aggregator", &LEASE);
     service.settle();
     if mishap == Mishap::Paused {
         steps.open();
@@ -178,33 +179,81 @@ fn an_aggregator_paused_at_any_step_across_a_push_leaves_no_stale_verdict() {
     posts_once(Mishap::Paused, true);
 }
 
+/// A fleet whose one aggregator waits for the forge to take this request.
+struct Stalled {
+    aggregator: Process,
+    release: Gate,
+    _others: [Process; 2],
+    service: Service,
+}
+
+impl Stalled {
+    fn at(method: &str, route: &str) -> Self {
+        let (model, release) = (Gate::new(), Gate::new());
+        let service = Service::new(&model);
+        let _others = ["gateway", "worker"].map(|role| service.start(role, &[]));
+        let aggregator = service.start("aggregator", &LEASE);
+        let github = &service.github;
+        github.repository(REPO, 7).write(".conclave.yml", ONE_PASS).commit("Add settings");
+        github.open_pull_request(REPO, buggy);
+        github.inject(Fault::on(method, route).held_by(&release));
+        github.tell(&_others[0], "opened", REPO, 1);
+        // Only a check that is written before the model has answered is sure to be a pending one.
+        if route == "/check-runs" {
+            github.wait_until_held();
+        }
+        model.open();
+        github.wait_until_held();
+        Self { aggregator, release, _others, service }
+    }
+
+    /// Another does its work, and then it wakes to find the store gone. Returns the other.
+    fn overtake(&mut self, warning: &str) -> Process {
+        self.service.pause(&self.aggregator);
+        let other = self.service.start("aggregator", &LEASE);
+        self.service.settle();
+        self.service.fleet.postgres.kill();
+        self.release.open();
+        self.aggregator.signal(Signal::SIGCONT);
+        eventually("it has met the outage", || self.aggregator.log().contains(warning));
+        other
+    }
+}
+
 #[test]
 fn an_overtaken_aggregator_deletes_its_pending_review_though_the_store_and_the_forge_fail() {
-    let (model, late) = (Gate::new(), Gate::new());
-    model.open();
-    let mut service = Service::new(&model);
-    let lease = [("CONCLAVE_JOB_LEASE", "2s")];
-    let (gateway, _worker) = (service.start("gateway", &[]), service.start("worker", &[]));
-    let first = service.start("aggregator", &lease);
-    let github = &service.github;
-    github.repository(REPO, 7).write(".conclave.yml", ONE_PASS).commit("Add settings");
-    github.open_pull_request(REPO, buggy);
-    github.inject(Fault::on("POST", "/reviews").held_by(&late));
-    github.tell(&gateway, "opened", REPO, 1);
-    github.wait_until_held();
-    service.pause(&first);
-    let _second = service.start("aggregator", &lease);
-    service.settle();
-
-    service.fleet.postgres.kill();
-    github.inject(Fault::on("DELETE", "/reviews/{review_id}").answer(503));
-    late.open();
-    first.signal(Signal::SIGCONT);
-    eventually("it has met the outage", || first.log().contains("may be left over"));
+    let mut stalled = Stalled::at("POST", "/reviews");
+    stalled.service.github.inject(Fault::on("DELETE", "/reviews/{review_id}").answer(503));
+    let _other = stalled.overtake("may be left over");
+    let Service { fleet, github } = &mut stalled.service;
     let states = || Vec::from_iter(github.reviews(REPO, 1).into_iter().map(|it| it.state));
     assert_eq!(states(), ["CHANGES_REQUESTED", "PENDING"]);
-    service.fleet.postgres.restart();
+    fleet.postgres.restart();
     github.wait_for(|| states() == ["CHANGES_REQUESTED"]);
+}
+
+#[test]
+fn a_late_check_that_hides_the_verdict_is_mended_though_the_store_fails() {
+    let mut stalled = Stalled::at("POST", "/check-runs");
+    let _other = stalled.overtake("a newer check may be covered");
+    let Service { fleet, github } = &mut stalled.service;
+    let head = github.pull_request(REPO, 1).head;
+    assert_eq!(github.check(&head), "pending");
+    fleet.postgres.restart();
+    github.wait_for(|| github.check(&head) == "failure");
+}
+
+#[test]
+fn a_stopped_aggregator_has_the_whole_drain_for_the_post_in_hand() {
+    let Stalled { mut aggregator, release, _others, service } = Stalled::at("POST", "/events");
+    let mut store = service.fleet.sql();
+    let mut lease_until = || store.run("SELECT MAX(lease_until) FROM errands")[0].get::<i64, _>(0);
+    aggregator.signal(Signal::SIGTERM);
+    let at_the_signal = lease_until();
+    eventually("it has outlasted the grace for a stop", || lease_until() > at_the_signal + 6_000);
+    release.open();
+    assert_eq!(aggregator.wait(), Some(0));
+    assert_eq!(service.github.posted(REPO, 1).len(), 1);
 }
 
 #[test]
@@ -213,7 +262,7 @@ fn an_edit_or_a_reply_by_a_paused_aggregator_leaves_the_newest_summary_and_one_a
     model.open();
     let service = Service::new(&model);
     let github = &service.github;
-    let advisory = [ADVISORY, ("CONCLAVE_JOB_LEASE", "2s")];
+    let advisory = [ADVISORY, LEASE[0]];
     let (gateway, _worker) = (service.start("gateway", &[ADVISORY]), service.start("worker", &[]));
     let mut first = service.start("aggregator", &advisory);
     let steps = [("acme/edit", EDIT), ("acme/reply", ("POST", "/replies"))];

@@ -209,13 +209,6 @@ impl Poster<'_> {
 }
 
 impl Trouble {
-    fn may_pass(&self) -> bool {
-        matches!(
-            self,
-            Self::Store(_) | Self::Forge(ForgeError::Unclear(_) | ForgeError::Limited { .. })
-        )
-    }
-
     pub(crate) fn next(self, errand: &Errand) -> Next {
         match self {
             Self::Forge(ForgeError::Limited { until }) => errand.wait_until(until),

@@ -1,21 +1,14 @@
 //! Sends a review that the forge does not have yet.
 
-use std::time::{Duration, Instant};
-
 use conclave_core::posting::{Draft, History, Stamp};
 use conclave_core::pull_request::ForgeKind;
 use conclave_core::report::{Action, Report};
 use conclave_forge::{ForgeError, OwnReview, ReviewState};
 use conclave_store::Pending;
-use conclave_telemetry::logs::unquoted;
-use tokio::time::sleep;
 
 use super::{Poster, Trouble};
+use crate::late::{insist, may_pass};
 use crate::render::{DraftOptions, Sequel, draft_after};
-
-const DISOWNING_PATIENCE: Duration = Duration::from_mins(5);
-const SOONEST_RETRY: Duration = Duration::from_millis(250);
-const LATEST_RETRY: Duration = Duration::from_secs(5);
 
 /// A report, and what its summary has to add.
 #[derive(Clone, Copy)]
@@ -77,22 +70,15 @@ impl Poster<'_> {
         }
     }
 
-    /// A failure may leave a pending review that the store does not know. The next run would delete that, but a poster
-    /// that has lost the lease has no next run, so it waits for the store and the forge.
+    /// A failure may leave a pending review that the store does not know. The next run deletes that, if there is one.
     async fn create_and_record(&mut self, letter: Letter<'_>) -> Result<Pending, Trouble> {
         let recorded = match self.create_pending(letter).await {
             Ok(pending) => self.record(pending).await,
             failed => failed,
         };
-        if recorded.as_ref().is_err_and(Trouble::may_pass) {
-            let began = Instant::now();
-            while let Err(trouble) = self.disown_if_overtaken().await {
-                if !trouble.may_pass() || began.elapsed() > DISOWNING_PATIENCE {
-                    break;
-                }
-                tracing::warn!("a pending review may be left over: {}", unquoted(&trouble));
-                sleep(began.elapsed().clamp(SOONEST_RETRY, LATEST_RETRY)).await;
-            }
+        if recorded.as_ref().is_err_and(may_pass) {
+            let disown = || self.disown_if_overtaken();
+            insist("a pending review may be left over", disown).await.ok();
         }
         recorded
     }

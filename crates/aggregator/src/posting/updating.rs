@@ -8,6 +8,7 @@ use conclave_forge::{ForgeError, OwnReview};
 use super::recalling::summary;
 use super::sending::Letter;
 use super::{Poster, Trouble};
+use crate::late::insist;
 
 impl Poster<'_> {
     /// In place of a new review, if there is nothing new to say. `None` if one has to be posted.
@@ -70,7 +71,8 @@ impl Poster<'_> {
             return Err(Trouble::Overtaken);
         }
         let edited = self.forge.edit_review(&self.post.destination.id, review.id, body).await;
-        self.store.uncover_summaries(self.errand, &self.post, Time::now()).await?;
+        let uncover = || self.store.uncover_summaries(self.errand, &self.post, Time::now());
+        insist("a newer summary may be covered", uncover).await?;
         match edited {
             Ok(()) => Ok(true),
             Err(error @ (ForgeError::Limited { .. } | ForgeError::Unclear(_))) => Err(error.into()),

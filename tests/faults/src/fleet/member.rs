@@ -114,6 +114,10 @@ impl Member {
         if self.role != Role::Worker {
             command.envs(self.setup.of_all_but_workers.iter().cloned());
         }
+        // The others' drain is short, so that they hand work back. An ambush needs this one to finish its writes.
+        if self.role == Role::Aggregator {
+            command.env("CONCLAVE_DRAIN_TIMEOUT", "60s");
+        }
         command
     }
 
