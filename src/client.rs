@@ -193,6 +193,15 @@ impl Client {
             (None, Code::Unimplemented) => {
                 anyhow!("{} does not know this call: upgrade the server", self.place)
             }
+            // These words are tonic's only sign that it was sent a web page.
+            (None, Code::Internal)
+                if status.message().contains("receiving response with status") =>
+            {
+                anyhow!(
+                    "{} did not answer in gRPC: check that CONCLAVE_SERVER has the port for that, usually 50051, and not the console's",
+                    self.place
+                )
+            }
             (None, Code::OutOfRange) => anyhow!(
                 "the change is too large for the server's CONCLAVE_MAX_DIFF_SIZE ({})",
                 status.message()

@@ -133,7 +133,7 @@ fn open_finding<'a>(report: &'a Report, id: &str) -> Result<&'a Finding, String>
 fn check_mark(report: &Report, id: &str, ticket: Option<&str>) -> Result<(), String> {
     let Some(release) = &report.release else {
         return Err(format!(
-            "the profile {} is no release gate, so its findings take no marks: dispute or suppress it",
+            "the profile {} is no release gate, so its findings take no marks: dismiss, dispute or suppress it",
             report.profile
         ));
     };
@@ -171,7 +171,7 @@ fn check_dispute(plan: &Plan, report: &Report, id: &str, objection: &str) -> Res
         .filter(|it| matches!(&it.decision, Decision::Dispute { finding, .. } if finding == id));
     if earlier.count() >= MAX_DISPUTES {
         return Err(format!(
-            "{id} has been disputed {MAX_DISPUTES} times, which is the limit: fix it or suppress it"
+            "{id} has been disputed {MAX_DISPUTES} times, which is the limit: fix, dismiss or suppress it"
         ));
     }
     if objection.trim().is_empty() {

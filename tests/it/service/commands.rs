@@ -99,6 +99,8 @@ fn a_clients_mistake_is_named_with_its_cure() {
     server.run(&["submit", "--config", "missing.yml"]).refused(&["missing.yml"]);
     server.run(&["submit", "acme/shop#12"]).refused(&["web address", "/pull/12"]);
     server.command(&["list"]).env_remove("CONCLAVE_TOKEN").run().refused(&["CONCLAVE_TOKEN"]);
+    let console = server.process.url("");
+    server.command(&["list"]).env("CONCLAVE_SERVER", &console).run().refused(&[&console, "gRPC"]);
     assert_eq!(column(&server.json(&["list"], 0), "id"), [""; 0]);
     server.process.kill();
     server.run(&["submit"]).refused(&[&server.address, "CONCLAVE_SERVER"]);

@@ -3,9 +3,9 @@
 /// Each message names the cause and the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DiffError {
-    #[error("the diff is larger than the limit of {}; review the change in parts, or raise the limit", size(*.limit))]
+    #[error("the diff is larger than the limit of {}; review the change in parts, or raise CONCLAVE_MAX_DIFF_SIZE", size(*.limit))]
     TooManyBytes { limit: usize },
-    #[error("the change has more files than the limit of {}; review it in parts, or raise the limit", thousands(*.limit))]
+    #[error("the change has more files than the limit of {}; review it in parts, or raise CONCLAVE_MAX_FILES", thousands(*.limit))]
     TooManyFiles { limit: usize },
     #[error(
         "the input holds no diff; give the output of `git diff`, `git format-patch` or `diff -u`"

@@ -99,7 +99,7 @@ impl Gateway {
         let found = match forges.0.as_slice() {
             [] => {
                 return Err(Status::failed_precondition(
-                    "no forge is set up: see docs/pull-requests.md, or set CONCLAVE_SERVER",
+                    "no forge is set up: see docs/pull-requests.md, or have CONCLAVE_SERVER name a service that has one",
                 ));
             }
             _ if repository.contains("://") => forges.serving(&repository),

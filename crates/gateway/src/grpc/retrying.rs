@@ -45,7 +45,7 @@ impl Gateway {
         for Shortfall { review, obstacle, .. } in shortfalls {
             let reason = match obstacle {
                 Some(Obstacle::Terminal) => {
-                    Some("a terminal ran it, so `conclave retry ID` there does")
+                    Some("a terminal ran it, so use `conclave retry ID` there")
                 }
                 Some(Obstacle::Closed) => Some("its pull request is closed"),
                 Some(Obstacle::Replaced) => Some(REPLACED),

@@ -178,7 +178,7 @@ pub(super) fn permitted(
         .unwrap_or_default();
     if !access.repositories.include(&repository) {
         let asked = if repository.is_empty() {
-            "the request names no repository".into()
+            "the request names no repository: name one, with --repo on the command line".into()
         } else {
             format!("not {repository}")
         };
