@@ -70,6 +70,15 @@ impl NatsBoard {
         Ok(Some((entry, stamp)))
     }
 
+    async fn has_stream(&self) -> Result<bool, Fault> {
+        let subjects = format!("{}.*", names::LIMITS);
+        match self.link.bounded(is_finished(&self.link.client, &subjects)).await {
+            // While anyone listens in on the subjects, NATS does not say that no stream takes them.
+            Err(Fault::Silent) => self.ensure_stream().await.map(|()| true).or(Err(Fault::Silent)),
+            answered => answered,
+        }
+    }
+
     async fn ensure_stream(&self) -> Result<(), Fault> {
         self.link.bounded(async { self.streams.lock().await.ensure_limits().await }).await
     }
@@ -95,8 +104,7 @@ impl NatsBoard {
 #[async_trait]
 impl Board for NatsBoard {
     async fn read(&self, key: &str) -> Result<Option<Entry>, QueueError> {
-        let subjects = format!("{}.*", names::LIMITS);
-        if !self.link.bounded(is_finished(&self.link.client, &subjects)).await.map_err(explain)? {
+        if !self.has_stream().await.map_err(explain)? {
             return Ok(None);
         }
         let last = self.last(&subject(key)).await.map_err(explain)?;

@@ -119,6 +119,17 @@ async fn workers_that_all_begin_before_the_stream_exists_are_all_answered() {
 }
 
 #[tokio::test]
+async fn a_listener_to_every_subject_does_not_keep_a_new_board_from_being_read() {
+    let server = NatsServer::start();
+    let operator = async_nats::connect(server.url()).await.expect("NATS");
+    let _tap = operator.subscribe("conclave.>").await.expect("subscribed");
+    // An answer shows that the server has the subscription.
+    operator.request("$JS.API.INFO", "".into()).await.expect("answered");
+    let board = ready(settings(&server.url())).await.board();
+    assert_eq!(until(async || board.read(KEY).await).await, None);
+}
+
+#[tokio::test]
 async fn another_stream_on_the_boards_subjects_is_reported() {
     let server = NatsServer::start();
     let operator =
