@@ -179,7 +179,8 @@ pub(crate) async fn run(role: Role, operator: &Operator) -> anyhow::Result<u8> {
         let began = Instant::now();
         front.finish(drain + STOP_GRACE).await;
         let left = drain.saturating_sub(began.elapsed());
-        tokio::join!(posters.finish(left + STOP_GRACE), back.finish(STOP_GRACE));
+        posters.finish(left + STOP_GRACE).await;
+        back.finish(STOP_GRACE).await;
         try_join_all(nats.iter().map(|nats| timeout(STOP_GRACE, nats.flush()))).await.ok();
     };
     // A second signal does not wait. What is cut short is given out again when its lease ends.

@@ -247,10 +247,13 @@ fn a_late_check_that_hides_the_verdict_is_mended_though_the_store_fails() {
 fn a_stopped_aggregator_has_the_whole_drain_for_the_post_in_hand() {
     let Stalled { mut aggregator, release, _others, service } = Stalled::at("POST", "/events");
     let mut store = service.fleet.sql();
-    let mut lease_until = || store.run("SELECT MAX(lease_until) FROM errands")[0].get::<i64, _>(0);
+    let lease = "SELECT lease_until FROM errands WHERE kind = 'post'";
+    let mut lease_until = || store.run(lease)[0].get::<i64, _>(0);
     aggregator.signal(Signal::SIGTERM);
     let at_the_signal = lease_until();
     eventually("it has outlasted the grace for a stop", || lease_until() > at_the_signal + 6_000);
+    let statuses = ["/healthz", "/readyz"].map(|path| aggregator.get(path).map(|(it, _)| it));
+    assert_eq!(statuses, [Some(200), Some(503)]);
     release.open();
     assert_eq!(aggregator.wait(), Some(0));
     assert_eq!(service.github.posted(REPO, 1).len(), 1);
