@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use conclave_core::change::Limits;
+use conclave_core::diff::{FileDiff, FileStatus};
 
 use crate::checkout::{Checkout, DefaultBranch, short_name};
 use crate::history::{History, Range};
@@ -57,9 +58,8 @@ async fn load_from_git(
     let mut loaded =
         uncommitted::load(&checkout, &sandbox, work, head.as_deref(), is_aside, limits).await?;
     loaded.change.about.head_branch = short(branch.as_deref());
-    let Some(head) = head.filter(|_| work == Work::All && loaded.change.files.is_empty()) else {
-        return Ok(loaded);
-    };
+    let is_idle = || loaded.change.files.iter().all(is_new_and_empty);
+    let Some(head) = head.filter(|_| work == Work::All && is_idle()) else { return Ok(loaded) };
     let default = checkout.default_branch().await?;
     if let Some(range) = default.and_then(|default| against(&default, &head, branch.as_deref())) {
         let loaded = history.range(range).await?;
@@ -68,6 +68,11 @@ async fn load_from_git(
         }
     }
     history.commit(head, short(branch.as_deref())).await
+}
+
+/// `conclave review | tee report.txt` makes such a file. Reviewed in place of the branch, it would pass.
+fn is_new_and_empty(file: &FileDiff) -> bool {
+    file.status == FileStatus::Added && file.hunks.is_empty() && !file.binary
 }
 
 async fn revision(

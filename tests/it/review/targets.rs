@@ -54,6 +54,18 @@ fn the_commands_own_input_and_output_are_not_reviewed_in_place_of_the_branch() {
 }
 
 #[test]
+fn empty_new_files_alone_are_not_reviewed_in_place_of_the_branch() {
+    let world = World::new(|_| Reply::clean());
+    world.repo.git(&["switch", "--create", "feature"]);
+    world.repo.write("cart.py", "a = 1\n").commit("Work");
+    let files = || column(&world.review(&[], 0)["change"]["files"], "path");
+    world.repo.write("report.txt", "");
+    assert_eq!(files(), ["cart.py"]);
+    world.repo.write("new.py", "b = 2\n");
+    assert_eq!(files(), ["new.py", "report.txt"]);
+}
+
+#[test]
 fn every_odd_entry_is_accounted_for() {
     let world = World::new(|_| Reply::clean());
     let repo = &world.repo;
